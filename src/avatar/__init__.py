@@ -1,0 +1,1 @@
+"""An upper body with natural elbows, posed from head and hand trackers."""

@@ -1,0 +1,5 @@
+"""`python -m avatar` is the `avatar` command."""
+
+from avatar.cli.main import main
+
+main()

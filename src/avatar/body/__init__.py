@@ -1,0 +1,1 @@
+"""A person's dimensions and calibration; the arm and torso solve."""

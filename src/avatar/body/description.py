@@ -1,0 +1,13 @@
+"""The body's URDF, sized for a person."""
+
+import xacro
+
+from avatar.formats.user import User
+from avatar.resources import resource
+
+
+def body_urdf(user: User, prefix: str = "") -> str:
+    """The URDF text of the upper body. `prefix` goes before each link's name, but no joint's."""
+    lengths = dict(zip(("shoulder", "upper_arm", "forearm"), map(repr, user.size), strict=True))
+    path = resource("urdf/avatar.urdf.xacro")
+    return xacro.process_file(str(path), mappings={"prefix": prefix, **lengths}).toxml()

@@ -1,0 +1,41 @@
+"""The `avatar` command. Only the chosen subcommand is imported, so each starts quickly."""
+
+import sys
+from importlib import import_module
+
+import typer
+
+from avatar.errors import AvatarError
+
+COMMANDS = {
+    "demo": "Show a moving avatar in the browser.",
+    "view": "Play a recording in the browser.",
+    "solve": "Turn tracked motion into body poses.",
+    "listen": "Check a tracking device.",
+    "calibrate": "Measure a person and how their trackers sit.",
+    "data": "Import, inspect and prepare recordings.",
+    "train": "Adapt the elbow model to a person, or train a new one.",
+    "evaluate": "Measure the elbow error on recordings.",
+    "ik": "Solve inverse kinematics for any URDF.",
+    "retarget": "Turn human motion into a robot's joints.",
+    "limits": "Learn, apply and show joint limits.",
+    "fit": "Fit a whole body to marker motion capture.",
+}
+
+
+def main() -> None:
+    """Run the subcommand named on the command line, and turn the user's errors into one line."""
+    name, *arguments = sys.argv[1:] or ["--help"]
+    if name not in COMMANDS:
+        _overview()([name], prog_name="avatar")
+    try:
+        import_module(f"avatar.cli.{name}").app(arguments, prog_name=f"avatar {name}")
+    except (AvatarError, OSError) as error:
+        sys.exit(f"avatar {name}: {error}")
+
+
+def _overview() -> typer.Typer:
+    app = typer.Typer(add_completion=False, help="An upper body with natural elbows, from head and hands.")
+    for name, summary in COMMANDS.items():
+        app.command(name, help=summary)(lambda: None)
+    return app

@@ -1,0 +1,18 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+Input = Annotated[Path, typer.Argument(metavar="INPUT", help="Tracker CSV, bag, BVH or AMC.")]
+Output = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
+UserFile = Annotated[Path | None, typer.Option("--user", help="A user file: size and calibration.")]
+ModelFile = Annotated[
+    Path | None, typer.Option("--model", help="An elbow model, in place of the shipped one.")
+]
+
+
+def new_app() -> typer.Typer:
+    """The Typer app of one command."""
+    return typer.Typer(add_completion=False, no_args_is_help=False, pretty_exceptions_enable=False)

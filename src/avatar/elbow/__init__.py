@@ -1,0 +1,1 @@
+"""Features, inference, filtering and the shipped weights."""

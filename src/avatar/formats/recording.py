@@ -1,0 +1,73 @@
+"""Tracked motion in memory. Every reader returns it, whatever the file was."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from avatar.formats.user import User
+from avatar.geometry import Array
+
+SIDES = ("left", "right")
+ROLES = (
+    "head",
+    "chest",
+    "left_hand",
+    "right_hand",
+    "left_elbow",
+    "right_elbow",
+    "left_shoulder",
+    "right_shoulder",
+)
+"""The rows of a frame, an array `(8, 7)` of world poses. The row of a lost or absent role is NaN.
+
+Elbows and shoulders need only a position: given no orientation, they carry the identity.
+"""
+HEAD, CHEST, HAND, ELBOW, SHOULDER = 0, 1, 2, 4, 6
+"""Rows of a frame. Add 0 for the left side and 1 for the right."""
+
+BUTTONS = ("left_trigger", "left_grip", "left_thumb", "right_trigger", "right_grip", "right_thumb")
+"""The order of the buttons, for every device. The trigger is the top trigger, the grip the bottom one."""
+
+TAKE_GAP = 1.0
+"""A pause of more seconds than this starts a new take."""
+
+
+def empty_frames(*shape: int) -> Array:
+    """Frames `(*shape, 8, 7)` in which nothing is tracked."""
+    return np.full((*shape, len(ROLES), 7), np.nan)
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """Frames over time.
+
+    Attributes:
+        time: `(N,)` seconds, never decreasing.
+        frames: `(N, 8, 7)` world poses in the order of `ROLES`. They are the trackers' own poses if
+            `user` has offsets, and the body parts' otherwise.
+        user: The person, if the file says: a bag's calibration or a skeleton's size.
+        buttons: `(N, 6)` in the order of `BUTTONS`, 1 when pressed, if the file has them.
+    """
+
+    time: Array
+    frames: Array
+    user: User | None = None
+    buttons: Array | None = None
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    def __getitem__(self, rows: slice | np.ndarray) -> "Recording":
+        buttons = None if self.buttons is None else self.buttons[rows]
+        return Recording(self.time[rows], self.frames[rows], self.user, buttons)
+
+    def takes(self) -> list["Recording"]:
+        """The stretches between pauses."""
+        edges = [0, *(np.flatnonzero(np.diff(self.time) > TAKE_GAP) + 1), len(self)]
+        return [self[start:end] for start, end in zip(edges, edges[1:], strict=False)]
+
+    def withheld(self) -> "Recording":
+        """A copy without the measured elbows and shoulders, for measuring the solver's error."""
+        frames = self.frames.copy()
+        frames[:, ELBOW:] = np.nan
+        return replace(self, frames=frames)

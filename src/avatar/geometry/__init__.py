@@ -1,0 +1,13 @@
+"""Rotations, poses, swing and twist.
+
+`vector` and `quaternion` work on tuples, which cost nothing inside a kernel. `poses` applies them
+to arrays of any leading shape.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+Vec = tuple[float, float, float]
+Quat = tuple[float, float, float, float]
+"""A unit quaternion, `x y z w`."""

@@ -1,0 +1,38 @@
+"""How hot loops are compiled. Numba keeps the machine code on disk, so only the first run waits."""
+
+import sys
+from collections.abc import Callable
+from typing import TypeVar, cast
+
+import numba
+from numba.core import event
+
+_Function = TypeVar("_Function", bound=Callable[..., object])
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile `function`. Division by zero gives inf or NaN, as in NumPy."""
+    return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def simd_kernel(function: _Function) -> _Function:
+    """Like `kernel`, but sums may be reordered so that they vectorise. NaN still works."""
+    jit = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+    return cast(_Function, jit(function))
+
+
+class _FirstRunNotice(event.Listener):
+    """Explains the pause, once. Numba raises the event only when its cache misses."""
+
+    said = False
+
+    def on_start(self, event: event.Event) -> None:
+        if not self.said and event.data["dispatcher"].py_func.__module__.startswith("avatar."):
+            self.said = True
+            print("avatar: compiling for this machine; later runs start at once.", file=sys.stderr)
+
+    def on_end(self, event: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _FirstRunNotice())

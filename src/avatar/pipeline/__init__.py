@@ -1,0 +1,1 @@
+"""The whole step, from raw trackers to joints."""
