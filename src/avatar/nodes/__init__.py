@@ -1,0 +1,1 @@
+"""ROS. Each module without a leading underscore is an executable that only converts messages."""
