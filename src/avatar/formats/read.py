@@ -1,0 +1,21 @@
+"""One reader above all the formats."""
+
+from pathlib import Path
+
+from avatar.errors import FileError
+from avatar.formats.output import PathName
+from avatar.formats.recording import Recording
+
+
+def read_recording(path: PathName) -> Recording:
+    """Read tracker CSV, a bag, BVH, AMC or a 2002 training file. Only the reader needed is imported."""
+    path = Path(path)
+    if not path.exists():
+        raise FileError(path, "No such file or directory")
+    if path.suffix.lower() in (".bvh", ".amc"):
+        from avatar.formats.mocap import read_mocap
+
+        return read_mocap(path)
+    from avatar.formats.tracker_csv import read_tracker_csv
+
+    return read_tracker_csv(path)

@@ -1,0 +1,180 @@
+"""Which way a skeleton's world, chest, head and hands point, whatever axes its exporter chose.
+
+Most files have a rest pose that is a person standing, in which the directions can be read off. In the
+rest, each bone lies along one of its own axes and the rest pose is a heap, so the motion has to tell.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from transforms3d.quaternions import mat2quat
+
+from avatar.formats.joint_names import name_parts, unmapped
+from avatar.formats.recording import SIDES
+from avatar.formats.skeleton import Clip
+from avatar.geometry import Array
+from avatar.geometry.poses import compose, invert, pose, transform
+
+AXES = dict(zip(("x", "y", "z", "-x", "-y", "-z"), np.vstack([np.eye(3), -np.eye(3)]), strict=True))
+_PRONATION = np.radians(35)  # The forearm's usual turn from thumb-up.
+_FLOOR = 0.25  # Metres from zero within which the lowest joint counts as on the floor.
+
+
+class Rig:
+    """A clip whose joints have roles. Lengths are in the file's unit.
+
+    Attributes:
+        T_joint_chest: The chest in the frame of the joint that both arms hang from.
+        left, top: The axes of that joint that point to the person's left and up the spine.
+        stands: Whether the rest pose is a person standing.
+    """
+
+    def __init__(self, clip: Clip, joints: dict[str, int]) -> None:
+        self.clip, self.joints = clip, joints
+        T_joint_file = invert(clip.poses(joints["chest"]))
+        left, right = (np.median(transform(T_joint_file, self._at(f"{s}_shoulder")), axis=0) for s in SIDES)
+        width = np.linalg.norm(left - right)
+        spine = (transform(T_joint_file, clip.poses(k)[:, :3]).mean(axis=0) for k in self._above_chest())
+        rising = next((point for point in spine if np.linalg.norm(point) > 0.05 * width), left + right)
+        self.left = _nearest_axis(left - right)
+        self.top = _nearest_axis(_across(rising, self.left))
+        if not width > 0 or abs(self.left @ self.top) > 0.9:
+            raise unmapped(clip, "its shoulders are not on either side of its neck")
+        forward = np.cross(left - right, self.top)
+        self.T_joint_chest = pose((left + right) / 2, _orientation(forward, left - right))
+        self.stands = self._rest_stands()
+
+    def arm_length(self) -> float:
+        """The mean length from shoulder to elbow to wrist."""
+        arms = np.array([[self._at(f"{s}_{part}") for part in ("shoulder", "elbow", "hand")] for s in SIDES])
+        return float(2 * np.linalg.norm(np.diff(arms, axis=1), axis=-1).mean())
+
+    def poses(self, role: str) -> Array:
+        """`T_file_role`, `(N, 7)`. The head's origin is its joint, and elbows and shoulders point anywhere."""
+        T_file_joint = self.clip.poses(self.joints[role])
+        if role == "chest":
+            return compose(T_file_joint, self.T_joint_chest)
+        if role == "head":
+            return compose(T_file_joint, pose(orientation=self._head_axes(T_file_joint)))
+        return self._hand(role.removesuffix("_hand")) if role.endswith("_hand") else T_file_joint
+
+    def up(self, unit: float) -> Array:
+        """The file's vertical: where the spine mostly points, unless the person is lying on a floor."""
+        resting = self.top if self.stands else AXES["y"]
+        spine = _directions(self.clip.poses(self.joints["chest"]), self.top).mean(axis=0)
+        moving = _nearest_axis(spine)
+        if spine @ moving < 0.7 or moving @ resting > 0.9:
+            return resting
+        sample = replace(self.clip, channels=self.clip.channels[:: 1 + len(self.clip) // 50])
+        points = unit * np.array([sample.poses(k)[:, :3] for k in range(len(sample.joints))])
+        lies, stands = (abs(np.median((points @ axis).min(axis=0))) < _FLOOR for axis in (resting, moving))
+        upside_down = moving @ resting < -0.9
+        return moving if stands or not (lies or upside_down or self.stands and moving.sum() < 0) else resting
+
+    def world(self, up: Array) -> Array:
+        """`T_world_file`. The rest pose faces +x if it stands along `up`."""
+        if self.stands and self.top @ up > 0.9:
+            left = self.left
+        else:
+            left = np.roll(np.abs(up), -1)
+        return invert(pose(orientation=_orientation(np.cross(left, up), left)))
+
+    def _at(self, role: str) -> Array:
+        return self.clip.poses(self.joints[role])[:, :3]
+
+    def _rest(self, role: str) -> Array:
+        return self.clip.rest(self.joints[role])
+
+    def _above_chest(self) -> list[int]:
+        below = self.clip.chain(self.joints["chest"])
+        return [index for index in self.clip.chain(self.joints["head"]) if index not in below]
+
+    def _rest_stands(self) -> bool:
+        """Whether the arms rest as mirror images, out to the side or down, with the head above."""
+        left, right = (_unit(self._rest(f"{s}_hand") - self._rest(f"{s}_shoulder")) for s in SIDES)
+        mirrored = right - 2 * (right @ self.left) * self.left
+        head = _unit(self._rest("head") - self._rest("chest"))
+        return bool(left @ mirrored > 0.9 and left @ (self.left - self.top) > 0.5 and head @ self.top > 0.7)
+
+    def _head_axes(self, T_file_joint: Array) -> Array:
+        left, top = self.left, self.top
+        if not self.stands:
+            T_file_chest = self.clip.poses(self.joints["chest"])
+            left, top = (usual_direction(T_file_joint, _directions(T_file_chest, v)) for v in (left, top))
+            top = _nearest_axis(top)
+            left = _nearest_axis(_across(left, top))
+        return _orientation(np.cross(left, top), left)
+
+    def _hand(self, side: str) -> Array:
+        index = wrist = self.joints[f"{side}_hand"]
+        for k, joint in enumerate(self.clip.joints):  # Some files bend the wrist at a second joint there.
+            if (
+                joint.parent == index
+                and joint.turns
+                and not any(joint.offset)
+                and "thumb" not in joint.name.lower()
+            ):
+                index = k
+        T_file_joint = self.clip.poses(index)
+        forearm = self._at(f"{side}_hand") - self._at(f"{side}_elbow")
+        resting = self._rest(f"{side}_hand") - self._rest(f"{side}_elbow")
+        fingers = _unit(resting) if self.stands else usual_direction(T_file_joint, forearm)
+        thumb = self._knuckle_line(wrist, T_file_joint)
+        if thumb is None:
+            thumb = (
+                np.cross(self.left, self.top)
+                if self.stands
+                else self._usual_thumb(side, T_file_joint, forearm)
+            )
+        y = _across(-thumb if side == "left" else thumb, fingers)
+        return compose(T_file_joint, pose(orientation=_orientation(fingers, y)))
+
+    def _knuckle_line(self, wrist: int, T_file_joint: Array) -> Array | None:
+        """From the little finger to the index finger, in the hand's frame, if the skeleton has them."""
+        joints = self.clip.joints
+        knuckles = []
+        for names in (("index",), ("pinky", "little")):
+            named = (
+                k
+                for k, joint in enumerate(joints)
+                if any(name in name_parts(joint.name)[1] for name in names)
+            )
+            knuckles += [k for k in named if wrist in self.clip.chain(k)][:1]
+        if len(knuckles) < 2:
+            return None
+        line = self.clip.poses(knuckles[0])[:, :3] - self.clip.poses(knuckles[1])[:, :3]
+        return usual_direction(T_file_joint, line) if line.any() else None
+
+    def _usual_thumb(self, side: str, T_file_joint: Array, forearm: Array) -> Array:
+        """With nothing else to go by, take the forearm's mean twist to be the usual one."""
+        hinge = np.cross(self._at(f"{side}_elbow") - self._at(f"{side}_shoulder"), forearm)
+        inward = hinge if side == "left" else -hinge
+        thumb = np.cos(_PRONATION) * np.cross(hinge, _unit(forearm)) + np.sin(_PRONATION) * inward
+        return _directions(invert(T_file_joint), thumb).mean(axis=0)
+
+
+def usual_direction(T_a_b: Array, vectors_a: Array) -> Array:
+    """The mean direction `(3,)` in frame b of vectors `(N, 3)` in frame a."""
+    return _unit(_directions(invert(T_a_b), _unit(vectors_a)).mean(axis=0))
+
+
+def _directions(T_a_b: Array, vectors_b: Array) -> Array:
+    return transform(pose(orientation=T_a_b[..., 3:]), vectors_b)
+
+
+def _unit(v: Array) -> Array:
+    return v / np.maximum(np.linalg.norm(v, axis=-1, keepdims=True), 1e-12)
+
+
+def _across(v: Array, axis: Array) -> Array:
+    return v - (v @ axis) * axis
+
+
+def _nearest_axis(v: Array) -> Array:
+    return max(AXES.values(), key=lambda axis: axis @ v)
+
+
+def _orientation(x: Array, y: Array) -> Array:
+    """The quaternion of the frame with these axes, which are at right angles."""
+    x, y = _unit(x), _unit(y)
+    return np.roll(mat2quat(np.column_stack([x, y, np.cross(x, y)])), -1)
