@@ -17,13 +17,12 @@
     <xacro:moving name="${side}_collar_raise" parent="${side}_collar_forward_link" child="${side}_collar"
                   axis="0 -1 0" bounds="${limits['collar_raise']}"/>
     <link name="${prefix}${side}_collar">
-      <xacro:capsule radius="${.05*k}" a="${[0, 0, .005*k]}" b="${[shoulder - .02*k, 0, 0]}" colour="cloth"/>
+      <xacro:capsule radius="${.046*k}" a="${[0, 0, .012*k]}" b="${[shoulder - .04*k, 0, 0]}" colour="cloth"/>
     </link>
     <xacro:moving name="${side}_collar_slide" type="prismatic" parent="${side}_collar" child="${side}_shoulder"
                   xyz="${shoulder} 0 0" axis="1 0 0" bounds="${limits['collar_slide']}"/>
     <link name="${prefix}${side}_shoulder">
-      <xacro:capsule radius="${.048*k}" a="${[-.08*k, 0, 0]}" b="${[0, 0, 0]}" colour="cloth"/>
-      <xacro:ball radius="${.054*k}" colour="cloth"/>
+      <xacro:capsule radius="${.04*k}" a="${[-.08*k, 0, 0]}" b="${[0, 0, 0]}" colour="cloth"/>
     </link>
 
     <!-- Half the swing comes before the raise and half after, as in a constant-velocity joint. Three
@@ -37,8 +36,8 @@
     <xacro:moving name="${side}_shoulder_twist" parent="${side}_shoulder_swing_mimic_link"
                   child="${side}_upper_arm" axis="${m} 0 0" bounds="${limits['shoulder_twist']}"/>
     <link name="${prefix}${side}_upper_arm">
-      <xacro:capsule radius="${.047*k}" a="${[0, 0, 0]}" b="${[.33*upper_arm, 0, 0]}" colour="cloth"/>
-      <xacro:capsule radius="${.037*k}" a="${[.3*upper_arm, 0, 0]}" b="${[upper_arm - .045*k, 0, 0]}"/>
+      <xacro:capsule radius="${.054*k}" a="${[0, 0, 0]}" b="${[.27*upper_arm, 0, 0]}" colour="cloth"/>
+      <xacro:capsule radius="${.04*k}" a="${[.3*upper_arm, 0, 0]}" b="${[upper_arm - .05*k, 0, 0]}"/>
     </link>
 
     <xacro:moving name="${side}_elbow" parent="${side}_upper_arm" child="${side}_elbow" xyz="${upper_arm} 0 0"
@@ -47,9 +46,7 @@
     <xacro:moving name="${side}_forearm_twist" parent="${side}_elbow" child="${side}_forearm" axis="${m} 0 0"
                   bounds="${limits['forearm_twist']}"/>
     <link name="${prefix}${side}_forearm">
-      <xacro:capsule radius="${.033*k}" a="${[.042*k, 0, 0]}" b="${[.45*forearm, 0, 0]}"/>
-      <xacro:capsule radius="${.030*k}" a="${[.45*forearm, 0, 0]}" b="${[.64*forearm, 0, 0]}"/>
-      <xacro:capsule radius="${.026*k}" a="${[.6*forearm, 0, 0]}" b="${[forearm - .03*k, 0, 0]}"/>
+      <xacro:capsule radius="${.033*k}" a="${[.046*k, 0, 0]}" b="${[forearm - .038*k, 0, 0]}"/>
     </link>
 
     <xacro:gimbal name="${side}_wrist_deviation" parent="${side}_forearm" xyz="${forearm} 0 0" axis="0 0 ${m}"
@@ -57,18 +54,18 @@
     <xacro:moving name="${side}_wrist_flexion" parent="${side}_wrist_deviation_link" child="${side}_hand"
                   axis="0 1 0" bounds="${limits['wrist_flexion']}"/>
     <link name="${prefix}${side}_hand">
-      <xacro:ball radius="${.022*k}" colour="dark"/>
-      <xacro:finger y="${.027*m}" tip=".158"/>
-      <xacro:finger y="${.009*m}" tip=".168"/>
-      <xacro:finger y="${-.009*m}" tip=".16"/>
-      <xacro:finger y="${-.027*m}" tip=".14"/>
-      <xacro:capsule radius="${.012*k}" a="${[.03*k, .018*m*k, -.004*k]}" b="${[.085*k, .06*m*k, -.02*k]}"/>
+      <xacro:ball radius="${.023*k}" colour="dark"/>
+      <xacro:cushion radius="${.015*k}" a="${[.028*k, 0, 0]}" b="${[.083*k, 0, 0]}" wa="${.016*k}" wb="${.026*k}"/>
+      <xacro:finger y="${.029*m}" tip=".158"/>
+      <xacro:finger y="${.0097*m}" tip=".168"/>
+      <xacro:finger y="${-.0097*m}" tip=".16"/>
+      <xacro:finger y="${-.029*m}" tip=".14"/>
+      <xacro:capsule radius="${.012*k}" a="${[.035*k, .02*m*k, -.004*k]}" b="${[.085*k, .062*m*k, -.02*k]}"/>
     </link>
   </xacro:macro>
 
   <xacro:macro name="finger" params="y tip k:=^">
-    <xacro:capsule radius="${.015*k}" a="${[.026*k, .6*y*k, 0]}" b="${[.088*k, y*k, 0]}"/>
-    <xacro:capsule radius="${.0095*k}" a="${[.09*k, y*k, 0]}" b="${[tip*k, 1.1*y*k, -.016*k]}"/>
+    <xacro:capsule radius="${.0095*k}" a="${[.088*k, y*k, 0]}" b="${[tip*k, 1.15*y*k, -.018*k]}"/>
   </xacro:macro>
 
   <!-- `waist` draws a belly and hips on the chest, for a body that has no links below it. -->
@@ -76,13 +73,12 @@
     <xacro:property name="k" value="${(upper_arm + forearm) / body['arm']}"/>
     <xacro:property name="w" value="${max(shoulder - .135*k, .02)}"/>
     <link name="${prefix}chest">
-      <xacro:capsule radius="${.1*k}" a="${[.005*k, -w, -.065*k]}" b="${[.005*k, w, -.065*k]}" colour="cloth"/>
-      <xacro:capsule radius="${.098*k}" a="${[.005*k, w, -.065*k]}" b="${[0, .5*w, -.25*k]}" colour="cloth"/>
-      <xacro:capsule radius="${.098*k}" a="${[.005*k, -w, -.065*k]}" b="${[0, -.5*w, -.25*k]}" colour="cloth"/>
+      <xacro:cushion radius="${.088*k}" a="${[0, 0, -.045*k]}" b="${[0, 0, -.255*k]}" wa="${1.35*w}" wb="${.7*w}"
+                     colour="cloth"/>
       <xacro:if value="${waist}">
-        <xacro:capsule radius="${.095*k}" a="${[0, .5*w, -.25*k]}" b="${[0, .6*w, -.36*k]}" colour="cloth"/>
-        <xacro:capsule radius="${.095*k}" a="${[0, -.5*w, -.25*k]}" b="${[0, -.6*w, -.36*k]}" colour="cloth"/>
-        <xacro:capsule radius="${.1*k}" a="${[0, -w, -.44*k]}" b="${[0, w, -.44*k]}" colour="dark"/>
+        <xacro:ball radius="${.076*k}" xyz="0 0 ${-.345*k}" colour="dark"/>
+        <xacro:cushion radius="${.084*k}" a="${[0, 0, -.44*k]}" b="${[0, 0, -.48*k]}" wa="${.9*w}" wb="${.9*w}"
+                       colour="cloth"/>
       </xacro:if>
     </link>
 
@@ -93,11 +89,11 @@
     <xacro:moving name="neck_pitch" parent="neck_roll_link" child="neck" axis="0 1 0"
                   bounds="${limits['neck_pitch']}"/>
     <link name="${prefix}neck">
-      <xacro:capsule radius="${.04*k}" a="${[0, 0, -.01*k]}" b="${[0, 0, body['neck']*k]}"/>
+      <xacro:capsule radius="${.036*k}" a="${[0, 0, -.01*k]}" b="${[0, 0, body['neck']*k]}" colour="dark"/>
     </link>
     <xacro:moving name="neck_slide" type="prismatic" parent="neck" child="neck_top" xyz="0 0 ${body['neck']*k}"
                   axis="0 0 1" bounds="${limits['neck_slide']}"/>
-    <link name="${prefix}neck_top"><xacro:ball radius="${.04*k}"/></link>
+    <link name="${prefix}neck_top"><xacro:ball radius="${.035*k}" colour="dark"/></link>
     <xacro:gimbal name="head_yaw" parent="neck_top" axis="0 0 1" bounds="${limits['head_yaw']}"/>
     <xacro:gimbal name="head_roll" parent="head_yaw_link" axis="1 0 0" bounds="${limits['head_roll']}"/>
     <xacro:gimbal name="head_pitch" parent="head_roll_link" axis="0 1 0" bounds="${limits['head_pitch']}"/>
@@ -107,10 +103,10 @@
       <origin xyz="${eyes[0]*k} 0 ${eyes[2]*k}"/>
     </joint>
     <link name="${prefix}head">
-      <xacro:capsule radius="${.084*k}" a="${[-.088*k, 0, .022*k]}" b="${[-.08*k, 0, -.008*k]}"/>
-      <xacro:capsule radius="${.062*k}" a="${[-.07*k, 0, -.02*k]}" b="${[-.058*k, 0, -.055*k]}"/>
-      <xacro:ball radius="${.009*k}" xyz="${-.006*k} ${.03*k} 0" colour="dark"/>
-      <xacro:ball radius="${.009*k}" xyz="${-.006*k} ${-.03*k} 0" colour="dark"/>
+      <xacro:capsule radius="${.082*k}" a="${[-.088*k, 0, .025*k]}" b="${[-.078*k, 0, -.033*k]}"/>
+      <xacro:ball radius="${.009*k}" xyz="${-.01*k} ${.03*k} 0" colour="dark"/>
+      <xacro:ball radius="${.009*k}" xyz="${-.01*k} ${-.03*k} 0" colour="dark"/>
+      <xacro:capsule radius="${.01*k}" a="${[-.01*k, 0, -.008*k]}" b="${[.001*k, 0, -.03*k]}"/>
     </link>
 
     <xacro:arm side="left" m="-1"/>

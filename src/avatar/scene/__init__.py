@@ -1,0 +1,1 @@
+"""Walking about a floor, and grasping what stands on it."""

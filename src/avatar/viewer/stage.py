@@ -1,0 +1,139 @@
+"""The page that every display draws on: a lit, chequered floor, a panel, and the loop that animates them."""
+
+import io
+import sys
+import time
+import webbrowser
+from collections import deque
+from collections.abc import Callable, Coroutine
+from contextlib import redirect_stdout, suppress
+from typing import Any, TypeVar
+
+import numpy as np
+import viser
+from numpy.typing import ArrayLike
+
+from avatar.errors import AvatarError
+from avatar.geometry import Array
+from avatar.scene.floor import COLOURS, TILE, tile_centres
+from avatar.viewer.server import LOOPBACK, start_server
+
+FRAME_RATE = 60.0
+SCENERY = "/scenery"
+"""The scene path of the floor and what stands on it. It moves when the avatar walks, so the camera keeps up."""
+
+_FLOOR_WIDTH = 40.0
+_CAMERA_DIRECTION = np.array([0.87, -0.45, 0.2])
+_Event = TypeVar("_Event")
+
+
+def place(handle: viser.SceneNodeHandle, pose: ArrayLike) -> None:
+    """Move a viser node to a pose `x y z qx qy qz qw` in its parent's frame. NaN leaves it where it is."""
+    x, y, z, qx, qy, qz, qw = values = np.asarray(pose, dtype=float)
+    if np.isfinite(values).all():
+        handle.position, handle.wxyz = (x, y, z), (qw, qx, qy, qz)
+
+
+def pose_of(handle: viser.SceneNodeHandle) -> Array:
+    """A viser node's pose, as `place` takes it."""
+    return np.array([*handle.position, *np.roll(handle.wxyz, -1)])
+
+
+class Stage:
+    """A served page. Use it in a `with` block, add displays, and `run` it.
+
+    Attributes:
+        scene, gui: viser's own interfaces.
+        url: Where a browser finds the page.
+    """
+
+    def __init__(self, title: str, host: str = LOOPBACK, port: int | None = None) -> None:
+        self.server = start_server(host, port)
+        self.scene, self.gui = self.server.scene, self.server.gui
+        name = {"0.0.0.0": LOOPBACK, "::": "::1"}.get(host, host)
+        self.url = f"http://{f'[{name}]' if ':' in name else name}:{self.server.get_port()}"
+        self._animations: list[Callable[[float], None]] = []
+        self._events: deque[tuple[Callable[[Any], None], Any]] = deque()
+        self.gui.configure_theme(show_logo=False, show_share_button=False, brand_color=(46, 116, 150))
+        self.gui.set_panel_label(title)
+        self.scenery = self.scene.add_frame(SCENERY, show_axes=False)
+        self._floor = self._lay_floor()
+        self._light()
+        self.look_at((0.0, 0.0, 1.2), 2.6)
+
+    def __enter__(self) -> "Stage":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with redirect_stdout(io.StringIO()):
+            self.server.stop()
+
+    def look_at(self, point: ArrayLike, distance: float) -> None:
+        """Start the camera `distance` metres in front of `point`, a little to one side and above."""
+        target = np.asarray(point, dtype=float)
+        camera = self.server.initial_camera
+        camera.position, camera.look_at, camera.fov = target + distance * _CAMERA_DIRECTION, target, 0.7
+        self.scene.configure_fog(distance + 2.0, 2.0 * distance + 12.0)
+
+    def set_floor(self, point: ArrayLike) -> None:
+        """Put the middle of the floor at `point`."""
+        self._floor.position = np.asarray(point, dtype=float)
+
+    def every_frame(self, callback: Callable[[float], None]) -> None:
+        """Have `callback(now)` called for each drawn frame, in the order of asking. `now` is in seconds."""
+        self._animations.append(callback)
+
+    def queued(self, callback: Callable[[_Event], None]) -> Callable[[_Event], Coroutine[None, None, None]]:
+        """Wrap a viser callback so that it runs in `tick`, in order, and so needs no lock."""
+
+        async def enqueue(event: _Event) -> None:
+            self._events.append((callback, event))
+
+        return enqueue
+
+    def notify(self, title: str, text: str = "") -> None:
+        """Show a passing notice on every open page."""
+        for client in self.server.get_clients().values():
+            client.add_notification(title, text, auto_close_seconds=10.0)
+
+    def tick(self, now: float) -> None:
+        """Answer what was done on the page, and draw one frame. A user's mistake there becomes a notice."""
+        while self._events:
+            callback, event = self._events.popleft()
+            try:
+                callback(event)
+            except AvatarError as error:
+                self.notify("Nothing was changed", str(error))
+        with self.server.atomic():
+            for animation in self._animations:
+                animation(now)
+        self.server.flush()
+
+    def run(self, open_browser: bool = False) -> None:
+        """Animate until Ctrl-C."""
+        with suppress(KeyboardInterrupt):
+            self.tick(time.monotonic())
+            print(f"Open {self.url} in a browser. Ctrl-C stops.", file=sys.stderr, flush=True)
+            if open_browser:
+                webbrowser.open(self.url)
+            while True:
+                now = time.monotonic()
+                self.tick(now)
+                time.sleep(max(0.001, now + 1.0 / FRAME_RATE - time.monotonic()))
+
+    def _lay_floor(self) -> viser.FrameHandle:
+        floor = self.scene.add_frame(f"{SCENERY}/floor", show_axes=False)
+        corners = 0.5 * TILE * np.array([(-1, -1, 0), (1, -1, 0), (1, 1, 0), (-1, 1, 0)])
+        for shade, centres in enumerate(tile_centres(_FLOOR_WIDTH)):
+            faces = 4 * np.arange(len(centres))[:, None, None] + [(0, 1, 2), (0, 2, 3)]
+            self.scene.add_mesh_simple(
+                f"{floor.name}/{shade}",
+                (centres[:, None] + corners).reshape(-1, 3),
+                faces.reshape(-1, 3),
+                color=COLOURS[shade],
+                cast_shadow=False,
+            )
+        return floor
+
+    def _light(self) -> None:
+        self.scene.configure_default_lights(enabled=True, cast_shadow=True)
