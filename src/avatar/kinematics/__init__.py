@@ -1,0 +1,1 @@
+"""A tree read from URDF, its Jacobians and the IK solvers."""

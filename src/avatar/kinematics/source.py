@@ -1,0 +1,70 @@
+"""Finding a robot description's files, and expanding xacro, with or without ROS."""
+
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from xml.etree import ElementTree
+
+from avatar.errors import FileError
+
+MAX_BYTES = 50_000_000
+
+
+def urdf_source(path: Path, arguments: Mapping[str, str] | None = None) -> str | bytes:
+    """The URDF that `path` holds or, if it is xacro, expands to with these `arguments`."""
+    if path.stat().st_size > MAX_BYTES:
+        raise FileError(path, f"a robot description may have at most {MAX_BYTES:,} bytes")
+    content = path.read_bytes()
+    is_xacro = path.suffix.lower() == ".xacro" or b"<xacro:" in content
+    return _expand(path, arguments or {}) if is_xacro else content
+
+
+def _expand(path: Path, arguments: Mapping[str, str]) -> str:
+    import xacro
+    from xacro import substitution_args
+
+    def find(package: str) -> str:
+        folder = find_package(package, path.parent)
+        if folder is None:
+            raise LookupError(f"package {package} is not above the file, or on ROS_PACKAGE_PATH")
+        return str(folder)
+
+    # xacro's own search needs a sourced ROS install, and offers no hook.
+    original, substitution_args._eval_find = substitution_args._eval_find, find
+    try:
+        return xacro.process_file(str(path), mappings=dict(arguments)).toxml()
+    except Exception as error:  # xacro evaluates expressions, so anything can come out of it.
+        raise FileError(path, f"xacro: {error}", getattr(error, "lineno", None)) from error
+    finally:
+        substitution_args._eval_find = original
+
+
+def find_package(package: str, near: Path) -> Path | None:
+    """The folder of a ROS package: at, above or beside `near`, or on ROS's search paths."""
+    return next(_package_folders(package, near), None)
+
+
+def _package_folders(package: str, near: Path) -> Iterator[Path]:
+    above = [near.resolve(), *near.resolve().parents]
+    yield from (folder for folder in above if package in (folder.name, _package_name(folder)))
+    for variable, below in (("ROS_PACKAGE_PATH", ""), ("AMENT_PREFIX_PATH", "share")):
+        above += [Path(entry, below) for entry in os.environ.get(variable, "").split(os.pathsep) if entry]
+    yield from (folder / package for folder in above if (folder / package).is_dir())
+
+
+def _package_name(folder: Path) -> str | None:
+    try:
+        return ElementTree.parse(folder / "package.xml").findtext("name")
+    except (OSError, ElementTree.ParseError):
+        return None
+
+
+def find_mesh(address: str, near: Path) -> Path | None:
+    """The file that a URDF in the folder `near` means by `address`."""
+    if address.startswith("package://"):
+        package, _, rest = address.removeprefix("package://").partition("/")
+        folder = find_package(package, near)
+        candidates = [folder / rest] if folder else [near / rest, near.parent / rest]
+    else:
+        candidates = [near / address.removeprefix("file://")]
+    return next(filter(os.path.isfile, candidates), None)
