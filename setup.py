@@ -18,7 +18,7 @@ setup(
     python_requires=">=3.10",
     package_dir={"": "src"},
     packages=find_packages("src"),
-    package_data={"": ["py.typed", "*.safetensors", "*.npz", "*.html", "*.js", "*.css"]},
+    package_data={"": ["py.typed", "*.pyi", "*.safetensors", "*.html", "*.js", "*.css"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/avatar"]),
         ("share/avatar", ["package.xml"]),

@@ -6,9 +6,6 @@ neck_base: [-0.005, 0.0, 0.045]  # from the chest
 neck: 0.10
 eyes: [0.09, 0.0, 0.06]  # from the top of the neck
 
-# Metres that the solve may move a shoulder from its relaxed place, towards a distant hand.
-shoulder_travel: 0.12
-
 # Radians, or metres for a slide. These bound what the solve can output, so they are wider than a
 # person's range: a hand or head takes its tracker's orientation however that tracker is held.
 limits:
@@ -18,9 +15,9 @@ limits:
   head_yaw: [-3.6, 3.6]
   head_roll: [-1.571, 1.571]
   head_pitch: [-3.6, 3.6]
-  collar_forward: [-1.571, 1.571]
+  collar_forward: [-3.142, 3.142]
   collar_raise: [-1.571, 1.571]
-  collar_slide: [-0.15, 0.15]
+  collar_slide: [-0.2, 0.2]
   shoulder_swing: [-1.571, 1.571]
   shoulder_raise: [-3.142, 3.142]
   shoulder_twist: [-3.6, 4.2]

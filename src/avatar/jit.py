@@ -2,12 +2,15 @@
 
 import sys
 from collections.abc import Callable
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
 
 _Function = TypeVar("_Function", bound=Callable[..., object])
+
+State = Any
+"""One element of a structured array: what a kernel remembers between frames, in named fields."""
 
 
 def kernel(function: _Function) -> _Function:

@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -10,6 +10,9 @@ Output = Annotated[Path, typer.Option("--output", "-o", help="The file to write.
 UserFile = Annotated[Path | None, typer.Option("--user", help="A user file: size and calibration.")]
 ModelFile = Annotated[
     Path | None, typer.Option("--model", help="An elbow model, in place of the shipped one.")
+]
+MethodName = Annotated[
+    Literal["network", "rule", "correction"], typer.Option("--method", help="How elbows are found.")
 ]
 
 

@@ -1,0 +1,52 @@
+"""From the trackers' own poses to those of the body's parts."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from avatar.formats.recording import ELBOW, ROLES, Recording
+from avatar.formats.user import User
+from avatar.geometry import Array
+from avatar.geometry import quaternion as quat
+from avatar.geometry.poses import IDENTITY, compose_into
+from avatar.jit import kernel
+
+_FARTHEST = 1e7  # metres: room for map coordinates, but not for a value that would overflow a sum
+
+
+def mounting(user: User) -> Array:
+    """`(9, 7)`: each role's `T_tracker_part`, then `T_world_source`."""
+    return np.array([*(user.offsets.get(role, IDENTITY) for role in ROLES), user.world], dtype=float)
+
+
+def calibrated(recording: Recording) -> Recording:
+    """The recording with its user's calibration applied. Its user keeps only their size and limits."""
+    if recording.user is None:
+        return recording
+    frames = np.array(recording.frames, dtype=float)
+    _calibrate_all(mounting(recording.user), frames)
+    return replace(recording, frames=frames, user=replace(recording.user, offsets={}, world=IDENTITY))
+
+
+@kernel
+def calibrate(mounts: Array, raw: Array, frame: Array) -> None:
+    """Write the parts' poses into `frame`. A pose that is not finite, or has no orientation, is lost."""
+    for role in range(len(frame)):
+        part = frame[role]
+        for i in range(3):
+            part[i] = raw[role, i]
+        orientation = quat.load(raw[role])
+        oriented = 0.25 < quat.dot(orientation, orientation) < 4.0
+        quat.store(part, quat.normalise(orientation) if oriented else quat.IDENTITY)
+        if (oriented or role >= ELBOW) and abs(part[0]) + abs(part[1]) + abs(part[2]) < _FARTHEST:
+            compose_into(part, mounts[role], part)
+            compose_into(mounts[-1], part, part)
+        else:
+            part.fill(math.nan)
+
+
+@kernel
+def _calibrate_all(mounts: Array, frames: Array) -> None:
+    for frame in frames:
+        calibrate(mounts, frame, frame)

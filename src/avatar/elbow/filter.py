@@ -1,0 +1,90 @@
+"""A Bayesian filter over one elbow's hidden state: its world position and velocity, and the network's error.
+
+The network's error has two parts. *Jitter* is new in every frame, so a Kalman filter averages it away, the
+more so the less sure the network is. *Bias* lasts for as long as the pose does, so only a measured elbow
+can reveal it; what is known of it fades once the measurement is lost.
+"""
+
+import math
+
+import numpy as np
+
+from avatar.geometry import Array, Vec
+from avatar.geometry import vector as vec
+from avatar.jit import State, kernel
+
+BELIEF = np.dtype(
+    [
+        *[(name, float, 3) for name in ("position", "velocity", "bias", "wrist", "wrist_velocity")],
+        *[(name, float) for name in ("pp", "pv", "vv", "known")],
+    ]
+)
+"""The means; the covariance of position and velocity, alike on each axis; and the share of the bias known."""
+
+_JITTER = 1.6e-4  # seconds: the jitter's spectral density, as a multiple of the network's variance
+_AGILITY = 0.1  # m²/s³: the spectral density of the elbow's acceleration beside a steady wrist
+_FOLLOW = 4.0  # 1/s: what the wrist's unforeseen velocity, squared, adds to that
+_WRIST_MEMORY = 0.04  # seconds
+_MEASURED = 0.003**2  # m²: an elbow tracker's variance
+_BIAS_MEMORY = 0.4  # seconds
+
+
+@kernel
+def update(belief: State, predicted: Vec, covariance: Array, measured: Vec, wrist: Vec, dt: float) -> Vec:
+    """The filtered elbow. `measured` is NaN if absent, and `covariance` becomes the posterior's."""
+    variance = (covariance[0, 0] + covariance[1, 1] + covariance[2, 2]) / 3.0
+    _learn_bias(belief, vec.sub(predicted, measured), variance, dt)
+    unknown = 1.0 - belief.known
+    for i in range(3):
+        for j in range(3):
+            covariance[i, j] *= unknown
+    seen = vec.sub(predicted, vec.load(belief.bias))
+
+    if math.isinf(dt):
+        vec.store(belief.position, seen)
+        vec.store(belief.wrist, wrist)
+        belief.pp, belief.pv, belief.vv = variance, 0.0, 1.0
+        return seen
+    _advance(belief, _AGILITY + _FOLLOW * _surprise(belief, wrist, dt), dt)
+    _observe(belief, seen, _JITTER * variance * unknown / dt)
+    return vec.load(belief.position)
+
+
+@kernel
+def _learn_bias(belief: State, error: Vec, variance: float, dt: float) -> None:
+    if math.isnan(error[0]):
+        kept = math.exp(-dt / _BIAS_MEMORY)
+        vec.store(belief.bias, vec.scale(vec.load(belief.bias), kept))
+        belief.known *= kept * kept
+    else:
+        belief.known = variance / (variance + _MEASURED)
+        vec.store(belief.bias, vec.scale(error, belief.known))
+
+
+@kernel
+def _surprise(belief: State, wrist: Vec, dt: float) -> float:
+    """The square of the wrist's departure from its recent velocity: when the wrist darts, so may the elbow."""
+    miss = vec.sub(wrist, vec.along(vec.load(belief.wrist), vec.load(belief.wrist_velocity), dt))
+    kept = math.exp(-dt / _WRIST_MEMORY)
+    vec.store(belief.wrist, vec.along(wrist, miss, -kept * kept))
+    vec.store(belief.wrist_velocity, vec.along(vec.load(belief.wrist_velocity), miss, (1.0 - kept) ** 2 / dt))
+    return vec.dot(miss, miss) * (kept / _WRIST_MEMORY) ** 2
+
+
+@kernel
+def _advance(belief: State, agility: float, dt: float) -> None:
+    vec.store(belief.position, vec.along(vec.load(belief.position), vec.load(belief.velocity), dt))
+    belief.pp += dt * (2.0 * belief.pv + dt * (belief.vv + agility * dt / 3.0))
+    belief.pv += dt * (belief.vv + agility * dt / 2.0)
+    belief.vv += dt * agility
+
+
+@kernel
+def _observe(belief: State, seen: Vec, noise: float) -> None:
+    miss = vec.sub(seen, vec.load(belief.position))
+    position_gain, velocity_gain = belief.pp / (belief.pp + noise), belief.pv / (belief.pp + noise)
+    vec.store(belief.position, vec.along(vec.load(belief.position), miss, position_gain))
+    vec.store(belief.velocity, vec.along(vec.load(belief.velocity), miss, velocity_gain))
+    belief.vv -= velocity_gain * belief.pv
+    belief.pv *= 1.0 - position_gain
+    belief.pp *= 1.0 - position_gain

@@ -1,0 +1,86 @@
+"""A trained model and its file: safetensors, which holds only numbers and text."""
+
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import safetensors.numpy
+
+from avatar.elbow import classic, features, torso
+from avatar.elbow.network import Layer
+from avatar.errors import FileError
+
+VERSION = 1
+SHIPPED = {name: Path(__file__).parent / "weights" / f"{name}.safetensors" for name in ("default", "2002")}
+
+_FORMAT = "avatar-elbow-model"
+_LARGEST = 64 << 20
+_SHAPES = {
+    "arm": (features.INPUTS, features.OUTPUTS),
+    "classic": (classic.INPUTS, classic.OUTPUTS),
+    "torso": (torso.INPUTS, torso.OUTPUTS),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """The network that predicts an elbow, and the one that estimates an untracked chest."""
+
+    arm: list[Layer]
+    torso: list[Layer]
+
+    @property
+    def is_classic(self) -> bool:
+        """Whether the arm's network is that of 2002: six inputs, and pitch and yaw out."""
+        return self.arm[0][0].shape[1] == classic.INPUTS
+
+    def to_bytes(self) -> bytes:
+        """The contents of the model's file."""
+        networks = {"classic" if self.is_classic else "arm": self.arm, "torso": self.torso}
+        tensors = {
+            f"{name}.{index}.{part}": np.ascontiguousarray(values, dtype=np.float32)
+            for name, layers in networks.items()
+            for index, layer in enumerate(layers)
+            for part, values in zip(("weight", "bias"), layer, strict=True)
+        }
+        return safetensors.numpy.save(tensors, {_FORMAT: str(VERSION)})
+
+
+def load_model(source: Model | str | PathLike[str] | None = None) -> Model:
+    """Read a model's file. The names `default` (or None) and `2002` are the shipped models."""
+    if isinstance(source, Model):
+        return source
+    path = Path(source or "default")
+    path = path if path.is_file() else SHIPPED.get(str(path), path)
+    if not path.is_file():
+        raise FileError(path, f"no such model file; the shipped models are {' and '.join(SHIPPED)}")
+    if path.stat().st_size > _LARGEST:
+        raise FileError(path, f"a model may be at most {_LARGEST >> 20} MB")
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            version = (file.metadata() or {}).get(_FORMAT)
+            if version is None:
+                raise FileError(path, "not an avatar model")
+            if version != str(VERSION):
+                raise FileError(path, f"its format is version {version}, and this release reads {VERSION}")
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
+    except safetensors.SafetensorError as error:
+        raise FileError(path, f"not an avatar model ({error})") from None
+    arm = "classic" if "classic.0.weight" in tensors else "arm"
+    return Model(_layers(path, tensors, arm), _layers(path, tensors, "torso"))
+
+
+def _layers(path: Path, tensors: dict[str, np.ndarray], name: str) -> list[Layer]:
+    """One network, checked here because the kernel that runs it trusts its shapes."""
+    layers: list[Layer] = []
+    width, outputs = _SHAPES[name]
+    while (weight := tensors.get(f"{name}.{len(layers)}.weight")) is not None:
+        bias = tensors.get(f"{name}.{len(layers)}.bias", np.empty(0))
+        if bias.ndim != 1 or weight.shape != (len(bias), width) or not np.isfinite(weight.sum() + bias.sum()):
+            raise FileError(path, f"layer {len(layers)} of the {name} network is damaged")
+        layers.append((weight, bias))
+        width = len(bias)
+    if not layers or width != outputs:
+        raise FileError(path, f"the {name} network is incomplete")
+    return layers

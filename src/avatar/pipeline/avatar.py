@@ -1,0 +1,77 @@
+"""The whole step, for one frame or a whole recording."""
+
+from dataclasses import replace
+
+from numpy.typing import ArrayLike
+
+from avatar.body.size import guess_user
+from avatar.formats.recording import Recording
+from avatar.formats.user import User
+from avatar.geometry.poses import IDENTITY
+from avatar.pipeline.corrector import Corrector
+from avatar.pipeline.inputs import FrameLike, UserLike, as_user
+from avatar.pipeline.predictor import Method, ModelLike, Predictor
+from avatar.pipeline.results import Poses
+from avatar.pipeline.smooth import smooth_targets
+
+
+class Avatar:
+    """Poses one person's upper body from their trackers.
+
+    Args:
+        user: A `User` or a user file. By default, a person of 1.72 m with calibrated trackers.
+        model: A model or its file. By default, the shipped one.
+        method: `network`, `rule` or `correction`.
+    """
+
+    def __init__(self, user: UserLike = None, model: ModelLike = None, method: Method = "network") -> None:
+        self.user: User = as_user(user)
+        self.predictor = Predictor(self.user, model, method)
+        self.corrector = Corrector(self.user)
+
+    @classmethod
+    def for_recording(
+        cls, recording: Recording, user: UserLike = None, model: ModelLike = None, method: Method = "network"
+    ) -> "Avatar":
+        """An avatar for the person in `recording`, or for `user` if given."""
+        return cls(user_for(recording, user), model, method)
+
+    @property
+    def method(self) -> Method:
+        """How elbows are found. It may change between any two frames."""
+        return self.predictor.method
+
+    @method.setter
+    def method(self, method: Method) -> None:
+        self.predictor.method = method
+
+    def step(self, time: ArrayLike, trackers: FrameLike) -> Poses:
+        """Go on by one frame, or by many.
+
+        Args:
+            time: Seconds, or `(N,)` of them. A step back, or a pause of over a second, starts a new take.
+            trackers: World poses `x y z qx qy qz qw` by role, or an array `([N,] 8, 7)` in the order of
+                `ROLES`. A role that is missing or NaN is lost.
+        """
+        return self.corrector.step(time, self.predictor.step(time, trackers))
+
+    def solve(self, recording: Recording, smooth: bool = False) -> Poses:
+        """Solve a recording from a fresh start, as `step` would live, or with `smooth` using the future too.
+
+        What `step` remembers is untouched.
+        """
+        fresh = Avatar(self.user, self.predictor.model, self.method)
+        if not smooth:
+            return fresh.step(recording.time, recording.frames)
+        targets = smooth_targets(recording, self.user, self.predictor.model, self.method)
+        return fresh.corrector.step(recording.time, targets)
+
+
+def user_for(recording: Recording, user: UserLike = None) -> User:
+    """Whom to solve `recording` for. A `user` with no calibration of their own keeps the recording's."""
+    if user is None:
+        return guess_user(recording)
+    user, own = as_user(user), recording.user
+    if own is None or user.offsets or user.world != IDENTITY:
+        return user
+    return replace(user, offsets=own.offsets, world=own.world)

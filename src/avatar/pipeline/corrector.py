@@ -1,0 +1,107 @@
+"""The second half of the step: from targets to joints, with exact wrists and rigid bones."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from avatar.body.arm import correct, elbow_of, elbow_towards, wrist_of
+from avatar.body.arm_space import Size, point_to_arm, point_to_world, pose_to_arm, relaxed_shoulder
+from avatar.body.joints import (
+    ARM_JOINTS,
+    JOINTS,
+    NECK_JOINTS,
+    arm_angles,
+    joint_bounds,
+    neck_angles,
+    neck_shape,
+)
+from avatar.elbow.rules import fixed_rule
+from avatar.errors import AvatarError
+from avatar.formats.recording import CHEST, ELBOW, HAND, HEAD, SHOULDER
+from avatar.geometry import Array
+from avatar.geometry import vector as vec
+from avatar.jit import kernel
+from avatar.pipeline.inputs import FrameLike, UserLike, as_frames, as_user, time_step
+from avatar.pipeline.results import Poses, Targets
+
+
+class _Body(NamedTuple):
+    size: Size
+    neck: Array
+    bounds: Array
+    clock: Array
+    joints: Array
+    elbows: Array  # this and `bends` are the last pose, in arm space
+    bends: Array
+
+
+class Corrector:
+    """Poses the body on calibrated targets. An arm without an elbow target goes on from its last pose."""
+
+    def __init__(self, user: UserLike = None) -> None:
+        self.user = as_user(user)
+        size, last = self.user.size, np.zeros((2, 2, 3))
+        self._body = _Body(
+            size, neck_shape(size), joint_bounds(), np.full(1, np.nan), np.zeros(len(JOINTS)), *last
+        )
+
+    def step(self, time: ArrayLike, targets: Targets | FrameLike) -> Poses:
+        """Solve one frame, or one for each of many times. The head, chest and hands must be present."""
+        times, frames = as_frames(time, targets.frame if isinstance(targets, Targets) else targets)
+        shape = np.shape(time)
+        joints, arms = np.empty((len(times), len(JOINTS))), np.empty((len(times), 3, 2, 3))
+        if not _correct_all(self._body, times, frames, joints, arms):
+            raise AvatarError("The IK correction needs targets for the head, the chest and both hands")
+        if not isinstance(targets, Targets):
+            frame = frames if shape else frames[0]
+            targets = Targets(frame, np.isfinite(frame[..., 0]), np.full((*shape, 2, 3, 3), np.nan))
+        return (
+            Poses(times, joints, arms, targets) if shape else Poses(times.item(), joints[0], arms[0], targets)
+        )
+
+
+@kernel
+def _correct_all(body: _Body, times: Array, frames: Array, joints: Array, arms: Array) -> bool:
+    for row in range(len(times)):
+        frame = frames[row]
+        if not math.isfinite(frame[:ELBOW].sum()):
+            return False
+        dt = time_step(body.clock, times[row])
+        if math.isinf(dt):
+            for i in range(len(body.joints)):
+                body.joints[i] = 0.5 * (body.bounds[i, 0] + body.bounds[i, 1])
+        eyes, R_chest_head = pose_to_arm(frame[CHEST], 1, frame[HEAD])
+        neck_angles(eyes, R_chest_head, body.neck, body.bounds, body.joints)
+        for side in range(2):
+            _correct_arm(body, frame, side, dt, arms[row])
+        for i in range(len(body.joints)):
+            joints[row, i] = body.joints[i]
+    return True
+
+
+@kernel
+def _correct_arm(body: _Body, frame: Array, side: int, dt: float, points: Array) -> None:
+    chest, size = frame[CHEST], body.size
+    wrist, R_chest_hand = pose_to_arm(chest, side, frame[HAND + side])
+    shoulder = point_to_arm(chest, side, vec.load(frame[SHOULDER + side]))
+    elbow = point_to_arm(chest, side, vec.load(frame[ELBOW + side]))
+    if not math.isfinite(vec.norm(shoulder)):
+        shoulder = relaxed_shoulder(size)
+    if math.isinf(dt):
+        vec.store(body.elbows[side], fixed_rule(wrist, size))
+        vec.store(body.bends[side], vec.ZERO)
+    bend = vec.load(body.bends[side])
+    if not math.isfinite(vec.norm(elbow)):
+        hint = vec.along(vec.sub(vec.load(body.elbows[side]), shoulder), bend, 0.1)
+        elbow = elbow_towards(shoulder, wrist, hint, size)
+
+    arm = correct(shoulder, elbow, wrist, size, bend, dt)
+    first = NECK_JOINTS + side * ARM_JOINTS
+    arm_angles(arm, R_chest_hand, size, body.bounds[first:], body.joints[first:])
+    elbow = elbow_of(arm, size)
+    vec.store(body.elbows[side], elbow)
+    vec.store(body.bends[side], arm.bend)
+    for i, point in enumerate((arm.shoulder, elbow, wrist_of(arm))):
+        vec.store(points[i, side], point_to_world(chest, side, point))

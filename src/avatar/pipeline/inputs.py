@@ -1,0 +1,64 @@
+"""What both halves of the pipeline do with their input first."""
+
+import math
+from collections.abc import Mapping
+from os import PathLike
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from avatar.errors import AvatarError
+from avatar.formats.recording import ELBOW, ROLES, TAKE_GAP, empty_frames
+from avatar.formats.user import User
+from avatar.formats.user_file import read_user
+from avatar.geometry import Array
+from avatar.jit import kernel
+
+UserLike = User | str | PathLike[str] | None
+FrameLike = ArrayLike | Mapping[str, ArrayLike]
+
+_SHORTEST_STEP = 1e-4
+
+
+def as_user(user: UserLike) -> User:
+    """A user, the one in a user file, or a person of average size."""
+    if user is None:
+        return User.from_height()
+    return user if isinstance(user, User) else read_user(user)
+
+
+def as_frames(time: ArrayLike, frames: FrameLike) -> tuple[Array, Array]:
+    """Times `(N,)` and frames `(N, 8, 7)`, from one time or many and an array or a mapping by role."""
+    times = np.asarray(time, dtype=float)
+    if isinstance(frames, Mapping):
+        frames = _by_role(frames, times.shape)
+    frames = np.ascontiguousarray(frames, dtype=float)
+    if times.ndim > 1 or frames.shape != (*times.shape, len(ROLES), 7):
+        raise AvatarError(
+            f"Expected a frame of shape (8, 7) for each of {times.size} times, not {frames.shape}"
+        )
+    if not (math.isfinite(times) if times.ndim == 0 else np.isfinite(times).all()):
+        raise AvatarError("Every time must be a finite number of seconds")
+    return np.ascontiguousarray(times), frames.reshape(-1, len(ROLES), 7)
+
+
+def _by_role(poses: Mapping[str, ArrayLike], shape: tuple[int, ...]) -> Array:
+    frames = empty_frames(*shape)
+    for role, given in poses.items():
+        if role not in ROLES:
+            raise AvatarError(f"There is no role {role!r}. The roles are {', '.join(ROLES)}")
+        pose, row = np.asarray(given, dtype=float), ROLES.index(role)
+        if pose.shape[:-1] not in ((), shape) or pose.shape[-1:] not in (
+            (7,),
+            (3,) if row >= ELBOW else (7,),
+        ):
+            raise AvatarError(f"{role} has shape {pose.shape}, but needs {(*shape, 7)}: x y z qx qy qz qw")
+        frames[..., row, : pose.shape[-1]] = pose
+    return frames
+
+
+@kernel
+def time_step(clock: Array, time: float) -> float:
+    """Seconds since the time in `clock[0]`, which becomes `time`; infinity if a new take starts."""
+    dt, clock[0] = time - clock[0], time
+    return max(dt, _SHORTEST_STEP) if 0.0 <= dt <= TAKE_GAP else math.inf
