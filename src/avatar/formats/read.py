@@ -16,6 +16,10 @@ def read_recording(path: PathName) -> Recording:
         from avatar.formats.mocap import read_mocap
 
         return read_mocap(path)
+    if path.is_dir() or path.suffix.lower() in (".mcap", ".db3", ".zstd", ".yaml"):
+        from avatar.formats.bag import read_bag
+
+        return read_bag(path)
     from avatar.formats.tracker_csv import read_tracker_csv
 
     return read_tracker_csv(path)

@@ -1,0 +1,7 @@
+"""ROS 2 bags, read and written without ROS."""
+
+from avatar.formats.bag.reader import read_bag
+from avatar.formats.bag.storage import is_bag
+from avatar.formats.bag.writer import BagWriter, write_bag
+
+__all__ = ["BagWriter", "is_bag", "read_bag", "write_bag"]

@@ -1,0 +1,138 @@
+"""Bags from other software, whose poses are on topics or in TF."""
+
+from array import array
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from avatar.errors import FileError
+from avatar.formats.bag.messages import TF, deserialise, stamp_of
+from avatar.formats.bag.storage import Storage
+from avatar.formats.merge import HOLD
+from avatar.formats.recording import HAND, ROLES, Recording, empty_frames
+from avatar.formats.roles_file import roles_path
+from avatar.formats.settings import Settings
+from avatar.geometry import Array
+
+_POSE_TYPES = (
+    "geometry_msgs/msg/PoseStamped",
+    "geometry_msgs/msg/PoseWithCovarianceStamped",
+    "geometry_msgs/msg/TransformStamped",
+    "nav_msgs/msg/Odometry",
+)
+
+
+@dataclass
+class _Track:
+    """The poses of a topic or a TF frame in its parent frame."""
+
+    parent: str
+    static: bool
+    stamps: array = field(default_factory=lambda: array("q"))
+    poses: array = field(default_factory=lambda: array("d"))
+
+    def at(self, stamps: np.ndarray) -> Array:
+        """The newest pose at each stamp, or NaN if that is stale or invalid."""
+        order = np.argsort(self.stamps, kind="stable")
+        own, poses = np.array(self.stamps)[order], np.array(self.poses).reshape(-1, 7)[order]
+        length = np.linalg.norm(poses[:, 3:], axis=1, keepdims=True)
+        poses[:, 3:] /= np.where(length > 0.5, length, np.nan)
+        poses[~np.isfinite(poses).all(axis=1)] = np.nan
+        if self.static:
+            return poses[-1]
+        newest = np.searchsorted(own, stamps, side="right") - 1
+        fresh = (newest >= 0) & (stamps - own[newest] <= HOLD * 1e9)
+        return np.where(fresh[:, None], poses[newest], np.nan)
+
+
+def read_foreign(storage: Storage, roles: Settings) -> Recording:
+    """Take each role from the topic or frame that `roles` names, or else the one that is named after it."""
+    from avatar.geometry.poses import IDENTITY, compose, invert
+
+    tracks = _tracks(storage)
+    sources = _sources(storage, tracks, roles)
+    chains = {role: _chain(tracks, name) for role, name in sources.items()}
+    pace = next(chains[role] for role in (*ROLES[HAND : HAND + 2], *ROLES) if role in chains)
+    stamps = np.unique(max((tracks[name] for name in pace[:-1]), key=lambda track: len(track.stamps)).stamps)
+    world = _chain(tracks, roles.text("world", pace[-1]).lstrip("/"))
+    if len(roots := {chain[-1] for chain in (world, *chains.values())}) > 1:
+        raise FileError(storage.path, f"its TF does not join the frames {' and '.join(sorted(roots))}")
+
+    def in_root(chain: list[str]) -> Array:
+        T_root_frame = np.array(IDENTITY)
+        for name in chain[-2::-1]:
+            T_root_frame = compose(T_root_frame, tracks[name].at(stamps))
+        return T_root_frame
+
+    frames = empty_frames(len(stamps))
+    for role, chain in chains.items():
+        frames[:, ROLES.index(role)] = compose(invert(in_root(world)), in_root(chain))
+    return Recording(stamps * 1e-9, frames)
+
+
+def _tracks(storage: Storage) -> dict[str, _Track]:
+    """By topic, with a leading slash, and by TF frame, without one."""
+    tracks: dict[str, _Track] = {}
+
+    def add(name: str, message: Any, received: int, static: bool) -> None:
+        if name not in tracks:
+            tracks[name] = _Track(message.header.frame_id.lstrip("/"), static)
+        tracks[name].stamps.append(stamp_of(message, received))
+        tracks[name].poses.extend(_pose(message))
+
+    def wanted(topic: str, kind: str) -> bool:
+        return kind in _POSE_TYPES or (kind == TF and topic.rpartition("/")[2] in ("tf", "tf_static"))
+
+    for topic, received, data in storage.messages(wanted):
+        message = deserialise(storage.topics[topic], data)
+        if storage.topics[topic] == TF:
+            for transform in message.transforms:
+                add(transform.child_frame_id.lstrip("/"), transform, received, topic.endswith("_static"))
+        else:
+            add("/" + topic.lstrip("/"), message, received, static=False)
+    return tracks
+
+
+def _pose(message: Any) -> tuple[float, ...]:
+    if hasattr(message, "transform"):
+        p, q = message.transform.translation, message.transform.rotation
+    else:
+        pose = getattr(message.pose, "pose", message.pose)
+        p, q = pose.position, pose.orientation
+    return (p.x, p.y, p.z, q.x, q.y, q.z, q.w)
+
+
+def _sources(storage: Storage, tracks: dict[str, _Track], roles: Settings) -> dict[str, str]:
+    sources = {}
+    for role in (role for role in ROLES if role in roles):
+        name = roles.text(role)
+        sources[role] = next((known for known in (name, f"/{name}", name.lstrip("/")) if known in tracks), "")
+        if not sources[role]:
+            raise roles.error(role, f"{storage.path} has no poses called {name!r}. {_listed(storage, tracks)}")
+    if sources:
+        return sources
+    for role in ROLES:
+        named = [name for name in tracks if name.removesuffix("/pose").rpartition("/")[2] == role]
+        named = [name for name in named if name.endswith(f"tracker/{role}")] or named
+        if len(named) == 1:
+            sources[role] = named[0]
+    if not any(role.endswith("hand") for role in sources):
+        lines = "".join(f"  {role}: TOPIC OR FRAME\n" for role in ("head", "left_hand", "right_hand"))
+        advice = f"Say where the poses are in {roles_path(storage.path)}, like this:\n{lines}" * bool(tracks)
+        raise FileError(storage.path, f"has no messages on a `trackers` topic. {advice}{_listed(storage, tracks)}")
+    return sources
+
+
+def _chain(tracks: dict[str, _Track], name: str) -> list[str]:
+    """From `name` up to the root of its tree."""
+    chain = [name]
+    while chain[-1] in tracks and chain[-1] not in chain[:-1]:
+        chain.append(tracks[chain[-1]].parent)
+    return chain
+
+
+def _listed(storage: Storage, tracks: dict[str, _Track]) -> str:
+    topics = ", ".join(f"{name} ({kind.rpartition('/')[2]})" for name, kind in sorted(storage.topics.items()))
+    frames = ", ".join(sorted(name for name in tracks if not name.startswith("/")))
+    return f"Its topics are {topics or 'none'}." + f" Its TF frames are {frames}." * bool(frames)

@@ -1,0 +1,120 @@
+"""A bag's trackers, buttons and calibration as a recording."""
+
+from array import array
+from dataclasses import replace
+
+import numpy as np
+import zstandard
+
+from avatar.errors import AvatarError, FileError
+from avatar.formats import transforms
+from avatar.formats.bag.foreign import read_foreign
+from avatar.formats.bag.messages import JOY, STRING, TF, deserialise
+from avatar.formats.bag.storage import Storage
+from avatar.formats.merge import Merger
+from avatar.formats.output import PathName
+from avatar.formats.recording import BUTTONS, ROLES, TAKE_GAP, Recording
+from avatar.formats.roles_file import read_roles, roles_path
+from avatar.formats.user import User
+from avatar.formats.user_file import user_from_yaml
+from avatar.geometry import Array
+
+_TOPICS = {"trackers": TF, "buttons": JOY, "calibration": STRING}
+
+
+def read_bag(path: PathName) -> Recording:
+    """Read a bag's folder, or a bare `.mcap` or `.db3` file, up to the point at which it was cut short."""
+    storage = Storage(path)
+    roles = read_roles(storage.path, ("namespace", "world"))
+    try:
+        if not any(role in roles for role in ROLES):
+            recording = _read_ours(storage, roles.text("namespace", "").strip("/"))
+            if recording is not None:
+                return recording
+        return read_foreign(storage, roles)
+    except FileError:
+        raise
+    except (AvatarError, zstandard.ZstdError) as error:
+        raise FileError(path, str(error)) from error
+
+
+class _Avatar:
+    """What one namespace's topics said."""
+
+    def __init__(self, source: str) -> None:
+        self.source = source
+        self.merger = Merger()
+        self.stamps, self.frames = array("q"), bytearray()
+        self.buttons: list[tuple[int, list[int]]] = []
+        self.users: list[tuple[int, User]] = []
+        self.delay = 0
+
+    def trackers(self, received: int, data: bytes) -> None:
+        stamp, frame, _ = transforms.decode(data)
+        if stamp is None:  # Everything is lost, so there is no stamp but the time of arrival.
+            stamp = max([received - self.delay, *self.stamps[-1:]])
+        stamp = stamp or received
+        self.delay = received - stamp
+        if (merged := self.merger.add(stamp * 1e-9, frame)) is not None:
+            self.stamps.append(stamp)
+            self.frames += merged.tobytes()
+
+    def joy(self, received: int, data: bytes) -> None:
+        pressed = [*deserialise(JOY, data).buttons.tolist(), *[0] * len(BUTTONS)]
+        self.buttons.append((len(self.stamps), pressed[: len(BUTTONS)]))
+
+    def calibration(self, received: int, data: bytes) -> None:
+        self.users.append((len(self.stamps), user_from_yaml(deserialise(STRING, data).data, self.source)))
+
+    def recording(self) -> Recording:
+        frames = np.frombuffer(self.frames).reshape(-1, len(ROLES), 7)
+        recording = Recording(_seconds(np.array(self.stamps)), frames)
+        if self.buttons:
+            rows, states = zip((0, [0] * len(BUTTONS)), *self.buttons, strict=True)
+            newest = np.searchsorted(rows, np.arange(len(frames)), side="right") - 1
+            recording = replace(recording, buttons=np.array(states, float)[newest])
+        if self.users:
+            _recalibrate(frames, self.users)
+            recording = replace(recording, user=self.users[-1][1])
+        return recording
+
+
+def _read_ours(storage: Storage, namespace: str) -> Recording | None:
+    avatars: dict[str, _Avatar] = {}
+    handlers = {}
+
+    def wanted(topic: str, kind: str) -> bool:
+        space, _, name = topic.strip("/").rpartition("/")
+        if _TOPICS.get(name) != kind or namespace not in ("", space):
+            return False
+        avatar = avatars.setdefault(space, _Avatar(f"{storage.path}, topic /{space}/calibration"))
+        handlers[topic] = {TF: avatar.trackers, JOY: avatar.joy, STRING: avatar.calibration}[kind]
+        return True
+
+    for topic, received, data in storage.messages(wanted):
+        handlers[topic](received, data)
+    tracked = {space: avatar for space, avatar in avatars.items() if avatar.stamps}
+    if len(tracked) > 1:
+        advice = f"Choose one in {roles_path(storage.path)}, with a line such as `namespace: /{min(tracked)}`."
+        raise AvatarError(f"has several avatars: /{', /'.join(tracked)}. {advice}")
+    return next((avatar.recording() for avatar in tracked.values()), None)
+
+
+def _seconds(stamps: np.ndarray) -> Array:
+    """Where the clock jumped back, a new take begins, as it does live."""
+    steps = np.diff(stamps, prepend=stamps[0])
+    return (stamps + np.cumsum(np.where(steps < 0, round(2e9 * TAKE_GAP) - steps, 0))) * 1e-9
+
+
+def _recalibrate(frames: Array, users: list[tuple[int, User]]) -> None:
+    """Change frames from before a new calibration so that the last one gives what their own gave."""
+    last = users[-1][1]
+    for k, (start, user) in enumerate(users[:-1]):
+        if (user.offsets, user.world) == (last.offsets, last.world):
+            continue
+        from avatar.geometry.poses import IDENTITY, compose, invert
+
+        rows = slice(start if k else 0, users[k + 1][0])
+        own, final = (np.array([u.offsets.get(role, IDENTITY) for role in ROLES]) for u in (user, last))
+        moved = compose(compose(invert(last.world), user.world), frames[rows])
+        frames[rows] = compose(moved, compose(own, invert(final)))

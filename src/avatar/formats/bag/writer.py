@@ -1,0 +1,171 @@
+"""Standard rosbag2 (MCAP), written so that it can be read at any moment."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import yaml
+from mcap.writer import Writer
+
+from avatar.errors import FileError
+from avatar.formats import transforms
+from avatar.formats.bag.messages import JOY, STRING, TF, header, serialise, typestore
+from avatar.formats.output import PathName, writing
+from avatar.formats.recording import ROLES, Recording
+from avatar.formats.user_file import user_to_yaml
+
+_FOREVER = {"sec": 9223372036, "nsec": 854775807}
+
+
+@dataclass
+class _Topic:
+    channel: int
+    metadata: dict[str, object]
+    count: int = 0
+
+
+class BagWriter:
+    """A new bag. Whatever was written before the last `flush` survives a kill or a full disk.
+
+    After an `OSError` the bag stays as it was at the last `flush`, and only `close` may be called.
+    """
+
+    def __init__(self, folder: PathName) -> None:
+        self.folder = Path(folder)
+        try:
+            self.folder.mkdir(parents=True)
+        except FileExistsError:
+            raise FileError(folder, "already exists, and a recording is never overwritten") from None
+        self._path = self.folder / f"{self.folder.name}_0.mcap"
+        self._file = self._path.open("xb")
+        self._topics: dict[str, _Topic] = {}
+        self._first, self._last, self._flushed = 2**63, 0, 0
+        self._mcap = Writer(self._file)
+        self._mcap.start(profile="ros2")
+        self.flush()
+
+    def __enter__(self) -> "BagWriter":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def add_topic(self, topic: str, kind: str, latched: bool = False) -> None:
+        """Declare a topic of a standard type, such as `sensor_msgs/msg/Joy`. `latched` is transient-local."""
+        definition, digest = typestore().generate_msgdef(kind, ros_version=2)[0], typestore().hash_rihs01(kind)
+        profiles = [_qos(latched)]
+        schema = self._mcap.register_schema(kind, "ros2msg", definition.encode())
+        notes = {"offered_qos_profiles": yaml.safe_dump(profiles), "topic_type_hash": digest}
+        metadata: dict[str, object] = {"name": topic, "type": kind, "serialization_format": "cdr"}
+        metadata.update(offered_qos_profiles=profiles, type_description_hash=digest)
+        self._topics[topic] = _Topic(self._mcap.register_channel(topic, "cdr", schema, notes), metadata)
+
+    def write(self, topic: str, stamp: int, data: bytes) -> None:
+        """Add a message's CDR bytes, received at `stamp` nanoseconds."""
+        entry = self._topics[topic]
+        try:
+            self._mcap.add_message(entry.channel, stamp, data, stamp)
+        except OSError:
+            self._abandon()
+            raise
+        entry.count += 1
+        self._first, self._last = min(self._first, stamp), max(self._last, stamp)
+
+    def flush(self) -> None:
+        """Hand all messages so far to the operating system."""
+        with self._guarded():
+            self._mcap.flush()
+            self._flushed = self._file.tell()
+            self._write_metadata()
+
+    def close(self) -> None:
+        """Add the index. Calling it again does nothing."""
+        if not self._file.closed:
+            self.flush()
+            with self._guarded():
+                self._mcap.finish()
+                self._file.close()
+
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError:
+            self._abandon()
+            raise
+
+    def _abandon(self) -> None:
+        """Cut off the torn record, which would hide from some readers those before it."""
+        with suppress(OSError):
+            self._file.close()
+        with suppress(OSError):
+            os.truncate(self._path, self._flushed)
+
+    def _write_metadata(self) -> None:
+        start = min(self._first, self._last)
+        span = {
+            "starting_time": {"nanoseconds_since_epoch": start},
+            "duration": {"nanoseconds": self._last - start},
+            "message_count": sum(topic.count for topic in self._topics.values()),
+        }
+        information = {
+            "version": 9,
+            "storage_identifier": "mcap",
+            **span,
+            "topics_with_message_count": [
+                {"topic_metadata": topic.metadata, "message_count": topic.count} for topic in self._topics.values()
+            ],
+            "compression_format": "",
+            "compression_mode": "",
+            "relative_file_paths": [self._path.name],
+            "files": [{"path": self._path.name, **span}],
+            "custom_data": None,
+            "ros_distro": os.environ.get("ROS_DISTRO", "jazzy"),
+        }
+        text = yaml.dump({"rosbag2_bagfile_information": information}, Dumper=_Dumper, sort_keys=False)
+        with writing(self.folder / "metadata.yaml") as temporary:
+            temporary.write_text(text, encoding="utf-8")
+
+
+def write_bag(path: PathName, recording: Recording) -> None:
+    """Write a recording on the topics of the live graph, whole or not at all."""
+    time = recording.time - min(recording.time[0], 0)  # ROS has no negative times.
+    stamps = np.round(time * 1e9).astype(np.int64).tolist()
+    if time[-1] >= 2**31:
+        raise FileError(path, f"a bag cannot hold the time {time[-1]:g}, which must be in seconds")
+    children = [f"avatar/tracker/{role}" for role in ROLES]
+    pressed = None if recording.buttons is None else (recording.buttons > 0.5).astype(np.int32)
+    with writing(path) as temporary, BagWriter(temporary) as bag:
+        bag.add_topic("/avatar/trackers", TF)
+        if recording.user:
+            bag.add_topic("/avatar/calibration", STRING, latched=True)
+            bag.write("/avatar/calibration", stamps[0], serialise(STRING, data=user_to_yaml(recording.user)))
+        if pressed is not None:
+            bag.add_topic("/avatar/buttons", JOY)
+        for row, (stamp, frame) in enumerate(zip(stamps, recording.frames, strict=True)):
+            if pressed is not None and (row == 0 or (pressed[row] != pressed[row - 1]).any()):
+                joy = serialise(JOY, header=header(stamp), axes=np.zeros(0, np.float32), buttons=pressed[row])
+                bag.write("/avatar/buttons", stamp, joy)
+            bag.write("/avatar/trackers", stamp, transforms.encode(stamp, "avatar/world", children, frame))
+
+
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: object) -> bool:
+        return True
+
+
+def _qos(latched: bool) -> dict[str, object]:
+    return {
+        "history": "keep_last",
+        "depth": 1 if latched else 10,
+        "reliability": "reliable",
+        "durability": "transient_local" if latched else "volatile",
+        "deadline": dict(_FOREVER),
+        "lifespan": dict(_FOREVER),
+        "liveliness": "automatic",
+        "liveliness_lease_duration": dict(_FOREVER),
+        "avoid_ros_namespace_conventions": False,
+    }
