@@ -1,12 +1,14 @@
 """The page that every display draws on: a lit, chequered floor, a panel, and the loop that animates them."""
 
 import io
+import os
 import sys
 import time
 import webbrowser
 from collections import deque
 from collections.abc import Callable, Coroutine
 from contextlib import redirect_stdout, suppress
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
@@ -20,10 +22,13 @@ from avatar.viewer.server import LOOPBACK, start_server
 
 FRAME_RATE = 60.0
 SCENERY = "/scenery"
-"""The scene path of the floor and what stands on it. It moves when the avatar walks, so the camera keeps up."""
+"""The scene path of the floor and what stands on it. Walking moves this, so the camera keeps up."""
+
+VIEWPOINT = (0.87, -0.45, 0.2)
+"""From a thing that faces +x to the camera: in front, a little to one side and above."""
+FIELD_OF_VIEW = 0.7
 
 _FLOOR_WIDTH = 40.0
-_CAMERA_DIRECTION = np.array([0.87, -0.45, 0.2])
 _Event = TypeVar("_Event")
 
 
@@ -39,6 +44,13 @@ def pose_of(handle: viser.SceneNodeHandle) -> Array:
     return np.array([*handle.position, *np.roll(handle.wxyz, -1)])
 
 
+@dataclass
+class _Animation:
+    callback: Callable[[float], None]
+    period: float
+    last: float = -np.inf
+
+
 class Stage:
     """A served page. Use it in a `with` block, add displays, and `run` it.
 
@@ -52,13 +64,13 @@ class Stage:
         self.scene, self.gui = self.server.scene, self.server.gui
         name = {"0.0.0.0": LOOPBACK, "::": "::1"}.get(host, host)
         self.url = f"http://{f'[{name}]' if ':' in name else name}:{self.server.get_port()}"
-        self._animations: list[Callable[[float], None]] = []
-        self._events: deque[tuple[Callable[[Any], None], Any]] = deque()
+        self._animations: list[_Animation] = []
+        self._events: deque[tuple[Callable[[Any], object], Any]] = deque()
         self.gui.configure_theme(show_logo=False, show_share_button=False, brand_color=(46, 116, 150))
         self.gui.set_panel_label(title)
+        self.gui.main_panel.dock_right()
         self.scenery = self.scene.add_frame(SCENERY, show_axes=False)
         self._floor = self._lay_floor()
-        self._light()
         self.look_at((0.0, 0.0, 1.2), 2.6)
 
     def __enter__(self) -> "Stage":
@@ -69,27 +81,45 @@ class Stage:
             self.server.stop()
 
     def look_at(self, point: ArrayLike, distance: float) -> None:
-        """Start the camera `distance` metres in front of `point`, a little to one side and above."""
+        """Start the camera `distance` metres from `point`, in the direction `VIEWPOINT`."""
         target = np.asarray(point, dtype=float)
         camera = self.server.initial_camera
-        camera.position, camera.look_at, camera.fov = target + distance * _CAMERA_DIRECTION, target, 0.7
+        camera.position, camera.look_at = target + distance * np.array(VIEWPOINT), target
+        camera.fov = FIELD_OF_VIEW
         self.scene.configure_fog(distance + 2.0, 2.0 * distance + 12.0)
 
     def set_floor(self, point: ArrayLike) -> None:
         """Put the middle of the floor at `point`."""
         self._floor.position = np.asarray(point, dtype=float)
 
-    def every_frame(self, callback: Callable[[float], None]) -> None:
-        """Have `callback(now)` called for each drawn frame, in the order of asking. `now` is in seconds."""
-        self._animations.append(callback)
+    def every_frame(self, callback: Callable[[float], None], period: float = 0.0) -> None:
+        """Have `callback(now)` called for each drawn frame, in the order of asking. `now` is in seconds.
 
-    def queued(self, callback: Callable[[_Event], None]) -> Callable[[_Event], Coroutine[None, None, None]]:
+        Give a `period` to one that changes the panel, which costs the page more to redraw than the scene.
+        """
+        self._animations.append(_Animation(callback, period))
+
+    def queued(self, callback: Callable[[_Event], object]) -> Callable[[_Event], Coroutine[None, None, None]]:
         """Wrap a viser callback so that it runs in `tick`, in order, and so needs no lock."""
 
         async def enqueue(event: _Event) -> None:
             self._events.append((callback, event))
 
         return enqueue
+
+    def on_change(self, control: viser.GuiInputHandle[Any], callback: Callable[[Any], object]) -> None:
+        """Run `callback(value)` in `tick` when someone changes a control, but not when we set it."""
+
+        async def enqueue(event: viser.GuiEvent) -> None:
+            if event.client is not None:
+                self._events.append((callback, control.value))
+
+        control.on_update(enqueue)
+
+    def command(self, label: str, key: str, action: Callable[[], object]) -> None:
+        """Run `action` when `key` is pressed: a letter, a digit, `space`, `arrowup` and so on."""
+        hotkey: Any = key.upper() if len(key) == 1 else key
+        self.gui.add_command(label, hotkey=hotkey).on_trigger(self.queued(lambda _: action()))
 
     def notify(self, title: str, text: str = "") -> None:
         """Show a passing notice on every open page."""
@@ -106,7 +136,9 @@ class Stage:
                 self.notify("Nothing was changed", str(error))
         with self.server.atomic():
             for animation in self._animations:
-                animation(now)
+                if abs(now - animation.last) >= animation.period:
+                    animation.last = now
+                    animation.callback(now)
         self.server.flush()
 
     def run(self, open_browser: bool = False) -> None:
@@ -114,7 +146,7 @@ class Stage:
         with suppress(KeyboardInterrupt):
             self.tick(time.monotonic())
             print(f"Open {self.url} in a browser. Ctrl-C stops.", file=sys.stderr, flush=True)
-            if open_browser:
+            if open_browser and _on_a_desktop():
                 webbrowser.open(self.url)
             while True:
                 now = time.monotonic()
@@ -135,5 +167,8 @@ class Stage:
             )
         return floor
 
-    def _light(self) -> None:
-        self.scene.configure_default_lights(enabled=True, cast_shadow=True)
+
+def _on_a_desktop() -> bool:
+    """Elsewhere, `webbrowser` would start a text browser in our terminal, or a window unasked."""
+    screen = sys.platform != "linux" or "DISPLAY" in os.environ or "WAYLAND_DISPLAY" in os.environ
+    return screen and sys.stderr.isatty()

@@ -1,0 +1,57 @@
+"""`avatar demo`: the moving avatar in a browser."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from avatar.cli.options import MethodName, ModelFile, UserFile, new_app
+from avatar.cli.serving import Host, OpenBrowser, WebPort
+from avatar.elbow.model import load_model
+from avatar.pipeline.inputs import as_user
+from avatar.scene.layout import read_layout
+from avatar.viewer.page import AvatarPage
+from avatar.viewer.server import LOOPBACK
+from avatar.viewer.session import Session
+from avatar.viewer.sources import Generated, Live, Source
+from avatar.viewer.stage import Stage
+
+app = new_app()
+
+
+@app.command()
+def demo(
+    user: UserFile = None,
+    model: ModelFile = None,
+    method: MethodName = "network",
+    scene: Annotated[Path | None, typer.Option(help="A scene file, in place of the default.")] = None,
+    seed: Annotated[int, typer.Option(min=0, help="Chooses the generated motion.")] = 0,
+    tracker: Annotated[
+        str | None, typer.Option(help="Follow a device: a driver of `avatar listen`, or a rig file.")
+    ] = None,
+    tracker_port: Annotated[str | None, typer.Option(help="The device's serial or network port.")] = None,
+    settings: Annotated[
+        list[str] | None, typer.Option("--set", help="A driver's setting, as key=value.")
+    ] = None,
+    host: Host = LOOPBACK,
+    port: WebPort = None,
+    browser: OpenBrowser = True,
+) -> None:
+    """Show an avatar that reaches and gestures, or follows trackers. On the page, h lists the controls."""
+    person, weights, layout = as_user(user), load_model(model), read_layout(scene)
+    with ExitStack() as stack:
+        stage = stack.enter_context(Stage("avatar demo", host, port))
+        source: Source
+        if tracker is None:
+            source = Generated(stage, seed)
+        else:
+            from avatar.trackers.rig import open_rig
+
+            rig = stack.enter_context(open_rig(tracker, tracker_port, settings or ()))
+            typer.echo(rig.notice, err=True)
+            source = Live(stage, rig)
+        AvatarPage(
+            stage, Session(source, layout, person, weights, method), model.name if model else "default"
+        )
+        stage.run(browser)

@@ -1,0 +1,39 @@
+"""`avatar view`: a recording in a browser."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from avatar.cli.options import MethodName, ModelFile, UserFile, new_app
+from avatar.cli.serving import Host, OpenBrowser, WebPort
+from avatar.elbow.model import load_model
+from avatar.formats.read import read_recording
+from avatar.pipeline import user_for
+from avatar.scene.layout import Layout
+from avatar.viewer.page import AvatarPage
+from avatar.viewer.server import LOOPBACK
+from avatar.viewer.session import Session
+from avatar.viewer.sources import Playback
+from avatar.viewer.stage import Stage
+
+app = new_app()
+
+
+@app.command()
+def view(
+    source: Annotated[Path, typer.Argument(metavar="INPUT", help="Tracker CSV, bag, BVH, AMC, C3D or TRC.")],
+    user: UserFile = None,
+    model: ModelFile = None,
+    method: MethodName = "network",
+    host: Host = LOOPBACK,
+    port: WebPort = None,
+    browser: OpenBrowser = True,
+) -> None:
+    """Play INPUT. If it has true elbows, they are drawn in orange and withheld from the solver."""
+    recording = read_recording(source)
+    person, weights = user_for(recording, user), load_model(model)
+    with Stage(source.name, host, port) as stage:
+        session = Session(Playback(stage, recording), Layout(), person, weights, method)
+        AvatarPage(stage, session, model.name if model else "default")
+        stage.run(browser)

@@ -1,0 +1,77 @@
+"""What the buttons do: the right hand's triggers walk, the left's turn, and either thumb grasps."""
+
+import math
+
+import numpy as np
+
+from avatar.formats.recording import BUTTONS, CHEST, HAND, SIDES
+from avatar.geometry import Array
+from avatar.geometry import quaternion as quat
+from avatar.geometry import vector as vec
+from avatar.geometry.poses import IDENTITY, compose, transform
+from avatar.scene.layout import Layout
+from avatar.scene.props import Props
+
+WALKING_SPEED = 1.2  # m/s
+TURNING_SPEED = math.radians(90)  # rad/s
+_HIPS = (0.0, 0.0, -0.47)  # from the chest
+_STANDING = 0.93  # the hips' usual height
+_LONGEST_STEP = 0.1  # seconds, so that a stall with a trigger held is not a leap
+
+
+class Scene:
+    """An avatar among objects.
+
+    Walking moves the avatar's whole world frame. Poses within that frame, which a robot may be following,
+    are never changed.
+
+    Attributes:
+        T_scene_world: Where the avatar's world frame has been walked to.
+        props: The objects.
+    """
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+        self.T_scene_world = np.array(IDENTITY)
+        self.props = Props(layout)
+        self._time = math.inf
+        self._down = dict.fromkeys(BUTTONS, False)
+
+    def step(self, time: float, frame: Array, buttons: Array) -> None:
+        """Go on to `time`, in seconds, given the body's frame `(8, 7)` and the `BUTTONS`, 1 when down."""
+        seconds, self._time = min(max(time - self._time, 0.0), _LONGEST_STEP), time
+        was_down, self._down = self._down, dict(zip(BUTTONS, (buttons > 0.5).tolist(), strict=True))
+        forward = self._down["right_trigger"] - self._down["right_grip"]
+        left = self._down["left_trigger"] - self._down["left_grip"]
+        if np.isfinite(frame[CHEST]).all():
+            self._stand(frame[CHEST])
+            if forward or left:
+                self._walk(frame[CHEST], forward * WALKING_SPEED * seconds, left * TURNING_SPEED * seconds)
+        for side, name in enumerate(SIDES):
+            pressed = self._down[f"{name}_thumb"] and not was_down[f"{name}_thumb"]
+            if (pressed or side in self.props.grips) and np.isfinite(frame[HAND + side]).all():
+                T_scene_hand = compose(self.T_scene_world, frame[HAND + side])
+                self.props.carry(side, T_scene_hand)
+                if pressed:
+                    self.props.toggle(side, T_scene_hand)
+        self.props.fall(seconds)
+
+    def _stand(self, T_world_chest: Array) -> None:
+        """Lift a body that is under the floor, as when the trackers' origin is at eye or table height."""
+        hips = T_world_chest[2] + quat.rotate(quat.load(T_world_chest), _HIPS)[2]
+        if hips + self.T_scene_world[2] < -0.15:
+            self.T_scene_world[2] = _STANDING - hips
+        elif hips > 0.7 * _STANDING:  # a calibration has found the real floor since
+            self.T_scene_world[2] = 0.0
+
+    def _walk(self, T_world_chest: Array, distance: float, angle: float) -> None:
+        """Turn about the chest, and go the way that it faces, as far as the floor's edge."""
+        T_scene_chest = compose(self.T_scene_world, T_world_chest)
+        _, heading = quat.swing_twist(quat.load(T_scene_chest), vec.Z)
+        here = T_scene_chest[:3]
+        edge = np.maximum(0.5 * self.layout.floor, np.abs(here))
+        there = np.clip(here + distance * np.array([math.cos(heading), math.sin(heading), 0.0]), -edge, edge)
+        self.T_scene_world[3:] = quat.normalise(
+            quat.multiply(quat.about(vec.Z, angle), quat.load(self.T_scene_world))
+        )
+        self.T_scene_world[:2] += (there - transform(self.T_scene_world, T_world_chest[:3]))[:2]

@@ -1,0 +1,59 @@
+"""The avatar's page, as `avatar demo` and `avatar view` show it."""
+
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+from avatar.formats.user import User
+from avatar.pipeline import Poses
+from avatar.viewer.body import BodyDisplay, SceneDisplay
+from avatar.viewer.camera import Camera
+from avatar.viewer.handles import Handles
+from avatar.viewer.panel import Panel
+from avatar.viewer.session import Session
+from avatar.viewer.stage import Stage
+
+
+class Display(Protocol):
+    """Something more to draw from the avatar's poses, in their world frame."""
+
+    def update(self, poses: Poses) -> None:
+        """Draw one frame."""
+
+    def remove(self) -> None:
+        """Leave the page. A new display is made whenever the user changes."""
+
+
+DisplayMaker = Callable[[Stage, User], Display]
+
+
+class AvatarPage:
+    """Steps a session, and draws it, for as long as the stage runs."""
+
+    def __init__(
+        self, stage: Stage, session: Session, model_name: str = "default", extras: Sequence[DisplayMaker] = ()
+    ) -> None:
+        self._stage, self._session, self._makers = stage, session, extras
+        self._camera = Camera(stage)
+        self._scene = SceneDisplay(stage, session.scene)
+        self._handles = Handles(stage, session)
+        stage.every_frame(self._draw)
+        Panel(stage, session, self._camera, model_name)
+        self._dress()
+
+    def _dress(self) -> None:
+        self._user = self._session.user
+        self._body = BodyDisplay(self._stage, self._user)
+        self._extras = [make(self._stage, self._user) for make in self._makers]
+
+    def _draw(self, now: float) -> None:
+        session = self._session
+        if session.user != self._user:
+            for display in (self._body, *self._extras):
+                display.remove()
+            self._dress()
+        session.step(now)
+        self._body.update(session.poses, session.true_elbows, self._camera.from_the_eyes)
+        for extra in (self._scene, *self._extras):
+            extra.update(session.poses)
+        self._handles.update(self._camera.from_the_eyes)
+        self._camera.update(session.poses.targets.frame)

@@ -1,0 +1,109 @@
+"""One avatar's state behind the page: who moves it, how it is solved, and where it has walked."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from avatar.formats.recording import BUTTONS, ELBOW, HAND, SHOULDER, Recording
+from avatar.formats.user import User
+from avatar.geometry import Array
+from avatar.geometry.poses import IDENTITY, pose
+from avatar.pipeline import Avatar, Method, Poses, Targets
+from avatar.pipeline.predictor import ModelLike
+from avatar.scene.layout import Layout
+from avatar.scene.world import Scene
+from avatar.trackers.puppet import POSING_KEYS, Puppet
+from avatar.viewer.sources import Source
+
+_BUTTON_LIFE = 0.5  # seconds for which a silent device's buttons stay down
+
+
+class Session:
+    """While `tracking`, the source moves the body. Otherwise the keyboard and mouse do, through `puppet`.
+
+    Attributes:
+        poses: The body now.
+        true_elbows: `(2, 3)` as the source measured them; NaN if it did not.
+        fuse: Whether the solver is given those.
+    """
+
+    def __init__(self, source: Source, layout: Layout, user: User, model: ModelLike, method: Method) -> None:
+        self.source, self.scene, self.puppet = source, Scene(layout), Puppet(user)
+        self.tracking, self.fuse = True, source.live
+        self.true_elbows = np.full((2, 3), np.nan)
+        self.user, self.avatar = user, self._new_avatar(user, model, method)
+        self.poses = self.avatar.step(0.0, self.puppet.goal)
+        self._buttons, self._heard = np.zeros(len(BUTTONS)), -np.inf
+        self.configure()
+
+    def configure(
+        self, user: User | None = None, model: ModelLike = None, method: Method | None = None
+    ) -> None:
+        """Change what is given, and solve afresh. If that raises, nothing has changed."""
+        user = user or self.user
+        self.avatar = self._new_avatar(
+            user, model or self.avatar.predictor.model, method or self.avatar.method
+        )
+        if user.size != self.user.size:
+            self.puppet.resize(user)
+        self.user = user
+        self.source.fit(user)
+        if not self.tracking:
+            self.source.track(False)
+
+    def track(self, tracking: bool) -> None:
+        """Hand the body to the source, or take it over in the pose that it has."""
+        if tracking != self.tracking:
+            self.tracking = tracking
+            self.source.track(tracking)
+            self.puppet.take_over(self.body)
+            self.true_elbows[:] = np.nan
+            self.avatar = self._new_avatar(self.user, self.avatar.predictor.model, self.avatar.method)
+
+    def press(self, key: str) -> None:
+        """Pass a key to the puppet. One that poses the body switches tracking off."""
+        if key in POSING_KEYS:
+            self.track(False)
+        self.puppet.press(key)
+
+    @property
+    def body(self) -> Array:
+        """The frame `(8, 7)` of the body as drawn. A hand stops short of a target out of reach."""
+        frame = self.poses.targets.frame.copy()
+        frame[HAND : HAND + 2, :3] = self.poses.wrists
+        frame[ELBOW : ELBOW + 2] = pose(self.poses.elbows)
+        frame[SHOULDER : SHOULDER + 2] = pose(self.poses.shoulders)
+        return frame
+
+    def step(self, now: float) -> None:
+        """Solve what has fallen due, then walk and grasp."""
+        posed, keys = self.puppet.step(now)
+        due = self.source.read()
+        if due is not None and not self.source.live and not self.tracking:
+            self.tracking = True  # the timeline was moved
+            self.configure()
+            due = self.source.read()
+        if not self.tracking:
+            self.poses = self.avatar.step(now, posed)
+        elif due is not None:
+            self._follow(due, now)
+        self.puppet.solved = self.body
+        device = self._buttons if now - self._heard < _BUTTON_LIFE else 0.0
+        self.scene.step(now, self.puppet.solved, np.maximum(keys, device))
+
+    def _follow(self, due: Recording, now: float) -> None:
+        self.poses = _last(self.avatar.step(due.time, (due if self.fuse else due.withheld()).frames))
+        self.true_elbows = due.frames[-1, ELBOW : ELBOW + 2, :3].copy()
+        self.source.show(self.poses)
+        if self.source.live and due.buttons is not None:
+            self._buttons, self._heard = due.buttons.max(axis=0), now
+
+    @staticmethod
+    def _new_avatar(user: User, model: ModelLike, method: Method) -> Avatar:
+        # The source calibrates, since the puppet's poses and the true elbows are in the calibrated frames.
+        return Avatar(replace(user, offsets={}, world=IDENTITY), model, method)
+
+
+def _last(poses: Poses) -> Poses:
+    targets = Targets(poses.targets.frame[-1], poses.targets.tracked[-1], poses.targets.covariance[-1])
+    return Poses(float(np.asarray(poses.time)[-1]), poses.joints[-1], poses.arms[-1], targets)
