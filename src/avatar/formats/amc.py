@@ -4,8 +4,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
-from pathlib import Path, PurePath
-from typing import TypeVar
+from pathlib import Path
 
 import numpy as np
 
@@ -20,7 +19,6 @@ RATE = 120.0
 _INCH = 0.0254
 _BLOCK = 2048  # Frames split into words at a time, which bounds the memory.
 _Row = tuple[int, list[str]]
-_Path = TypeVar("_Path", bound=PurePath)
 
 
 @dataclass(frozen=True)
@@ -33,13 +31,12 @@ class Asf:
     degrees: bool
 
 
-def skeleton_for(amc: _Path, files: list[_Path]) -> _Path:
+def skeleton_for(amc: Path) -> Path:
     """The ASF beside `amc` with the longest name that begins the AMC's; or else the only one there."""
-    beside = [file for file in files if file.suffix.lower() == ".asf" and file.parent == amc.parent]
+    beside = [file for file in amc.parent.iterdir() if file.suffix.lower() == ".asf"]
     named = [file for file in beside if amc.stem.lower().startswith(file.stem.lower())]
     if not named and len(beside) != 1:
-        name = Path(amc.stem.split("_")[0]).with_suffix(".asf")
-        raise FileError(amc, f"needs its skeleton beside it, in a file such as {name}")
+        raise FileError(amc, f"needs its skeleton beside it, in a file such as {amc.stem.split('_')[0]}.asf")
     return max(named or beside, key=lambda file: len(file.stem))
 
 

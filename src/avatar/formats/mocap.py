@@ -21,6 +21,7 @@ from avatar.formats.user import User
 from avatar.geometry import Array
 from avatar.geometry.poses import compose, pose
 
+MOCAP_SUFFIXES = (".bvh", ".amc")
 _EYES = (0.09, 0.0, 0.03)  # Metres from the head's joint.
 _UNITS = (1.0, 0.01, 0.001, 0.0254, 0.0254 / 0.45)  # The last is CMU's.
 _ARMS = (0.40, 0.68)  # Metres from shoulder to wrist, in adults.
@@ -28,13 +29,15 @@ _ARMS = (0.40, 0.68)  # Metres from shoulder to wrist, in adults.
 
 def read_mocap(path: PathName) -> Recording:
     """Read BVH, or AMC with the ASF beside it."""
-    path = Path(path)
+    return zero_hands([to_recording(read_clip(Path(path)))])[0]
+
+
+def read_clip(path: Path) -> Clip:
+    """The whole skeleton, as the file has it."""
     if path.suffix.lower() == ".bvh":
-        clip = parse_bvh(path, read_text(path))
-    else:
-        asf = skeleton_for(path, list(path.parent.iterdir()))
-        clip = parse_amc(path, read_text(path), parse_asf(asf, read_text(asf)))
-    return zero_hands([to_recording(clip)])[0]
+        return parse_bvh(path, read_text(path))
+    asf = skeleton_for(path)
+    return parse_amc(path, read_text(path), parse_asf(asf, read_text(asf)))
 
 
 def to_recording(clip: Clip) -> Recording:

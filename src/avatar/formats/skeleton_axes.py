@@ -17,7 +17,7 @@ from avatar.geometry.poses import compose, invert, pose, transform
 
 AXES = dict(zip(("x", "y", "z", "-x", "-y", "-z"), np.vstack([np.eye(3), -np.eye(3)]), strict=True))
 _PRONATION = np.radians(35)  # The forearm's usual turn from thumb-up.
-_FLOOR = 0.25  # Metres from zero within which the lowest joint counts as on the floor.
+_FLOOR = 0.12  # Metres from zero within which the lowest joint counts as on the floor.
 
 
 class Rig:
@@ -59,17 +59,21 @@ class Rig:
         return self._hand(role.removesuffix("_hand")) if role.endswith("_hand") else T_file_joint
 
     def up(self, unit: float) -> Array:
-        """The file's vertical: where the spine mostly points, unless the person is lying on a floor."""
+        """The file's vertical: the rest pose's or y, unless the person clearly stands along another axis."""
         resting = self.top if self.stands else AXES["y"]
         spine = _directions(self.clip.poses(self.joints["chest"]), self.top).mean(axis=0)
-        moving = _nearest_axis(spine)
+        moving = max((AXES["y"], AXES["z"]), key=lambda axis: axis @ spine)
         if spine @ moving < 0.7 or moving @ resting > 0.9:
             return resting
+        if not self.stands or resting[1:].sum() < 0.9:
+            return moving
+        # Someone who lies down also has their spine along another axis, but no floor under their feet.
         sample = replace(self.clip, channels=self.clip.channels[:: 1 + len(self.clip) // 50])
         points = unit * np.array([sample.poses(k)[:, :3] for k in range(len(sample.joints))])
-        lies, stands = (abs(np.median((points @ axis).min(axis=0))) < _FLOOR for axis in (resting, moving))
-        upside_down = moving @ resting < -0.9
-        return moving if stands or not (lies or upside_down or self.stands and moving.sum() < 0) else resting
+        heights, widths = points @ moving, points @ resting
+        tall = np.median(np.ptp(heights, axis=0) > 1.5 * np.ptp(widths, axis=0))
+        on_floor = (np.abs(heights.min(axis=0)) < _FLOOR).mean() > 0.8
+        return moving if (tall and on_floor) or np.median(widths.min(axis=0)) < -0.6 else resting
 
     def world(self, up: Array) -> Array:
         """`T_world_file`. The rest pose faces +x if it stands along `up`."""

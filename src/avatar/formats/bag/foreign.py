@@ -109,7 +109,9 @@ def _sources(storage: Storage, tracks: dict[str, _Track], roles: Settings) -> di
         name = roles.text(role)
         sources[role] = next((known for known in (name, f"/{name}", name.lstrip("/")) if known in tracks), "")
         if not sources[role]:
-            raise roles.error(role, f"{storage.path} has no poses called {name!r}. {_listed(storage, tracks)}")
+            raise roles.error(
+                role, f"{storage.path} has no poses called {name!r}. {_listed(storage, tracks)}"
+            )
     if sources:
         return sources
     for role in ROLES:
@@ -120,7 +122,9 @@ def _sources(storage: Storage, tracks: dict[str, _Track], roles: Settings) -> di
     if not any(role.endswith("hand") for role in sources):
         lines = "".join(f"  {role}: TOPIC OR FRAME\n" for role in ("head", "left_hand", "right_hand"))
         advice = f"Say where the poses are in {roles_path(storage.path)}, like this:\n{lines}" * bool(tracks)
-        raise FileError(storage.path, f"has no messages on a `trackers` topic. {advice}{_listed(storage, tracks)}")
+        raise FileError(
+            storage.path, f"has no messages on a `trackers` topic. {advice}{_listed(storage, tracks)}"
+        )
     return sources
 
 

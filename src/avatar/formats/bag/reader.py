@@ -95,7 +95,9 @@ def _read_ours(storage: Storage, namespace: str) -> Recording | None:
         handlers[topic](received, data)
     tracked = {space: avatar for space, avatar in avatars.items() if avatar.stamps}
     if len(tracked) > 1:
-        advice = f"Choose one in {roles_path(storage.path)}, with a line such as `namespace: /{min(tracked)}`."
+        advice = (
+            f"Choose one in {roles_path(storage.path)}, with a line such as `namespace: /{min(tracked)}`."
+        )
         raise AvatarError(f"has several avatars: /{', /'.join(tracked)}. {advice}")
     return next((avatar.recording() for avatar in tracked.values()), None)
 

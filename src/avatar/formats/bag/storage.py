@@ -106,6 +106,12 @@ def _mcap_records(file: Path) -> Iterator[object]:
 def _files(path: Path) -> list[Path]:
     """The storage files, with `x_2` before `x_10`."""
     folder = path.parent if path.name == "metadata.yaml" else path
-    files = [file for file in (folder.iterdir() if folder.is_dir() else [path]) if _STORAGE.fullmatch(file.name)]
-    files = [file for file in files if file.is_file() and (file.suffix != ".zstd" or file.with_suffix("") not in files)]
+    files = [
+        file for file in (folder.iterdir() if folder.is_dir() else [path]) if _STORAGE.fullmatch(file.name)
+    ]
+    files = [
+        file
+        for file in files
+        if file.is_file() and (file.suffix != ".zstd" or file.with_suffix("") not in files)
+    ]
     return sorted(files, key=lambda file: (len(file.name), file.name))

@@ -55,7 +55,10 @@ class BagWriter:
 
     def add_topic(self, topic: str, kind: str, latched: bool = False) -> None:
         """Declare a topic of a standard type, such as `sensor_msgs/msg/Joy`. `latched` is transient-local."""
-        definition, digest = typestore().generate_msgdef(kind, ros_version=2)[0], typestore().hash_rihs01(kind)
+        definition, digest = (
+            typestore().generate_msgdef(kind, ros_version=2)[0],
+            typestore().hash_rihs01(kind),
+        )
         profiles = [_qos(latched)]
         schema = self._mcap.register_schema(kind, "ros2msg", definition.encode())
         notes = {"offered_qos_profiles": yaml.safe_dump(profiles), "topic_type_hash": digest}
@@ -116,7 +119,8 @@ class BagWriter:
             "storage_identifier": "mcap",
             **span,
             "topics_with_message_count": [
-                {"topic_metadata": topic.metadata, "message_count": topic.count} for topic in self._topics.values()
+                {"topic_metadata": topic.metadata, "message_count": topic.count}
+                for topic in self._topics.values()
             ],
             "compression_format": "",
             "compression_mode": "",

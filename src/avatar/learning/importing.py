@@ -1,0 +1,132 @@
+"""Motion capture files, folders and archives to bags: one bag a person, one take a clip."""
+
+import shutil
+import tarfile
+import tempfile
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from lzma import LZMAError
+from pathlib import Path, PurePosixPath
+
+from avatar.errors import AvatarError, FileError
+from avatar.formats.bag import write_bag
+from avatar.formats.mocap import MOCAP_SUFFIXES, read_clip, to_recording, zero_hands
+from avatar.formats.output import refuse_overwrite, writing
+from avatar.formats.read import read_recording
+from avatar.formats.recording import Recording
+from avatar.learning.defects import without_defects
+from avatar.learning.prepare import join, thin
+
+MAX_UNPACKED = 50 * 2**30
+_UNPACKED = (*MOCAP_SUFFIXES, ".asf", ".yaml")
+_Folder = tuple[Path, list[Path]]
+
+
+@dataclass
+class Imported:
+    """What an import made, and its notes on what it left out."""
+
+    bags: int = 0
+    takes: int = 0
+    frames: int = 0
+    notes: list[str] = field(default_factory=list)
+
+
+def import_recordings(
+    inputs: Sequence[Path],
+    output: Path,
+    rate: float | None = None,
+    keep_all: bool = False,
+    progress: Callable[[list[_Folder]], Iterable[_Folder]] = iter,
+) -> Imported:
+    """Write a folder of bags laid out like the inputs; or, if there is one person, that person's bag.
+
+    Clips are one person's if they share a folder and a skeleton's size. `rate` is the most frames a second
+    to keep. Unless `keep_all`, broken motion capture is left out.
+    """
+    refuse_overwrite(output, *inputs)
+    done = Imported()
+    with writing(output) as temporary, tempfile.TemporaryDirectory() as scratch:
+        folders: dict[Path, list[Path]] = {}
+        for k, source in enumerate(inputs):
+            for name, file in _files(source, Path(scratch, str(k))):
+                folders.setdefault(name, []).append(file)
+        for name, files in progress(list(folders.items())):
+            people = _people(files, keep_all, done.notes)
+            for first, takes in people.items():
+                recording = join([thin(take, rate) if rate else take for take in takes])
+                place = name if len(people) == 1 and name != Path() else name / first
+                write_bag(temporary if len(folders) == len(people) == 1 else temporary / place, recording)
+                done.bags += 1
+                done.takes += len(recording.takes())
+                done.frames += len(recording)
+        if not done.bags:
+            raise AvatarError("\n".join(["nothing is left to import; --keep-all keeps it", *done.notes]))
+    return done
+
+
+def _files(source: Path, scratch: Path) -> list[tuple[Path, Path]]:
+    """Each recording in `source`, after the place of its bag in the output."""
+    if not source.exists():
+        raise FileError(source, "No such file or directory")
+    if ".tar" in source.suffixes or source.suffix == ".tgz":
+        folder, top = _unpack(source, scratch), scratch
+    elif source.is_dir():
+        folder, top = source.resolve(), source.resolve().parent
+    else:
+        return [(Path(), source)]
+    files = sorted(file for file in folder.rglob("[!.]*") if file.suffix.lower() in MOCAP_SUFFIXES)
+    if not files:
+        raise FileError(source, "has no .bvh or .amc file")
+    return [(file.parent.relative_to(top), file) for file in files]
+
+
+def _unpack(archive: Path, folder: Path) -> Path:
+    total = 0
+    try:
+        with tarfile.open(archive, "r|*") as members:
+            for member in members:
+                name = PurePosixPath(member.name)
+                if (total := total + member.size) > MAX_UNPACKED:
+                    raise FileError(archive, f"unpacks to more than the limit of {MAX_UNPACKED // 2**30} GiB")
+                if name.is_absolute() or ".." in name.parts:
+                    raise FileError(archive, f"has a path that leads outside it: {name}")
+                if (
+                    member.isfile()
+                    and name.suffix.lower() in _UNPACKED
+                    and (data := members.extractfile(member))
+                ):
+                    (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                    with (folder / name).open("wb") as file:
+                        shutil.copyfileobj(data, file, 2**20)
+    except (tarfile.TarError, EOFError, LZMAError) as error:
+        raise FileError(archive, f"is not a whole tar archive: {error}") from error
+    return folder
+
+
+def _people(files: list[Path], keep_all: bool, notes: list[str]) -> dict[str, list[Recording]]:
+    """Each person's takes, under the name of their first file."""
+    people: dict[str, list[Recording]] = {}
+    by_size: dict[tuple[float, ...], dict[str, Recording]] = {}
+    for file in files:
+        if file.suffix.lower() in MOCAP_SUFFIXES:
+            clip = to_recording(read_clip(file))
+            clips = by_size.setdefault(tuple(round(v, 3) for v in clip.user.size) if clip.user else (), {})
+            clips[_fresh(file.stem, clips)] = clip
+        else:
+            people[_fresh(file.stem, people)] = [read_recording(file)]
+    for clips in by_size.values():
+        first = next(iter(clips))
+        if keep_all:
+            takes = zero_hands(list(clips.values()))
+        else:
+            kept, cuts = without_defects(clips)
+            takes = list(kept.values())
+            notes += cuts
+        if takes:
+            people[_fresh(first, people)] = takes
+    return people
+
+
+def _fresh(name: str, taken: Iterable[str]) -> str:
+    return _fresh(f"{name}_2", taken) if name in taken else name

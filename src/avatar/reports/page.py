@@ -1,0 +1,103 @@
+"""One self-contained HTML page of headings, text, tables and plots. It has no script and no links."""
+
+import base64
+import io
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from html import escape
+from importlib.resources import files
+
+from matplotlib import text as plot_text
+from matplotlib.figure import Figure
+
+from avatar.formats.output import PathName, writing
+
+COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#666666")
+"""Okabe and Ito's colours, which stay distinct for colour-blind readers."""
+
+
+@dataclass(frozen=True)
+class Heading:
+    """The start of a section."""
+
+    text: str
+
+    def html(self) -> str:
+        """The block, with all text escaped."""
+        return f"<h2>{escape(self.text)}</h2>"
+
+
+@dataclass(frozen=True)
+class Text:
+    """A paragraph."""
+
+    text: str
+
+    def html(self) -> str:
+        """The block, with all text escaped."""
+        return f"<p>{escape(self.text)}</p>"
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows of text and numbers. Floats get two decimals, and NaN a dash."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[object]]
+
+    def html(self) -> str:
+        """The block, with all text escaped."""
+        head = "".join(f"<th>{escape(name)}</th>" for name in self.header)
+        body = "".join(f"<tr>{''.join(map(_cell, row))}</tr>\n" for row in self.rows)
+        return f'<div class="wide"><table><thead><tr>{head}</tr></thead>\n<tbody>{body}</tbody></table></div>'
+
+
+@dataclass(frozen=True)
+class Plot:
+    """A Matplotlib figure, which is embedded as a picture."""
+
+    figure: Figure
+    caption: str = ""
+
+    def html(self) -> str:
+        """The block, with all text escaped."""
+        for label in self.figure.findobj(plot_text.Text):
+            label.set_parse_math(False)  # A `$` in someone's file name is not a formula.
+        for axes in self.figure.axes:
+            if axes.name == "rectilinear":
+                axes.spines[["top", "right"]].set_visible(False)
+        picture = io.BytesIO()
+        self.figure.savefig(picture, format="png", dpi=150)
+        source, caption = base64.b64encode(picture.getvalue()).decode(), escape(self.caption)
+        image = f'<img alt="{caption}" src="data:image/png;base64,{source}">'
+        return f"<figure>{image}<figcaption>{caption}</figcaption></figure>"
+
+
+Block = Heading | Text | Table | Plot
+
+
+def figure(width: float = 10.0, height: float = 3.5) -> Figure:
+    """An empty figure, in inches; 10 fills the page. It needs no display."""
+    return Figure(figsize=(width, height), layout="constrained")
+
+
+def write_report(path: PathName, title: str, blocks: Iterable[Block]) -> None:
+    """Write the page, whole or not at all."""
+    style = files("avatar.reports").joinpath("page.css").read_text(encoding="utf-8")
+    lines = [
+        '<!doctype html><html lang="en"><head><meta charset="utf-8">',
+        '<meta name="viewport" content="width=device-width, initial-scale=1">',
+        f"<title>{escape(title)}</title><style>{style}</style></head>",
+        f"<body><h1>{escape(title)}</h1>",
+        *(block.html() for block in blocks),
+        "</body></html>\n",
+    ]
+    with writing(path) as temporary:
+        temporary.write_text("\n".join(lines), encoding="utf-8", errors="replace")
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        value = "\N{EN DASH}" if math.isnan(value) else f"{value:.2f}"
+    return f"<td>{escape(str(value))}</td>"
