@@ -1,0 +1,120 @@
+"""TRC files, as Motion Analysis, OpenSim and spreadsheets write them."""
+
+import re
+from pathlib import Path
+from typing import TextIO
+
+import numpy as np
+import polars as pl
+
+from avatar.errors import FileError
+from avatar.formats.capture import MAX_MARKERS, UNITS, Capture, new_capture
+from avatar.formats.output import PathName, writing
+from avatar.formats.table import MAX_TITLE_LINES, Table, _blocks, _Parser
+from avatar.formats.text import checked_text, number, open_text
+from avatar.geometry import Array
+
+_STARTS_WITH_NUMBER = re.compile(r'[\s"]*[-+]?\d')
+_NAMES_ROW = re.compile(r'[\s"]*frame\s*#?[\s",;]+time', re.IGNORECASE)
+
+
+def read_trc(path: PathName) -> Capture:
+    """Read a TRC file. The rows that it has count, whatever its header declares."""
+    with open_text(path) as file:
+        above, labels = _header(path, file)
+        names = _marker_names(path, labels, len(above) + 1)
+        line, separator = _skip_to_rows(path, file, len(above) + 1)
+        columns = [f"{axis}{marker}" for marker in range(1, len(names) + 1) for axis in "XYZ"]
+        table = read_rows(path, file, separator, ["frame", "time", *columns], line)
+    facts = _facts(above)
+    points = table.stack(columns).reshape(len(table), len(names), 3)
+    return new_capture(path, _time(table, facts.get("datarate")), names, points, facts.get("units", ""))
+
+
+def write_trc(path: PathName, capture: Capture) -> None:
+    """Write `capture` in its own units, with empty cells for missing markers."""
+    frames, markers = capture.points.shape[:2]
+    rate = f"{capture.rate:.8g}"
+    header = [
+        ["PathFileType", "4", "(X/Y/Z)", Path(path).name],
+        "DataRate CameraRate NumFrames NumMarkers Units OrigDataRate OrigDataStartFrame OrigNumFrames".split(),
+        [rate, rate, frames, markers, capture.units, rate, 1, frames],
+        ["Frame#", "Time", *(cell for name in capture.names for cell in (name, "", ""))],
+        ["", "", *(f"{axis}{marker}" for marker in range(1, markers + 1) for axis in "XYZ")],
+        [],
+    ]
+    with writing(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
+        file.writelines("\t".join(map(str, row)) + "\n" for row in header)
+        for start in range(0, frames, 8192):
+            part = capture[start : start + 8192]
+            values = np.column_stack([part.time, part.points.reshape(len(part), -1) / UNITS[part.units]])
+            rows = pl.DataFrame(values, orient="row").fill_nan(None).with_row_index(offset=start + 1)
+            file.write(rows.write_csv(include_header=False, separator="\t", float_precision=6))
+
+
+def _separator(row: str) -> str:
+    return next((mark for mark in "\t;" if mark in row), "," if re.match(r"[^ ]*( ?#)? *,", row) else " ")
+
+
+def _cells(row: str) -> list[str]:
+    separator = _separator(row.strip())
+    return [cell.strip(' "\n\xa0') for cell in row.strip().split(None if separator == " " else separator)]
+
+
+def _header(path: PathName, file: TextIO) -> tuple[list[str], str]:
+    """The lines above the row of marker names, and that row."""
+    above: list[str] = []
+    for _ in range(MAX_TITLE_LINES):
+        row = checked_text(path, file.readline(2**20))
+        if _NAMES_ROW.match(row):
+            return above, row
+        above.append(row)
+    raise FileError(path, "is not a TRC file: no row starts with Frame# and Time")
+
+
+def _facts(rows: list[str]) -> dict[str, str]:
+    """The values in the row under `DataRate`, by their names in lower case."""
+    cells = [found for row in rows if (found := list(filter(None, _cells(row.lower()))))]
+    pairs = zip(cells, cells[1:], strict=False)
+    return next((dict(zip(keys, values, strict=False)) for keys, values in pairs if "datarate" in keys), {})
+
+
+def _marker_names(path: PathName, row: str, line: int) -> list[str]:
+    """Names stand over every third column, or else side by side."""
+    cells = _cells(re.sub(r"\s+#", "#", row, count=1))[2:]
+    while cells and not cells[-1]:
+        cells.pop()
+    spaced = not any(cells[1::3]) and not any(cells[2::3])
+    names = cells[::3] if spaced else list(filter(None, cells))
+    if not 0 < len(names) <= MAX_MARKERS:
+        raise FileError(path, f"names {len(names)} markers, but must name from 1 to {MAX_MARKERS}", line)
+    return names
+
+
+def _skip_to_rows(path: PathName, file: TextIO, line: int) -> tuple[int, str]:
+    """Go to the first row of numbers. Gives how many lines are above it, and its separator."""
+    for above in range(line, line + MAX_TITLE_LINES):
+        place, row = file.tell(), file.readline()
+        if _STARTS_WITH_NUMBER.match(row):
+            file.seek(place)
+            return above, _separator(row.strip())
+    raise FileError(path, "has a header but no rows")
+
+
+def _time(table: Table, stated_rate: str | None) -> Array:
+    """Times are often rounded to milliseconds. Where frame numbers and the rate agree with them, those rule."""
+    time = table.time()
+    if stated_rate and (rate := number(table.path, stated_rate, None)) > 0:
+        exact = time[0] + (table["frame"] - table["frame"][0]) / rate
+        if (np.abs(exact - time) < 0.006).all() and (np.diff(exact) > 0).all():
+            return exact
+    table.refuse(np.diff(time, prepend=-np.inf) == 0, "has the same time as the row above")
+    return time
+
+
+def read_rows(path: PathName, file: TextIO, separator: str, names: list[str], line: int) -> Table:
+    """The rest of `file`, with its columns taken by position."""
+    parser = _Parser(path, separator, len(names), {str(k): name for k, name in enumerate(names)}, line)
+    rows = pl.concat([parser.parse(text) for text in _blocks(file)], rechunk=False)
+    columns = {name: rows.drop_in_place(key).to_numpy() for key, name in parser.wanted.items()}
+    return Table(path, columns, rows["line"].to_numpy())

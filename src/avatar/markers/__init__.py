@@ -1,0 +1,1 @@
+"""Marker motion capture to joint angles."""

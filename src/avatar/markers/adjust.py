@@ -1,0 +1,161 @@
+"""Self-calibration: the lengths and marker positions that best explain some frames.
+
+This is bundle adjustment. Each frame's posture is eliminated from the normal equations by its Schur
+complement, which leaves a small system in what all the frames share.
+"""
+
+from copy import copy
+
+import numpy as np
+
+from avatar.geometry import Array
+from avatar.geometry.poses import pose, transform
+from avatar.jit import kernel
+from avatar.kinematics.least_squares import LOWER, UPPER
+from avatar.kinematics.motion import jacobian
+from avatar.geometry import vector as vec
+from avatar.markers.body import USUAL_LENGTHS, usual_body
+from avatar.markers.rig import NOISE, Rig, marker_positions, new_rig
+from avatar.markers.sites import sites
+from avatar.markers.solve import OUTLIER, fit_frames, place
+
+_WORTH = 12  # Skin moves in step with the pose, so any number of frames is worth about this many.
+_LENGTH_SPREAD = 0.07  # Of a length, between people of one height.
+_SOFTNESS = 0.15  # The share of the joints' stiffness that acts, so that it hardly bends the body's shape.
+_USUAL = np.array(list(USUAL_LENGTHS.values()))
+
+
+class Adjustment:
+    """A body that is being shaped to `frames` `(K, M, 3)`, each marker starting from one of the sites.
+
+    Attributes:
+        chosen: `(M,)` the markers' sites.
+        looseness: `(M,)` metres that each may well be from it.
+        shape: The lengths, then each marker's position on its link.
+        postures: `(K, 7 + joints)`.
+        cost: In m² a frame, with the priors on shape and posture.
+    """
+
+    def __init__(self, frames: Array, chosen: np.ndarray, looseness: Array, scale: float, shape: Array | None = None) -> None:
+        self.frames, self.chosen, self.looseness, self.scale = frames, chosen, looseness, scale
+        self.shape = self._expected() if shape is None else shape
+        self.postures = np.full((len(frames), 7 + len(usual_body().joints)), np.nan)
+        self._mount()
+        self._refit(retries=2)
+
+    @property
+    def lengths(self) -> dict[str, float]:
+        """By name, in metres."""
+        return dict(zip(USUAL_LENGTHS, self.shape.tolist(), strict=False))
+
+    @property
+    def offsets(self) -> Array:
+        """`(M, 3)` in each marker's link."""
+        return self.shape[len(_USUAL) :].reshape(-1, 3)
+
+    def errors(self) -> Array:
+        """`(K, M, 3)` from the model's markers to the measured ones."""
+        return self.frames - marker_positions(usual_body(), self.rig, self.postures)
+
+    def poses(self) -> Array:
+        """`(K, links, 7)`."""
+        return usual_body().poses(self.postures, self.rig.table)
+
+    def moved(self, marker: int, site: int, offset: Array) -> "Adjustment":
+        """A copy with one marker at `offset` on the link of another site."""
+        other = copy(self)
+        other.chosen, other.shape, other.postures = self.chosen.copy(), self.shape.copy(), self.postures.copy()
+        other.chosen[marker], other.offsets[marker] = site, offset
+        other._mount()
+        other._refit()
+        return other
+
+    def improve(self, rounds: int, retries: int = 0) -> "Adjustment":
+        """Adjust until little is gained, after trying each frame's limbs again from `retries` starts."""
+        self._refit(retries)
+        caution = 1e-3
+        for _ in range(rounds):
+            shape, postures, cost = self.shape, self.postures.copy(), self.cost
+            self.shape = shape + self._step(caution)
+            self.shape[: len(_USUAL)] = np.clip(self.shape[: len(_USUAL)] / self.scale, *_BOUNDS) * self.scale
+            self._refit()
+            caution *= 0.2 if self.cost < cost else 30.0
+            if self.cost > cost:
+                self.shape, self.postures = shape, postures
+                self._refit()
+            elif self.cost > 0.998 * cost:
+                break
+        return self
+
+    def _expected(self) -> Array:
+        return self.scale * np.concatenate([_USUAL, sites().points[self.chosen].ravel()])
+
+    def _firmness(self) -> Array:
+        """The weight of each part of `shape` against one frame's markers."""
+        spreads = np.concatenate([_LENGTH_SPREAD * _USUAL, np.repeat(self.looseness, 3)]) * self.scale
+        return (NOISE / spreads) ** 2 / _WORTH
+
+    def _mount(self) -> None:
+        body = usual_body()
+        self.rig = new_rig(body, sites().links[self.chosen], self.offsets, body.rest)
+        self.rig.stiffness[:] *= _SOFTNESS
+
+    def _refit(self, retries: int = 0) -> None:
+        body, rig = usual_body(), self.rig
+        growth = np.tensordot(self.shape[: len(_USUAL)] - self.scale * _USUAL, body.length_directions, 1)
+        rig.table["origin"][:, :3] = self.scale * body.tree.table["origin"][:, :3] + growth
+        rig.goals["point"] = self.offsets
+        cost = fit_frames(rig, self.frames, self.postures, rig.samples[len(rig.samples) - retries :])
+        self.cost = cost / len(self.frames) + self._firmness() @ (self.shape - self._expected()) ** 2
+
+    def _step(self, caution: float) -> Array:
+        rig, count = self.rig, len(self.frames)
+        errors = self.errors()
+        distances = np.maximum(np.linalg.norm(errors, axis=2, keepdims=True), OUTLIER)
+        roots = np.nan_to_num(OUTLIER / distances)[..., None]  # Of the robust weights; zero if hidden.
+        by_posture = np.empty((*errors.shape, len(rig.q)))
+        _posture_jacobians(rig, self.postures, by_posture)
+        J = (roots * by_posture).reshape(count, -1, len(rig.q))
+        S = (roots * self._shape_jacobians()).reshape(count, -1, len(self.shape))
+        e = (roots[..., 0] * np.nan_to_num(errors)).reshape(count, -1, 1)
+        q = np.pad(self.postures[:, 7:], ((0, 0), (6, 0)))
+        held = (q <= rig.springs[LOWER]) | (q >= rig.springs[UPPER])
+        normal = J.transpose(0, 2, 1) @ J + np.eye(len(rig.q)) * (rig.stiffness + 1e3 * held + 1e-6)[:, None]
+        pull = J.transpose(0, 2, 1) @ e + (rig.stiffness * (rig.anchor - q))[..., None]
+        coupling = J.transpose(0, 2, 1) @ S
+        following = (np.linalg.inv(normal) @ coupling).reshape(-1, len(self.shape))
+        S, firmness = S.reshape(-1, len(self.shape)), self._firmness()
+        reduced = (S.T @ S - coupling.reshape(following.shape).T @ following) / count
+        slope = (S.T @ e.ravel() - following.T @ pull.ravel()) / count
+        slope += firmness * (self._expected() - self.shape)
+        return np.linalg.solve(reduced + np.diag(firmness + caution), slope)
+
+    def _shape_jacobians(self) -> Array:
+        """`(K, M, 3, len(shape))`: how the markers move as the shape changes."""
+        body, links, poses = usual_body(), self.rig.goals["link"], self.poses()
+        axes = transform(pose(orientation=poses[..., None, 3:]), np.eye(3))  # (K, links, axis, 3)
+        out = np.zeros((*self.frames.shape, len(self.shape)))
+        for length, link, axis in np.argwhere(body.length_directions):
+            along = body.length_directions[length, link, axis] * axes[:, self.rig.table["parent"][link], axis]
+            out[:, body.moved_by[links, link], :, length] = along
+        for marker, link in enumerate(links):
+            first = len(_USUAL) + 3 * marker
+            out[:, marker, :, first : first + 3] = axes[:, link].transpose(0, 2, 1)
+        return out
+
+
+_BOUNDS = (0.6 * _USUAL, 1.5 * _USUAL)
+
+
+@kernel
+def _posture_jacobians(rig: Rig, postures: Array, out: Array) -> None:
+    """Fill `out` `(K, M, 3, 6 + joints)`."""
+    rows = np.empty((6, len(rig.q)))
+    for frame in range(len(postures)):
+        place(rig, postures[frame])
+        for marker in range(len(rig.goals)):
+            goal = rig.goals[marker]
+            jacobian(rig.table, rig.poses, goal["link"], vec.load(goal["at"]), rows)
+            for axis in range(3):
+                for joint in range(len(rig.q)):
+                    out[frame, marker, axis, joint] = rows[axis, joint]

@@ -1,0 +1,165 @@
+"""Fitting a whole capture, and measuring the result."""
+
+import time as clock
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from avatar.errors import AvatarError
+from avatar.formats.capture import Capture
+from avatar.formats.recording import Recording
+from avatar.geometry import Array
+from avatar.markers.axes import UP_AXES, find_up
+from avatar.markers.calibrate import calibrate
+from avatar.markers.calibration import Calibration
+from avatar.markers.elbows import tracker_frames
+from avatar.markers.fitter import Fitter
+from avatar.markers.selection import match
+
+_CHUNK = 2048
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A fitted capture. Its arrays are in metres and radians, in a world with z up.
+
+    Attributes:
+        capture: The input, in its own axes.
+        calibration: The person. The `M` markers are its markers, in its order.
+        set_aside: For each of the capture's other points, why it was not used.
+        up: The capture's axis that points up, a key of `UP_AXES`.
+        postures: `(N, 7 + joints)`: the pelvis's pose, then the values of `calibration.body.joints`.
+        markers: `(N, M, 3)` the model's markers, in gaps too.
+        measured: `(N, M, 3)` the capture's, NaN in gaps.
+        rejected: `(N, M)`: whether a measured point was taken for a ghost or for another marker.
+        seconds: How long the solve took, without the calibration.
+    """
+
+    capture: Capture
+    calibration: Calibration
+    set_aside: Mapping[str, str]
+    up: str
+    postures: Array
+    markers: Array
+    measured: Array
+    rejected: np.ndarray
+    seconds: float
+
+    @property
+    def time(self) -> Array:
+        """`(N,)` seconds."""
+        return self.capture.time
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The markers' labels."""
+        return tuple(self.calibration.markers)
+
+    @property
+    def root(self) -> Array:
+        """`(N, 7)` the pelvis's world pose."""
+        return self.postures[:, :7]
+
+    @property
+    def joints(self) -> dict[str, Array]:
+        """`(N,)` for each moving joint of the URDF, mimic ones included."""
+        body = self.calibration.body
+        return body.whole.values(body.configuration(self.postures))
+
+    @cached_property
+    def violations(self) -> Array:
+        """`(N, M)` from each model marker to the measured one; NaN where that is missing or rejected."""
+        apart = self.markers - self.measured
+        return np.where(self.rejected, np.nan, np.sqrt(np.einsum("nmk,nmk->nm", apart, apart)))
+
+    @property
+    def summed_violation(self) -> Array:
+        """`(N,)` each frame's sum of violations."""
+        return np.nansum(self.violations, axis=1)
+
+    def rms(self, axis: int | None = None) -> Array:
+        """The RMS violation of visible markers: over all, by marker (`axis=0`) or by frame (`axis=1`)."""
+        with np.errstate(invalid="ignore"):
+            return np.sqrt(np.nansum(self.violations**2, axis) / np.isfinite(self.violations).sum(axis))
+
+    @property
+    def gaps(self) -> list[tuple[str, int, int]]:
+        """Each marker's name, first frame and number of frames, for every stretch in which it is missing."""
+        missing = np.pad(np.isnan(self.measured[..., 0]).T, ((0, 0), (1, 1)))
+        markers, edges = np.nonzero(missing[:, 1:] != missing[:, :-1])
+        stretches = zip(markers[::2], edges[::2].tolist(), edges[1::2].tolist(), strict=True)
+        return [(self.names[marker], start, end - start) for marker, start, end in stretches]
+
+    def model_capture(self) -> Capture:
+        """The model's markers with the input's names, order, axes and units. Points set aside are missing."""
+        points = np.full_like(self.capture.points, np.nan)
+        points[:, [self.capture.names.index(name) for name in self.names]] = self.markers @ UP_AXES[self.up]
+        return replace(self.capture, points=points)
+
+    def recording(self) -> Recording:
+        """The motion as trackers would give it, with the true elbows and shoulders: a take to train on."""
+        frames = tracker_frames(self.calibration.body, self.postures)
+        return Recording(self.time, frames, self.calibration.user)
+
+
+def fit_capture(
+    capture: Capture,
+    calibration: Calibration | None = None,
+    *,
+    subject: str | None = None,
+    mapping: Mapping[str, str] | None = None,
+    lookahead: int | None = None,
+    up: str | None = None,
+    matrix_free: bool = False,
+    progress: Callable[[int], object] = int,
+) -> Fit:
+    """Fit the whole body to `capture`.
+
+    Args:
+        capture: From `read_capture`.
+        calibration: A saved one. Without it, the person is calibrated from this capture.
+        subject: Whom to fit, if the capture has several people.
+        mapping: By marker, the label, site or segment that it stands for, or `ignore`.
+        lookahead: How many later frames each frame may depend on. None means the whole take.
+        up: The capture's axis that points up, if it is not to be found from the motion.
+        matrix_free: Solve by conjugate gradients.
+        progress: Called with the number of frames that have just been done.
+    """
+    if up not in (None, *UP_AXES):
+        raise AvatarError(f"the up axis is {up}, but must be one of {', '.join(UP_AXES)}")
+    if lookahead is not None and lookahead < 0:
+        raise AvatarError(f"the lookahead is {lookahead} frames, but cannot be negative")
+    if calibration is None:
+        calibration, aside = calibrate(capture, subject, mapping)
+    else:
+        calibration, aside = match(calibration, capture, subject, mapping or {})
+    measured = np.ascontiguousarray(capture.columns(list(calibration.markers)))
+    up = up or find_up(calibration, measured)
+    measured = measured @ np.transpose(UP_AXES[up])
+    postures, markers = np.empty((len(capture), 7 + len(calibration.body.joints))), np.empty_like(measured)
+    rejected, seconds = np.zeros(measured.shape[:2], bool), 0.0
+    for rows, direction in _passes(measured, lookahead is None):
+        fitter = Fitter(calibration, capture.rate, len(rows) if lookahead is None else lookahead, matrix_free)
+        fitter.warm_up()
+        began, done = clock.perf_counter(), 0
+        for start in range(0, len(rows), _CHUNK):
+            chunk = rows[start : start + _CHUNK]
+            fitted = fitter.push(direction * capture.time[chunk], measured[chunk], chunk[-1] == rows[-1])
+            out = rows[done : (done := done + len(fitted.time))]
+            postures[out], markers[out] = fitted.postures, fitted.markers
+            rejected[out] = (fitted.believed != measured[out])[..., 0] & np.isfinite(measured[out, :, 0])
+            progress(len(out))
+        seconds += clock.perf_counter() - began
+    first = np.isfinite(postures[:, 0]).argmax()
+    postures[:first], markers[:first] = postures[first], markers[first]
+    return Fit(capture, calibration, aside, up, postures, markers, measured, rejected, seconds)
+
+
+def _passes(points: Array, whole_take: bool) -> list[tuple[np.ndarray, int]]:
+    """The rows to fit in turn, and the direction of time. A whole take is fitted outwards from a full frame."""
+    seen = np.isfinite(points[..., 0]).sum(axis=1)
+    start = int(seen.argmax()) if whole_take else 0
+    forwards = (np.arange(start, len(points)), 1)
+    return [(np.arange(start, -1, -1), -1), forwards] if start else [forwards]

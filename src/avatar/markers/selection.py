@@ -1,0 +1,106 @@
+"""Sorting a capture's points: the person's markers, and what is set aside."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from avatar.errors import AvatarError
+from avatar.formats.capture import Capture
+from avatar.formats.output import PathName
+from avatar.formats.settings import read_settings
+from avatar.markers.calibration import Calibration
+from avatar.markers.sites import sites
+
+IGNORE = "ignore"
+NEVER_SEEN = "never seen"
+
+# What Plug-in Gait, Visual3D and OpenSim work out and store beside the markers.
+_COMPUTED = re.compile(
+    r".*(angles?|forces?|moments?|powers?|grf|jc|joint_?cent(er|re))|cent(er|re)_?of_?mass.*|com|cop\d?"
+    r"|(pel|hed|trx|[lr](fe|ti|fo|to|cl|hu|ra|hn))[oalp]|v_.*|midhip"
+)
+_UNLABELLED = re.compile(r"\*\d+|u_\d+|unlabell?ed.*|unnamed.*")
+_PERSON = 4  # Known labels that make a subject a person rather than a prop.
+
+
+def read_mapping(path: PathName) -> dict[str, str]:
+    """Read lines of `marker: place`. A place is a label that we know, a site, a segment, or `ignore`."""
+    settings = read_settings(path)
+    for name in settings:
+        if settings.text(name).lower() != IGNORE and not places(settings.text(name)):
+            hint = "a label such as LASI, a segment such as left_forearm, or ignore"
+            raise settings.error(name, f"{name} is mapped to {settings.text(name)[:40]!r}, but needs {hint}")
+    return {name: settings.text(name) for name in settings}
+
+
+def places(word: str) -> tuple[int, ...]:
+    """The sites that a mapping's place stands for."""
+    known = sites()
+    return known.on(word) or ((known.names.index(word),) if word in known.names else known.meant_by(word))
+
+
+def plain(name: str) -> str:
+    """A label without its subject."""
+    return name.rpartition(":")[2]
+
+
+def select(
+    capture: Capture, subject: str | None, mapping: Mapping[str, str]
+) -> tuple[dict[str, tuple[int, ...]], dict[str, str]]:
+    """The markers to fit, each with the sites that it may be at, and the others with the reason why not."""
+    for name in mapping:
+        if name not in capture.names and name not in map(plain, capture.names):
+            raise AvatarError(f"the mapping names {name}, but the markers are {', '.join(capture.names)}")
+    mapped = {name: mapping.get(name, mapping.get(plain(name), "")) for name in capture.names}
+    meanings = {name: places(place) if place else sites().meant_by(name) for name, place in mapped.items()}
+    person = _person(meanings, subject)
+    labelled = sum(map(bool, meanings.values())) > max(len(mapping), _PERSON)
+    sightings = dict(zip(capture.names, np.isfinite(capture.points[..., 0]).sum(axis=0), strict=True))
+    aside = {}
+    for name in capture.names:
+        owner, label = name.rpartition(":")[0], plain(name).lower()
+        reasons = {
+            "ignored by the mapping": mapped[name].lower() == IGNORE,
+            f"part of {owner or 'no subject'}": person is not None and owner != person and name not in mapping,
+            capture.computed.get(name, "a computed point"): not mapped[name]
+            and (name in capture.computed or _COMPUTED.fullmatch(label)),
+            NEVER_SEEN: sightings[name] == 0,
+            "hardly ever seen": sightings[name] < min(5, len(capture) / 2),
+            "unlabelled": labelled and not mapped[name] and _UNLABELLED.fullmatch(label),
+        }
+        aside.update({name: reason for reason, applies in reversed(reasons.items()) if applies})
+    return {name: found for name, found in meanings.items() if name not in aside}, aside
+
+
+def match(
+    calibration: Calibration, capture: Capture, subject: str | None, mapping: Mapping[str, str]
+) -> tuple[Calibration, dict[str, str]]:
+    """A saved calibration for the markers that `capture` has too, under its names, and what is set aside."""
+    by_label = {plain(name): place for name, place in calibration.markers.items()}
+    owners = {name.rpartition(":")[0] for name in calibration.markers if name in capture.names}
+    chosen, aside = select(capture, subject or (owners.pop() if len(owners) == 1 else None), mapping)
+    markers = {name: by_label[plain(name)] for name in chosen if plain(name) in by_label}
+    if len(markers) < 3:
+        raise AvatarError(f"the calibration is for other markers: {', '.join(calibration.markers)}")
+    aside |= {name: "not in the calibration" for name in chosen if name not in markers}
+    return replace(calibration, markers=markers), aside
+
+
+def _person(meanings: Mapping[str, tuple[int, ...]], subject: str | None) -> str | None:
+    """The prefix of the chosen person's labels, or None if prefixes do not tell people from things."""
+    owners = Counter(name.rpartition(":")[0] for name in meanings)
+    known = Counter(name.rpartition(":")[0] for name, found in meanings.items() if found)
+    people = [owner for owner in owners if known[owner] >= _PERSON]
+    people = people or [owner for owner in owners if owners[owner] >= 15]
+    names = ", ".join(filter(None, people or owners))
+    if subject is not None:
+        for owner in owners:
+            if owner.casefold() == subject.casefold():
+                return owner
+        raise AvatarError(f"there is no subject {subject}: the capture has {names or 'no named subjects'}")
+    if len(people) > 1:
+        raise AvatarError(f"the capture has {len(people)} people: {names}. Choose one with --subject")
+    return people[0] if people else None

@@ -1,0 +1,83 @@
+"""The places on a body where markers go, and which of them a label means."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+import yaml
+
+from avatar.geometry import Array
+from avatar.markers.body import usual_body
+from avatar.resources import resource
+
+_SIDES = {"left": "left_", "l": "left_", "right": "right_", "r": "right_"}
+
+
+@dataclass(frozen=True, eq=False)
+class Sites:
+    """`config/marker_sites.yaml`, with both sides spelt out. Each array has a row for each site.
+
+    Attributes:
+        links: Indices into the body's tree.
+        points: `(S, 3)` in the link's frame, for a person of 1.72 m.
+        looseness: Metres that a marker may well be from its site.
+        mirrors: The index of the same site on the other side.
+        patterns: By side (or "") and pattern, the sites that such a label may mean.
+    """
+
+    names: tuple[str, ...]
+    links: np.ndarray
+    points: Array
+    looseness: Array
+    mirrors: np.ndarray
+    patterns: dict[tuple[str, str], tuple[int, ...]]
+
+    def meant_by(self, label: str) -> tuple[int, ...]:
+        """One site for a landmark's label, a segment's sites for a cluster's, and none for any other."""
+        for side, word in _readings(label):
+            for (wanted, pattern), found in self.patterns.items():
+                if side == wanted and re.fullmatch(pattern, word):
+                    return found
+        return ()
+
+    def on(self, segment: str) -> tuple[int, ...]:
+        """The sites of the link of this name."""
+        names = usual_body().tree.links
+        return tuple(site for site, link in enumerate(self.links) if names[link] == segment)
+
+
+@cache
+def sites() -> Sites:
+    """The sites that ship with the package."""
+    config, tree = yaml.safe_load(resource("config/marker_sites.yaml").read_text()), usual_body().tree
+
+    def link(side: str, segment: str) -> int:
+        return tree.index(side + segment if side + segment in tree.links else segment)
+
+    rows = [("", name, *row) for name, row in config["centre"].items()]
+    rows += [(side, name, *row) for side in ("left_", "right_") for name, row in config["sided"].items()]
+    names = tuple(side + name for side, name, *_ in rows)
+    links = np.array([link(side, segment) for side, _, segment, *_ in rows])
+    points = np.array([(x, -y if side == "left_" else y, z) for side, _, _, (x, y, z), *_ in rows], float)
+    other = {"": "", "left_": "right_", "right_": "left_"}
+    mirrors = np.array([names.index(other[side] + name) for side, name, *_ in rows])
+    patterns = {(side, labels): (site,) for site, (side, *_, labels) in enumerate(rows)}
+    for segment, labels in config["segments"].items():
+        for side in other if segment in tree.links else ("left_", "right_"):
+            patterns[side, labels] = tuple(np.flatnonzero(links == link(side, segment)).tolist())
+    return Sites(names, links, points, np.array([row[4] for row in rows]), mirrors, patterns)
+
+
+def _readings(label: str) -> Iterator[tuple[str, str]]:
+    """The ways to split a label into a side and a word, the most literal first."""
+    whole = re.sub(r"[^a-z0-9]", "", label.rpartition(":")[2].lower()[:64]).removesuffix("study")
+    for word in dict.fromkeys((whole, whole.rstrip("0123456789"))):
+        yield "", word
+        for mark, side in _SIDES.items():
+            if word.startswith(mark):
+                yield side, word.removeprefix(mark)
+            if word.endswith(mark):
+                yield side, word.removesuffix(mark)
+                yield side, word.removesuffix(mark).rstrip("0123456789")
