@@ -1,11 +1,12 @@
-"""The topics that carry a user file's text.
+"""The topics that say who the user is and how their trackers sit.
 
-`calibration` is the user in force, and `elbow_predictor` decides it. On `tracker_calibration` a driver
-suggests one, which holds while the predictor has no user file.
+`calibration` holds the user in force, as a user file's text, and `elbow_predictor` decides it. Drivers
+may suggest a whole user on `tracker_calibration`, and their default offsets on `mounting`.
 """
 
 from collections.abc import Callable
 
+from rclpy.qos import QoSProfile
 from std_msgs.msg import String
 
 from avatar.errors import AvatarError
@@ -14,27 +15,28 @@ from avatar.formats.user_file import user_from_yaml, user_to_yaml
 from avatar.nodes._node import AvatarNode
 from avatar.nodes._streams import LATCHED
 
-IN_FORCE, SUGGESTED = "calibration", "tracker_calibration"
+IN_FORCE, SUGGESTED, MOUNTING = "calibration", "tracker_calibration", "mounting"
+
+
+def follow_text(
+    node: AvatarNode, topic: str, callback: Callable[[str], object], qos: QoSProfile = LATCHED
+) -> None:
+    """Call `callback` with a latched topic's text, now and later. Text that it refuses is only logged."""
+
+    def receive(message: String) -> None:
+        try:
+            callback(message.data)
+        except (AvatarError, OSError, ValueError) as error:
+            node.get_logger().error(f"Ignoring a message on {topic}: {error}")
+
+    node.create_subscription(String, topic, receive, qos)
 
 
 def follow_user(node: AvatarNode, callback: Callable[[User], object], topic: str = IN_FORCE) -> None:
     """Call `callback` with the current user, and then with each new one."""
-
-    def receive(message: String) -> None:
-        try:
-            callback(user_from_yaml(message.data))
-        except (AvatarError, OSError) as error:
-            node.get_logger().error(f"Ignoring a message on {topic}: {error}")
-
-    node.create_subscription(String, topic, receive, LATCHED)
-
-
-def user_publisher(node: AvatarNode, topic: str) -> Callable[[User], None]:
-    """A function that publishes a user, for late subscribers too."""
-    publisher = node.create_publisher(String, topic, LATCHED)
-    return lambda user: publisher.publish(String(data=user_to_yaml(user)))
+    follow_text(node, topic, lambda text: callback(user_from_yaml(text)))
 
 
 def offer_user(node: AvatarNode, user: User) -> None:
-    """Suggest a user: a device's default offsets, say, or a file's skeleton."""
-    user_publisher(node, SUGGESTED)(user)
+    """Suggest a user, such as a file's own. A user file overrides it."""
+    node.create_publisher(String, SUGGESTED, LATCHED).publish(String(data=user_to_yaml(user)))

@@ -75,10 +75,8 @@ def marker(
 ) -> Marker:
     """An RViz marker that moves with its frame. `scale` is one number or three, and `points` `(N, 3)`."""
     sizes = np.broadcast_to(scale, 3).astype(float)
-    if kind in (Marker.LINE_LIST, Marker.LINE_STRIP):
-        sizes[1:] = 0  # RViz warns of a size that it does not use
-    elif kind == Marker.TEXT_VIEW_FACING:
-        sizes[:2] = 0
+    if kind == Marker.TEXT_VIEW_FACING:
+        sizes[0] *= 0.3  # the width of a space
     return Marker(
         header=Header(frame_id=frame_id),
         ns=ns,

@@ -1,8 +1,10 @@
 """What every node has: a namespace and frame prefix, checked parameters, services and a quiet exit."""
 
 import gc
+import os
 import signal
 import sys
+import traceback
 from collections.abc import Callable
 from dataclasses import Field, fields, replace
 from difflib import get_close_matches
@@ -28,7 +30,10 @@ from avatar.formats.parameter import checked, constraint, parameter
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
 
-__all__ = ["AvatarNode", "parameter", "run"]
+__all__ = ["STEADY", "AvatarNode", "parameter", "run"]
+
+STEADY = Clock(clock_type=ClockType.STEADY_TIME)
+"""A clock that never jumps or pauses."""
 
 _Parameters = TypeVar("_Parameters", bound="DataclassInstance")
 _USER_ERRORS = (AvatarError, OSError)
@@ -39,6 +44,7 @@ class AvatarNode(Node, Generic[_Parameters]):
 
     Attributes:
         params: The current parameters.
+        changing: During `reconfigure`, the names being set, even to the values that they had.
         prefix: Such as `avatar/`.
         world: The frame that trackers and targets are in, such as `avatar/world`.
     """
@@ -47,6 +53,7 @@ class AvatarNode(Node, Generic[_Parameters]):
         super().__init__(name, **{"namespace": "avatar", **options})
         self.prefix = f"{self.get_namespace()}/".lstrip("/")
         self.world = f"{self.prefix}world"
+        self.changing: set[str] = set()
         self._declared = {field.name: field for field in fields(parameters)}
         self._remotes: dict[str, Client] = {}
         given = {
@@ -70,7 +77,7 @@ class AvatarNode(Node, Generic[_Parameters]):
     def pace(self) -> Clock:
         """The clock for intervals: simulated time if it is in use, and otherwise one that never jumps."""
         simulated = self.get_parameter("use_sim_time").value
-        return self.get_clock() if simulated else Clock(clock_type=ClockType.STEADY_TIME)
+        return self.get_clock() if simulated else STEADY
 
     def every(self, seconds: float, callback: Callable[[], object]) -> Timer:
         """A timer that setting the system's clock back does not stall."""
@@ -83,6 +90,10 @@ class AvatarNode(Node, Generic[_Parameters]):
     def offer_switch(self, name: str, callback: Callable[[bool], str | None]) -> None:
         """A `SetBool` service that replies as `offer` does."""
         self.create_service(SetBool, name, lambda request, reply: _answer(reply, callback, request.data))
+
+    def offer_toggle(self, service: str, name: str) -> None:
+        """A `SetBool` service that sets the live parameter `name`."""
+        self.offer_switch(service, lambda on: self.set_own(**{name: on}))
 
     def set_own(self, **values: Any) -> None:
         """Change this node's live parameters, as `ros2 param set` would."""
@@ -118,7 +129,7 @@ class AvatarNode(Node, Generic[_Parameters]):
         ours = [change for change in changes if change.name in self._declared]
         try:
             values = {change.name: checked(self._declared[change.name], change.value) for change in ours}
-            new = replace(self.params, **values)
+            new, self.changing = replace(self.params, **values), set(values)
             if ours:
                 self.reconfigure(new)
         except _USER_ERRORS as error:
@@ -154,6 +165,9 @@ def run(make_node: Callable[[], AvatarNode]) -> None:
     except _USER_ERRORS as error:
         get_logger("avatar").fatal(str(error))
         sys.exit(1)
+    except Exception:
+        traceback.print_exc()
+        sys.exit(os.EX_SOFTWARE)  # the launch files restart a node on any status but 1
     finally:
         rclpy.try_shutdown()
 
@@ -163,7 +177,7 @@ def _spin(node: AvatarNode) -> None:
     # `ros2 launch` can send does not interrupt `close`. The timer wakes the loop to look at the flag.
     stop: list[bool] = []
     _on_stop_signal(lambda: stop.append(True))
-    node.create_timer(0.25, lambda: None, clock=Clock(clock_type=ClockType.STEADY_TIME))
+    node.create_timer(0.25, lambda: None, clock=STEADY)
     executor = SingleThreadedExecutor()
     executor.add_node(node)
     gc.freeze()  # else each full collection walks Numba's objects, and stalls the stream

@@ -11,6 +11,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import Joy
 from tf2_msgs.msg import TFMessage
 
+from avatar.errors import AvatarError
 from avatar.formats.merge import Merger
 from avatar.formats.recording import BUTTONS, ROLES
 from avatar.formats.transforms import Flags, decode, encode
@@ -109,3 +110,16 @@ def on_press(node: AvatarNode, button: str, callback: Callable[[], object]) -> N
         was_down = bool(buttons[index])
 
     subscribe_buttons(node, receive)
+
+
+def toggle_on_press(node: AvatarNode, button: str, name: str) -> None:
+    """Let `button`, unless it is empty, switch the node's live parameter `name` on and off."""
+
+    def toggle() -> None:
+        try:
+            node.set_own(**{name: not getattr(node.params, name)})
+        except AvatarError as error:
+            node.get_logger().error(str(error))
+
+    if button:
+        on_press(node, button, toggle)

@@ -1,0 +1,8 @@
+# Testing, on top of training.yaml.
+/**/elbow_predictor:
+  ros__parameters:
+    use_elbows: false
+
+/**/training_monitor:
+  ros__parameters:
+    compare: true

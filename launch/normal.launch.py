@@ -1,0 +1,20 @@
+"""The avatar in a scene: the right hand's triggers walk, the left's turn, and the thumb buttons grasp."""
+
+from avatar.nodes._launch import argument, avatar_graph, describe, node, rviz, value
+from launch import Action, LaunchContext, LaunchDescription
+
+
+def generate_launch_description() -> LaunchDescription:
+    """See `ros2 launch avatar normal.launch.py --show-args`."""
+    return describe(
+        _actions,
+        argument("scene", "", "A scene file, in place of the default one."),
+        argument("output", "", "Record everything to this bag."),
+    )
+
+
+def _actions(context: LaunchContext) -> list[Action]:
+    actions = [*avatar_graph(context, scene=value(context, "scene")), *rviz(context)]
+    if output := value(context, "output"):
+        actions.append(node(context, "recorder", output=output, recording=True))
+    return actions

@@ -1,0 +1,9 @@
+"""As in training, but the solver does not see the tracked elbow, and its error is shown and recorded."""
+
+from avatar.nodes._launch import describe_session
+from launch import LaunchDescription
+
+
+def generate_launch_description() -> LaunchDescription:
+    """See `ros2 launch avatar testing.launch.py --show-args`."""
+    return describe_session("training", "testing")

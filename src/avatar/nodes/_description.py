@@ -1,0 +1,38 @@
+"""Keeping `robot_state_publisher`'s robot description the size of the user."""
+
+from std_msgs.msg import String
+
+from avatar.body.description import body_urdf
+from avatar.formats.user import User
+from avatar.nodes._node import STEADY, AvatarNode
+from avatar.nodes._streams import LATCHED
+
+_PUBLISHER = "robot_state_publisher"
+
+
+class Description:
+    """Watches `robot_description`, and sets the parameter behind it for as long as it is not ours.
+
+    So it does not matter which node starts first, or restarts.
+    """
+
+    def __init__(self, node: AvatarNode) -> None:
+        self._node, self._client = node, node.remote(_PUBLISHER)
+        self._wanted = self._published = ""
+        self._retry = node.create_timer(0.25, self._correct, clock=STEADY)
+        node.create_subscription(String, "robot_description", self._hear, LATCHED)
+
+    def resize(self, user: User) -> None:
+        """Describe this person from now on."""
+        self._wanted = body_urdf(user, self._node.prefix)
+        self._retry.reset()
+
+    def _hear(self, message: String) -> None:
+        self._published = message.data
+        self._retry.reset()
+
+    def _correct(self) -> None:
+        if not (self._wanted and self._published) or self._wanted == self._published:
+            self._retry.cancel()
+        elif self._client.service_is_ready():
+            self._node.set_remote(_PUBLISHER, robot_description=self._wanted)

@@ -1,0 +1,97 @@
+"""From `trackers` to `targets`: calibration, the torso, the network and the filter."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+from geometry_msgs.msg import PoseWithCovarianceStamped
+
+from avatar.elbow.model import Model, load_model
+from avatar.formats.recording import BUTTONS, ELBOW, SIDES, empty_frames
+from avatar.formats.user import User
+from avatar.formats.user_file import read_user
+from avatar.geometry import Array
+from avatar.nodes._messages import to_pose, to_time
+from avatar.nodes._node import AvatarNode, parameter, run
+from avatar.nodes._streams import STREAM_OUT, FramePublisher, subscribe_trackers, toggle_on_press
+from avatar.nodes._user_in_force import UserInForce
+from avatar.pipeline import METHODS, Method, Predictor, Targets
+
+
+@dataclass(frozen=True)
+class Parameters:
+    """Of `elbow_predictor`."""
+
+    method: str = parameter("network", "How elbows are found.", choices=METHODS, live=True)
+    model: str = parameter("", "An elbow model. Empty: the shipped one.", live=True)
+    user: str = parameter("", "A user file. Empty: the replayed file's person, or an average one.", live=True)
+    tracking: bool = parameter(True, "False holds the avatar still, and sends no targets.", live=True)
+    use_elbows: bool = parameter(
+        True, "False hides measured elbows and shoulders from the solver.", live=True
+    )
+    tracking_button: str = parameter("", "The button that toggles `tracking`.", choices=("", *BUTTONS))
+
+
+class ElbowPredictor(AvatarNode[Parameters]):
+    """Setting `model` or `user` reads the file again, even if the path is the same."""
+
+    def __init__(self) -> None:
+        super().__init__("elbow_predictor", Parameters)
+        self._model = _model(self.params)
+        Predictor(model=self._model).step(0.0, empty_frames())  # compile before any frame can queue up
+        self._users = UserInForce(self, _user(self.params), self._restart)
+        self._restart()
+        self._targets = FramePublisher(self, "targets")
+        self._elbows = [
+            self.create_publisher(PoseWithCovarianceStamped, f"{side}_elbow", STREAM_OUT) for side in SIDES
+        ]
+        self.offer_toggle("track", "tracking")
+        toggle_on_press(self, self.params.tracking_button, "tracking")
+        subscribe_trackers(self, self._step)
+
+    def reconfigure(self, new: Parameters) -> None:
+        """Read both files before using either, so that a bad one changes nothing."""
+        model = _model(new) if "model" in self.changing else self._model
+        if "user" in self.changing:
+            self._users.choose(_user(new))
+        if model is not self._model:
+            self._model = model
+            self._restart()
+        self._predictor.method = cast(Method, new.method)
+        if new.tracking != self.params.tracking:
+            self.get_logger().info(f"Tracking is {'on' if new.tracking else 'off'}.")
+
+    def _restart(self) -> None:
+        self._predictor = Predictor(self._users.user, self._model, cast(Method, self.params.method))
+
+    def _step(self, stamp: int, frame: Array) -> None:
+        if not self.params.tracking:
+            return
+        if not self.params.use_elbows:
+            frame[ELBOW:] = np.nan
+        targets = self._predictor.step(stamp * 1e-9, frame)
+        self._targets.publish(stamp, targets.frame, targets.tracked)
+        for side, publisher in enumerate(self._elbows):
+            if publisher.get_subscription_count() and not np.isnan(targets.frame[ELBOW + side, 0]):
+                publisher.publish(self._uncertain_elbow(stamp, targets, side))
+
+    def _uncertain_elbow(self, stamp: int, targets: Targets, side: int) -> PoseWithCovarianceStamped:
+        message = PoseWithCovarianceStamped()
+        message.header.stamp, message.header.frame_id = to_time(stamp), self.world
+        message.pose.pose = to_pose(targets.frame[ELBOW + side])
+        message.pose.covariance.reshape(6, 6)[:3, :3] = targets.covariance[side]
+        return message
+
+
+def _model(params: Parameters) -> Model:
+    return load_model(Path(params.model).expanduser() if params.model else None)
+
+
+def _user(params: Parameters) -> User | None:
+    return read_user(Path(params.user).expanduser()) if params.user else None
+
+
+def main() -> None:
+    """Run the node."""
+    run(ElbowPredictor)

@@ -1,0 +1,63 @@
+"""From `targets` to `joint_states` and the root's TF: exact wrists, rigid bones and joint limits."""
+
+from array import array
+from dataclasses import dataclass
+
+import numpy as np
+from sensor_msgs.msg import JointState
+from tf2_msgs.msg import TFMessage
+
+from avatar.errors import AvatarError
+from avatar.formats.recording import ROLES
+from avatar.formats.transforms import Flags, encode
+from avatar.formats.user import User
+from avatar.geometry import Array
+from avatar.geometry.poses import IDENTITY
+from avatar.nodes._calibration import follow_user
+from avatar.nodes._description import Description
+from avatar.nodes._node import AvatarNode, run
+from avatar.nodes._streams import STREAM_IN, STREAM_OUT, subscribe_frames
+from avatar.pipeline import JOINTS, Corrector
+
+
+@dataclass(frozen=True)
+class Parameters:
+    """Of `ik_correction`."""
+
+
+class IkCorrection(AvatarNode[Parameters]):
+    """The body has the size of the user on `calibration`, and so has the robot description."""
+
+    def __init__(self) -> None:
+        super().__init__("ik_correction", Parameters)
+        self._corrector = Corrector()
+        Corrector().step(0.0, np.tile(IDENTITY, (len(ROLES), 1)))  # compile before any frame can queue up
+        self._message = JointState(name=list(JOINTS))
+        self._root = [f"{self.prefix}chest"]
+        self._joints = self.create_publisher(JointState, "joint_states", STREAM_OUT)
+        self._tf = self.create_publisher(TFMessage, "/tf", STREAM_OUT)
+        self._description = Description(self)
+        follow_user(self, self._resize)
+        subscribe_frames(self, "targets", self._step, STREAM_IN)
+
+    def _resize(self, user: User) -> None:
+        self._corrector = Corrector(user)
+        self._description.resize(user)
+
+    def _step(self, stamp: int, frame: Array, _: Flags) -> None:
+        try:
+            poses = self._corrector.step(stamp * 1e-9, frame)
+        except AvatarError as error:
+            self.get_logger().error(str(error), throttle_duration_sec=5.0)
+            return
+        time = self._message.header.stamp
+        time.sec, time.nanosec = divmod(stamp, 10**9)
+        self._message.position = array("d", poses.joints.tobytes())
+        self._joints.publish(self._message)
+        if self._tf.get_subscription_count():
+            self._tf.publish(encode(stamp, self.world, self._root, poses.root[None]))
+
+
+def main() -> None:
+    """Run the node."""
+    run(IkCorrection)

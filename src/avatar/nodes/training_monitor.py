@@ -1,0 +1,146 @@
+"""What RViz shows in training and testing: the reach covered so far, and the elbow's running error."""
+
+from collections import deque
+from dataclasses import dataclass
+
+import numpy as np
+from std_msgs.msg import Bool, Float64
+from visualization_msgs.msg import Marker, MarkerArray
+
+from avatar.body.calibrated import calibrate, mounting
+from avatar.formats.recording import ELBOW, HAND, empty_frames
+from avatar.formats.transforms import Flags
+from avatar.formats.user import User
+from avatar.geometry import Array
+from avatar.learning.coverage import Coverage
+from avatar.nodes._calibration import follow_user
+from avatar.nodes._messages import marker, to_colour
+from avatar.nodes._node import AvatarNode, parameter, run
+from avatar.nodes._streams import LATCHED, STREAM_IN, STREAM_OUT, subscribe_frames, subscribe_trackers
+from avatar.pipeline import Corrector
+
+_MEASURED, _PREDICTED = (0.2, 0.8, 0.4, 0.8), (1.0, 0.55, 0.1, 0.8)
+_COVERED, _UNCOVERED = (0.2, 0.8, 0.4, 0.9), (0.75, 0.78, 0.85, 0.45)
+_RECORDING, _IDLE = (1.0, 0.35, 0.3), (0.95, 0.95, 0.95)
+_WAITING = 50  # frames kept until their other half comes
+_LONGEST_STEP = 0.1  # seconds that one frame can count for
+
+
+@dataclass(frozen=True)
+class Parameters:
+    """Of `training_monitor`."""
+
+    compare: bool = parameter(False, "Draw the measured and the predicted elbow, and publish the error.")
+    window: float = parameter(10.0, "Seconds that the running error covers.", bounds=(0.1, 600), live=True)
+
+
+class TrainingMonitor(AvatarNode[Parameters]):
+    """Pairs each frame on `trackers` with the one on `targets` that has its stamp."""
+
+    def __init__(self) -> None:
+        super().__init__("training_monitor", Parameters)
+        self._raw: dict[int, Array] = {}
+        self._targets: dict[int, tuple[Array, Flags]] = {}
+        self._coverage, self._recording, self._side, self._time = Coverage(), False, 1, 0.0
+        self._elbows = np.empty((2, 0, 3))  # measured and predicted, of the arms that are measured
+        self._errors: deque[tuple[float, float]] = deque()
+        self._cells: tuple[object, Marker | None] = (None, None)
+        self._resize(User.from_height())
+        self._markers = self.create_publisher(MarkerArray, "training_markers", LATCHED)
+        self._error = self.create_publisher(Float64, "elbow_error", STREAM_OUT)
+        follow_user(self, self._resize)
+        self.create_subscription(Bool, "recording", self._set_recording, LATCHED)
+        subscribe_trackers(self, self._on_raw)
+        subscribe_frames(self, "targets", self._on_targets, STREAM_IN)
+        self.every(1 / 20, self._draw)
+
+    def _resize(self, user: User) -> None:
+        self._size, self._mounts, self._corrector = user.size, mounting(user), Corrector(user)
+
+    def _set_recording(self, message: Bool) -> None:
+        self._recording = message.data
+
+    def _on_raw(self, stamp: int, frame: Array) -> None:
+        self._raw[stamp] = frame
+        self._pair(stamp)
+
+    def _on_targets(self, stamp: int, frame: Array, tracked: Flags) -> None:
+        self._targets[stamp] = (frame, tracked)
+        self._pair(stamp)
+
+    def _pair(self, stamp: int) -> None:
+        if stamp in self._raw and stamp in self._targets:
+            self._measure(stamp * 1e-9, self._raw.pop(stamp), *self._targets.pop(stamp))
+        for waiting in (self._raw, self._targets):
+            if len(waiting) > _WAITING:
+                del waiting[next(iter(waiting))]
+
+    def _measure(self, time: float, raw: Array, targets: Array, tracked: Flags) -> None:
+        measured = empty_frames()
+        calibrate(self._mounts, raw, measured)
+        sides = [
+            side for side in range(2) if tracked[HAND + side] and not np.isnan(measured[ELBOW + side, 0])
+        ]
+        step, self._time = min(max(time - self._time, 0.0), _LONGEST_STEP), time
+        if sides:
+            self._side = sides[-1]
+        if self._recording:
+            for side in sides:
+                self._coverage.visit(targets, side, self._size, step)
+        predicted = (
+            self._corrector.step(time, targets).elbows if self.params.compare else measured[ELBOW:, :3]
+        )
+        self._elbows = np.stack((measured[ELBOW:, :3][sides], predicted[sides]))
+        if self.params.compare and sides:
+            self._count_error(time, float(np.linalg.norm(self._elbows[0] - self._elbows[1], axis=1).mean()))
+
+    def _count_error(self, time: float, error: float) -> None:
+        self._error.publish(Float64(data=error))
+        self._errors.append((time, error))
+        while not 0 <= time - self._errors[0][0] <= self.params.window:
+            self._errors.popleft()
+
+    def _draw(self) -> None:
+        if not self._markers.get_subscription_count():
+            return
+        colour = _RECORDING if self._recording else _IDLE
+        above = (0.0, 0.0, 0.7, 0, 0, 0, 1)
+        label = marker(f"{self.prefix}chest", "status", 0, Marker.TEXT_VIEW_FACING, 0.06, colour, pose=above)
+        label.text = self._status()
+        elbows = [
+            marker(self.world, name, 0, Marker.SPHERE_LIST, 0.09, colour, points=points)
+            for name, colour, points in zip(
+                ("measured", "predicted"), (_MEASURED, _PREDICTED), self._elbows, strict=True
+            )
+            if name == "measured" or self.params.compare
+        ]
+        for elbow in elbows:
+            elbow.action = Marker.ADD if elbow.points else Marker.DELETE
+        self._markers.publish(MarkerArray(markers=[label, self._reach(), *elbows]))
+
+    def _status(self) -> str:
+        state = "RECORDING" if self._recording else "Not recording"
+        lines = [f"{state}: {self._coverage.covered.mean():.0%} of the reach covered"]
+        if not self._elbows.size:
+            lines.append("Waiting for a hand and its elbow tracker")
+        elif self.params.compare:
+            errors = [100 * error for _, error in self._errors]
+            lines.append(f"Elbow error {errors[-1]:.1f} cm, mean {sum(errors) / len(errors):.1f} cm")
+        return "\n".join(lines)
+
+    def _reach(self) -> Marker:
+        """Building a hundred points is slow, so this is done only when one changes."""
+        covered = self._coverage.covered
+        if (key := (covered.tobytes(), self._side, self._size)) != self._cells[0]:
+            centres = Coverage.centres(self._side, self._size)
+            cells = marker(
+                f"{self.prefix}chest", "reach", 0, Marker.SPHERE_LIST, 0.028, _UNCOVERED, points=centres
+            )
+            cells.colors = [to_colour(_COVERED if flag else _UNCOVERED) for flag in covered]
+            self._cells = (key, cells)
+        return self._cells[1]
+
+
+def main() -> None:
+    """Run the node."""
+    run(TrainingMonitor)

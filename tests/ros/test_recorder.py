@@ -1,0 +1,146 @@
+import resource
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from sensor_msgs.msg import Joy
+from std_msgs.msg import Bool, Float64
+from std_srvs.srv import SetBool
+from visualization_msgs.msg import MarkerArray
+
+from avatar.formats.read import read_recording
+from avatar.formats.recording import BUTTONS, CHEST, ELBOW, HAND, HEAD
+from avatar.nodes._streams import LATCHED, FramePublisher
+from avatar.pipeline import Avatar
+from avatar.resources import resource as shipped
+from avatar.trackers.simulated import simulate
+from tests.ros.body import MOTION, SECOND, Body
+
+TRAINING = ("--params-file", shipped("config/training.yaml"))
+TESTING = (*TRAINING, "--params-file", shipped("config/testing.yaml"))
+
+
+def one_arm(recording):
+    """As the training set-up sees it."""
+    frames = np.full_like(recording.frames, np.nan)
+    rows = [HEAD, CHEST, HAND + 1, ELBOW + 1]
+    frames[:, rows] = recording.frames[:, rows]
+    return type(recording)(recording.time, frames, recording.user)
+
+
+def press(graph, buttons, name):
+    for down in (1, 1, 0):
+        buttons.publish(Joy(buttons=[down * (button == name) for button in BUTTONS]))
+        graph.spin(0.02)
+
+
+def avatar(folder, *arguments):
+    command = [sys.executable, "-m", "avatar", *arguments]
+    return subprocess.run(
+        command, cwd=folder, check=True, timeout=300, stdout=subprocess.PIPE, text=True
+    ).stdout
+
+
+def status(markers):
+    return markers[-1].markers[0].text if markers else ""
+
+
+def test_the_triggers_toggle_recording_and_tracking_and_nothing_is_overwritten(graph, tmp_path):
+    (tmp_path / "take").write_text("mine")
+    recorder = graph.start("recorder", *TRAINING, output=tmp_path / "take")
+    graph.start("training_monitor", *TRAINING)
+    body = Body(graph, *TRAINING)
+    state, markers = graph.listen("recording", Bool, LATCHED), graph.listen("training_markers", MarkerArray)
+    buttons = graph.publisher("buttons", Joy)
+    graph.wait(lambda: buttons.get_subscription_count() == 3 and state and markers)
+    motion = one_arm(MOTION[:200])
+    body.play(motion)
+    assert status(markers).startswith("Not recording: 0% of the reach")
+    assert not (tmp_path / "take-2").exists()
+
+    press(graph, buttons, "right_trigger")
+    graph.wait(lambda: status(markers).startswith("RECORDING"))
+    live = body.play(motion)
+    graph.wait(lambda: not status(markers).startswith("RECORDING: 0%"))
+    press(graph, buttons, "right_trigger")
+    graph.wait(lambda: not state[-1].data)
+
+    recorded = read_recording(tmp_path / "take-2")
+    assert recorded.user == body.user
+    assert_allclose(recorded.frames, motion.frames)
+    assert_allclose(Avatar.for_recording(recorded).solve(recorded).joints, live, atol=1e-5)
+
+    assert graph.call("record", SetBool, data=True).success
+    body.play(motion[:10])
+    press(graph, buttons, "right_grip")
+    graph.wait(lambda: "Tracking is off" in body.predictor.output)
+    assert recorder.interrupt() == 0
+    assert len(read_recording(tmp_path / "take-3")) == 10
+    assert (tmp_path / "take").read_text() == "mine"
+
+
+def test_a_full_disk_stops_the_recording_and_keeps_the_bag(graph, tmp_path):
+    recorder = graph.start("recorder", output=tmp_path / "take", recording=True)
+    trackers, state = FramePublisher(graph.node), graph.listen("recording", Bool, LATCHED)
+    graph.wait(lambda: state and trackers.publisher.get_subscription_count())
+    resource.prlimit(recorder.pid, resource.RLIMIT_FSIZE, (60_000, 60_000))
+    sent = iter(range(10**6))
+
+    def send_until_full():
+        row = next(sent)
+        trackers.publish(SECOND + row * 10**7, MOTION.frames[row % len(MOTION)])
+        graph.spin(0.005)
+        return not state[-1].data
+
+    graph.wait(send_until_full)
+    assert "Recording has stopped" in recorder.output
+    assert len(read_recording(tmp_path / "take")) > 20
+    assert "not a writable folder" in graph.set("recorder", output=str(recorder.log / "take")).reason
+    assert recorder.interrupt() == 0
+
+
+def test_record_kill_prepare_train_load_live_and_evaluate(graph, tmp_path):
+    pytest.importorskip("torch")
+    recorder = graph.start("recorder", *TRAINING, output=tmp_path / "take", recording=True)
+    graph.start("training_monitor", *TESTING)
+    body = Body(graph, *TESTING)
+    errors, markers = graph.listen("elbow_error", Float64), graph.listen("training_markers", MarkerArray)
+    graph.wait(lambda: body.trackers.publisher.get_subscription_count() == 3 and markers)
+    lesson, exam = (
+        one_arm(simulate(seed=seed, duration=length, rate=30.0)) for seed, length in ((1, 60), (2, 15))
+    )
+
+    def live_error():
+        body.connect()
+        errors.clear()
+        body.play(exam)
+        graph.wait(lambda: len(errors) > 0.5 * len(exam))
+        return np.mean([error.data for error in errors])
+
+    body.play(lesson)
+    graph.wait(
+        lambda: np.array_equal(
+            read_recording(tmp_path / "take").frames[-1], lesson.frames[-1], equal_nan=True
+        )
+    )
+    recorder.kill()
+    before = live_error()
+
+    avatar(tmp_path, "data", "prepare", "take", "-o", "prepared")
+    avatar(tmp_path, "train", "prepared", "-o", "mine.safetensors")
+    assert graph.set("elbow_predictor", model=str(tmp_path / "mine.safetensors")).successful
+    graph.start("recorder", *TESTING, output=tmp_path / "test", recording=True)
+    graph.wait((tmp_path / "test").exists)
+    after = live_error()
+    assert graph.call("record", SetBool, data=False).success
+
+    assert after < 0.8 * before
+    elbows = Avatar(model=tmp_path / "mine.safetensors").solve(exam.withheld()).elbows[:, 1]
+    assert after == pytest.approx(
+        np.linalg.norm(elbows - exam.frames[:, ELBOW + 1, :3], axis=1).mean(), rel=0.1
+    )
+    assert "Elbow error" in status(markers)
+    report = avatar(tmp_path, "evaluate", "test", "--model", "mine.safetensors")
+    assert "cm" in report
