@@ -86,6 +86,17 @@ class Tree:
         """The configuration nearest to all zeros that the limits allow."""
         return np.clip(0.0, self.lower, self.upper)
 
+    @property
+    def span(self) -> tuple[Array, Array]:
+        """Finite bounds that hold every distinct pose: the limits, cut down to one turn about `neutral`."""
+        lower = np.maximum(self.lower, np.minimum(self.neutral - np.pi, self.upper - 2 * np.pi))
+        return lower, np.minimum(self.upper, lower + 2 * np.pi)
+
+    @property
+    def middle(self) -> Array:
+        """The configuration in the middle of `span`."""
+        return np.mean(self.span, axis=0)
+
     def index(self, link: str) -> int:
         """The place of `link` in `links`."""
         if link not in self._indices:

@@ -1,0 +1,42 @@
+"""Joint axes as lines in space, and angles about them."""
+
+import math
+
+import numpy as np
+
+from avatar.geometry import Array, Vec
+from avatar.geometry import vector as vec
+from avatar.geometry.poses import transform
+from avatar.jit import kernel
+from avatar.kinematics.motion import FIXED
+from avatar.kinematics.tree import Tree
+
+
+def axis_lines(tree: Tree, q: Array) -> tuple[Array, Array]:
+    """A point on the axis of each of `tree.moving`, and its direction: two `(moving, 3)`, in the root's frame."""
+    moving = tree.table["kind"] != FIXED
+    poses = tree.poses(q)[moving]
+    return poses[:, :3], transform(poses, tree.table["axis"][moving]) - poses[:, :3]
+
+
+def meeting_point(points: Array, directions: Array) -> tuple[Array, float]:
+    """The point nearest to all the lines, and its distance from the farthest.
+
+    If many are equally near, as for parallel lines, it is the one nearest the last of `points`.
+    """
+    across = np.eye(3) - directions[:, :, None] * directions[:, None, :]
+    offsets = np.einsum("kij,kj->ki", across, points - points[-1])
+    shift = np.linalg.lstsq(across.sum(axis=0), offsets.sum(axis=0), rcond=1e-6)[0]
+    return points[-1] + shift, float(np.linalg.norm(across @ shift - offsets, axis=1).max())
+
+
+@kernel
+def angle_about(axis: Vec, a: Vec, b: Vec) -> float:
+    """The turn about the unit `axis` that takes `a` nearest to `b`."""
+    return math.atan2(vec.dot(axis, vec.cross(a, b)), vec.dot(a, b) - vec.dot(a, axis) * vec.dot(b, axis))
+
+
+@kernel
+def wrap(angle: float, centre: float) -> float:
+    """`angle`, plus the whole turns that bring it within half a turn of `centre`."""
+    return angle - 2.0 * math.pi * math.floor((angle - centre) / (2.0 * math.pi) + 0.5)

@@ -1,0 +1,100 @@
+"""The default solver: damped least squares within the joint limits, with restarts and priorities."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from avatar.geometry import Array
+from avatar.jit import kernel, simd_kernel
+from avatar.kinematics.ik.priorities import refine
+from avatar.kinematics.ik.solver import REFUSED, Outcome, Solver, outcome, pose_problem
+from avatar.kinematics.least_squares import Goals, minimise
+from avatar.kinematics.motion import Table
+
+RESTARTS = 96
+_SEEDS_PER_RESTART = 256
+
+
+class DampedLeastSquares(Solver):
+    """Levenberg-Marquardt. Fits any chain.
+
+    Each restart begins at whichever of a fresh block of random configurations has its tip nearest
+    the target. They are drawn once, from a fixed seed, so the same call always gives the same result.
+    """
+
+    name = "dls"
+
+    def _prepare(self) -> None:
+        shape = (RESTARTS, _SEEDS_PER_RESTART, len(self.joints))
+        self._seeds = np.random.default_rng(0).uniform(*self.chain.span, shape)
+        tips = [self.chain.pose(block, self.tip).T for block in self._seeds]
+        self._seed_tips = np.array(tips, dtype=np.float32, order="C")
+
+    def _solve(
+        self, springs: Array, target: Array, q: Array, elbow: Array, cold: bool, anywhere: bool
+    ) -> Outcome:
+        seeds, tips, restarts = self._seeds, self._seed_tips, RESTARTS if anywhere else 0
+        return _solve(
+            self._table, self._goals, springs, seeds, tips, target, q, elbow, self._enough, cold, restarts
+        )
+
+
+@simd_kernel
+def _nearest(tips: NDArray[np.float32], goal: np.void) -> int:
+    """The column of `tips` `(7, N)` that would cost least."""
+    single = np.float32
+    target, weight = goal["target"], single(4.0 * goal["turn_weight"])
+    x, y, z = single(target[0]), single(target[1]), single(target[2])
+    qx, qy, qz, qw = single(target[3]), single(target[4]), single(target[5]), single(target[6])
+    costs = np.empty(tips.shape[1], np.float32)
+    for k in range(len(costs)):
+        dx, dy, dz = tips[0, k] - x, tips[1, k] - y, tips[2, k] - z
+        cosine = tips[3, k] * qx + tips[4, k] * qy + tips[5, k] * qz + tips[6, k] * qw
+        costs[k] = dx * dx + dy * dy + dz * dz - weight * cosine * cosine
+    best, least = 0, costs[0]
+    for k in range(len(costs)):
+        if costs[k] < least:
+            best, least = k, costs[k]
+    return best
+
+
+@kernel
+def _solve(
+    table: Table,
+    template: Goals,
+    springs: Array,
+    seeds: Array,
+    seed_tips: NDArray[np.float32],
+    target: Array,
+    q: Array,
+    elbow: Array,
+    enough: float,
+    cold: bool,
+    restarts: int,
+) -> Outcome:
+    goals, poses, trial = template.copy(), np.empty((len(table), 7)), np.empty(len(q))
+    if not pose_problem(goals, springs, q, poses, target, elbow):
+        return REFUSED
+    tip, cost, steps = goals[:1], math.inf, 0
+    if not cold:
+        cost, steps = minimise(table, tip, springs, q, poses, enough, 1e-3, 100)
+    # Out of reach, a somewhat nearer pose is not worth a leap away from the caller's start.
+    to_beat = 0.25 * cost
+    for block in range(restarts):
+        if cost <= enough:
+            break
+        seed = _nearest(seed_tips[block], goals[0])
+        for i in range(len(q)):
+            trial[i] = seeds[block, seed, i]
+        reached, taken = minimise(table, tip, springs, trial, poses, enough, 0.1, 30)
+        steps += taken
+        if reached <= max(to_beat, enough):
+            cost = to_beat = reached
+            for i in range(len(q)):
+                q[i] = trial[i]
+    if cost > enough:
+        steps += minimise(table, tip, springs, q, poses, enough, 1e-6, 100)[1]
+    if len(elbow):
+        steps += refine(table, goals, len(tip), springs, q, poses, enough)
+    return outcome(goals, steps)
