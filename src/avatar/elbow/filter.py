@@ -43,6 +43,8 @@ def update(belief: State, predicted: Vec, covariance: Array, measured: Vec, wris
     if math.isinf(dt):
         vec.store(belief.position, seen)
         vec.store(belief.wrist, wrist)
+        belief.velocity.fill(0.0)
+        belief.wrist_velocity.fill(0.0)
         belief.pp, belief.pv, belief.vv = variance, 0.0, 1.0
         return seen
     _advance(belief, _AGILITY + _FOLLOW * _surprise(belief, wrist, dt), dt)

@@ -23,6 +23,7 @@ from avatar.geometry import vector as vec
 from avatar.jit import kernel
 from avatar.pipeline.inputs import FrameLike, UserLike, as_frames, as_user, time_step
 from avatar.pipeline.results import Targets
+from avatar.trackers.guard import guard_frame, new_guard
 
 Method = Literal["network", "rule", "correction"]
 METHODS: tuple[Method, ...] = get_args(Method)
@@ -36,6 +37,7 @@ _LOST_SPREAD = 0.12  # metres: the same for one whose hand has been lost for a w
 class _Arms(NamedTuple):
     size: Size
     mounts: Array
+    guard: Array
     clock: Array
     network: network.Network
     memory: np.ndarray
@@ -51,6 +53,7 @@ class Predictor:
         self._arms = _Arms(
             self.user.size,
             mounting(self.user),
+            new_guard(),
             np.full(1, np.nan),
             network.pack(self.model.arm, sigmoid=self.model.is_classic),
             np.zeros(2, features.MEMORY),
@@ -93,6 +96,7 @@ def _predict_all(
     for row in range(len(times)):
         frame, dt = frames[row], time_step(arms.clock, times[row])
         calibrate(arms.mounts, raw[row], frame)
+        guard_frame(arms.guard, times[row], frame)
         fill_gaps(gaps, frame, arms.size, dt, tracked[row])
         outputs = _run_network(arms, frame, not tracked[row, CHEST], dt)
         for side in range(2):
