@@ -17,6 +17,7 @@ TURNING_SPEED = math.radians(90)  # rad/s
 _HIPS = (0.0, 0.0, -0.47)  # from the chest
 _STANDING = 0.93  # the hips' usual height
 _LONGEST_STEP = 0.1  # seconds, so that a stall with a trigger held is not a leap
+_BUTTON_LIFE = 0.5  # seconds, so that a device unplugged with a trigger held does not walk for ever
 
 
 class Scene:
@@ -28,32 +29,47 @@ class Scene:
     Attributes:
         T_scene_world: Where the avatar's world frame has been walked to.
         props: The objects.
+        walking: Whether the triggers count.
     """
 
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
         self.T_scene_world = np.array(IDENTITY)
         self.props = Props(layout)
+        self.walking = True
         self._time = math.inf
-        self._down = dict.fromkeys(BUTTONS, False)
+        self._buttons: dict[str, tuple[float, set[str]]] = {}
+        self._thumbs: set[int] = set()
 
-    def step(self, time: float, frame: Array, buttons: Array) -> None:
-        """Go on to `time`, in seconds, given the body's frame `(8, 7)` and the `BUTTONS`, 1 when down."""
+    def press(self, time: float, buttons: Array, device: str = "") -> None:
+        """Note a device's `BUTTONS`, 1 when down. A press of a thumb counts, however soon it ends."""
+        down = {name for name, value in zip(BUTTONS, buttons, strict=True) if value > 0.5}
+        _, was_down = self._buttons.get(device, (time, set()))
+        self._buttons[device] = (time, down)
+        self._thumbs ^= {side for side, name in enumerate(SIDES) if f"{name}_thumb" in down - was_down}
+
+    def step(self, time: float, frame: Array) -> None:
+        """Go on to `time`, in seconds, with the body's frame `(8, 7)`."""
         seconds, self._time = min(max(time - self._time, 0.0), _LONGEST_STEP), time
-        was_down, self._down = self._down, dict(zip(BUTTONS, (buttons > 0.5).tolist(), strict=True))
-        forward = self._down["right_trigger"] - self._down["right_grip"]
-        left = self._down["left_trigger"] - self._down["left_grip"]
+        down = [
+            name
+            for heard, names in self._buttons.values()
+            for name in names
+            if abs(time - heard) < _BUTTON_LIFE
+        ]
+        forward = ("right_trigger" in down) - ("right_grip" in down)
+        left = ("left_trigger" in down) - ("left_grip" in down)
         if np.isfinite(frame[CHEST]).all():
             self._stand(frame[CHEST])
-            if forward or left:
+            if (forward or left) and self.walking:
                 self._walk(frame[CHEST], forward * WALKING_SPEED * seconds, left * TURNING_SPEED * seconds)
-        for side, name in enumerate(SIDES):
-            pressed = self._down[f"{name}_thumb"] and not was_down[f"{name}_thumb"]
-            if (pressed or side in self.props.grips) and np.isfinite(frame[HAND + side]).all():
+        for side in self._thumbs | self.props.grips.keys():
+            if np.isfinite(frame[HAND + side]).all():
                 T_scene_hand = compose(self.T_scene_world, frame[HAND + side])
                 self.props.carry(side, T_scene_hand)
-                if pressed:
+                if side in self._thumbs:
                     self.props.toggle(side, T_scene_hand)
+        self._thumbs.clear()
         self.props.fall(seconds)
 
     def _stand(self, T_world_chest: Array) -> None:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from avatar.formats.recording import BUTTONS, ELBOW, HAND, SHOULDER, Recording
+from avatar.formats.recording import ELBOW, HAND, SHOULDER, Recording
 from avatar.formats.user import User
 from avatar.geometry import Array
 from avatar.geometry.poses import IDENTITY, pose
@@ -14,8 +14,6 @@ from avatar.scene.layout import Layout
 from avatar.scene.world import Scene
 from avatar.trackers.puppet import POSING_KEYS, Puppet
 from avatar.viewer.sources import Source
-
-_BUTTON_LIFE = 0.5  # seconds for which a silent device's buttons stay down
 
 
 class Session:
@@ -33,7 +31,6 @@ class Session:
         self.true_elbows = np.full((2, 3), np.nan)
         self.user, self.avatar = user, self._new_avatar(user, model, method)
         self.poses = self.avatar.step(0.0, self.puppet.goal)
-        self._buttons, self._heard = np.zeros(len(BUTTONS)), -np.inf
         self.configure()
 
     def configure(
@@ -86,17 +83,18 @@ class Session:
         if not self.tracking:
             self.poses = self.avatar.step(now, posed)
         elif due is not None:
-            self._follow(due, now)
+            self._follow(due)
         self.puppet.solved = self.body
-        device = self._buttons if now - self._heard < _BUTTON_LIFE else 0.0
-        self.scene.step(now, self.puppet.solved, np.maximum(keys, device))
+        self.scene.press(now, keys, "keyboard")
+        if due is not None and due.buttons is not None and self.source.live:
+            for buttons in due.buttons:
+                self.scene.press(now, buttons)
+        self.scene.step(now, self.puppet.solved)
 
-    def _follow(self, due: Recording, now: float) -> None:
+    def _follow(self, due: Recording) -> None:
         self.poses = _last(self.avatar.step(due.time, (due if self.fuse else due.withheld()).frames))
         self.true_elbows = due.frames[-1, ELBOW : ELBOW + 2, :3].copy()
         self.source.show(self.poses)
-        if self.source.live and due.buttons is not None:
-            self._buttons, self._heard = due.buttons.max(axis=0), now
 
     @staticmethod
     def _new_avatar(user: User, model: ModelLike, method: Method) -> Avatar:

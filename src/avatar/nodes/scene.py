@@ -1,0 +1,97 @@
+"""The floor and its objects: walking, turning and grasping, from `targets` and `buttons`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from tf2_msgs.msg import TFMessage
+from visualization_msgs.msg import Marker, MarkerArray
+
+from avatar.formats.recording import SIDES, empty_frames
+from avatar.formats.transforms import Flags, encode
+from avatar.geometry import Array
+from avatar.nodes._messages import marker
+from avatar.nodes._node import AvatarNode, parameter, run
+from avatar.nodes._streams import LATCHED, STREAM_OUT, subscribe_buttons, subscribe_frames
+from avatar.scene.floor import COLOURS, TILE, tile_centres
+from avatar.scene.layout import read_layout
+from avatar.scene.world import Scene
+
+_RATE = 60.0
+_KINDS = {"box": Marker.CUBE, "cylinder": Marker.CYLINDER, "sphere": Marker.SPHERE}
+_THICKNESS = 0.01
+
+
+@dataclass(frozen=True)
+class Parameters:
+    """Of `scene`."""
+
+    file: str = parameter("", "A scene file. Empty: the default one.")
+    parent_frame: str = parameter("world", "The scene's TF frame, in which the avatar's world frame moves.")
+    walking: bool = parameter(True, "False leaves the triggers free for other uses.", live=True)
+
+
+class SceneNode(AvatarNode[Parameters]):
+    """Walking changes one TF transform and nothing else, so a robot never follows it."""
+
+    def __init__(self) -> None:
+        super().__init__("scene", Parameters)
+        self._scene = Scene(read_layout(Path(self.params.file).expanduser() if self.params.file else None))
+        self._frame = empty_frames()
+        self._tf = self.create_publisher(TFMessage, "/tf", STREAM_OUT)
+        self._markers = self.create_publisher(MarkerArray, "scene_markers", LATCHED)
+        self._floor = self._floor_markers()
+        self._drawn: list[tuple[str, list[float]]] | None = None
+        subscribe_frames(self, "targets", self._see)
+        subscribe_buttons(self, self._press)
+        self.every(1 / _RATE, self._step)
+
+    def _see(self, _stamp: int, frame: Array, _tracked: Flags) -> None:
+        self._frame = frame
+
+    def _press(self, buttons: Array) -> None:
+        self._scene.press(self.now() * 1e-9, buttons)
+
+    def _step(self) -> None:
+        stamp, scene = self.now(), self._scene
+        scene.walking = self.params.walking
+        scene.step(stamp * 1e-9, self._frame)
+        self._tf.publish(encode(stamp, self.params.parent_frame, [self.world], scene.T_scene_world[None]))
+        # A held object is drawn in the hand's frame, so RViz carries it with no more messages.
+        places = [(self.params.parent_frame, pose) for pose in scene.props.poses.tolist()]
+        for side, (index, T_hand_object) in scene.props.grips.items():
+            places[index] = (f"{self.prefix}{SIDES[side]}_hand", T_hand_object.tolist())
+        if places != self._drawn:
+            self._drawn = places
+            objects = [
+                marker(
+                    frame,
+                    "objects",
+                    index,
+                    _KINDS[item.shape.kind],
+                    item.extents,
+                    item.shape.rgba or (),
+                    pose=pose,
+                )
+                for index, (item, (frame, pose)) in enumerate(zip(scene.props.items, places, strict=True))
+            ]
+            self._markers.publish(MarkerArray(markers=[*self._floor, *objects]))
+
+    def _floor_markers(self) -> list[Marker]:
+        return [
+            marker(
+                self.params.parent_frame,
+                "floor",
+                shade,
+                Marker.CUBE_LIST,
+                (TILE, TILE, _THICKNESS),
+                (0.6 * np.array(COLOURS[shade]) / 255).tolist(),  # dimmed, for RViz's dark background
+                points=centres - (0.0, 0.0, _THICKNESS / 2),
+            )
+            for shade, centres in enumerate(tile_centres(self._scene.layout.floor))
+        ]
+
+
+def main() -> None:
+    """Run the node."""
+    run(SceneNode)
