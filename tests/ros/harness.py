@@ -22,7 +22,6 @@ from avatar.nodes._streams import STREAM_OUT
 
 ROOT = Path(__file__).resolve().parents[2]
 PATIENCE = 120.0  # seconds; the first node may have to compile
-LIFETIME = 600  # seconds after which a process is killed, even if the test has died
 EVERYTHING = QoSProfile(depth=5000)
 _turn = itertools.count(os.getpid())
 
@@ -40,7 +39,7 @@ def _claim_domain():
 
 
 class Process:
-    def __init__(self, command, environment, log):
+    def __init__(self, command, environment, log, lifetime):
         self.log, self.expected_to_end = log, False
         with log.open("w") as output:
             self.popen = subprocess.Popen(
@@ -53,8 +52,9 @@ class Process:
                 start_new_session=True,
             )
         self.pid = self.popen.pid
+        # It ends the process when time is up or its own input closes, so also if the test dies.
         self._watchdog = subprocess.Popen(
-            ["bash", "-c", f"read -t {LIFETIME}; kill -KILL -- -{self.pid} 2> /dev/null"],
+            ["bash", "-c", f"read -t {lifetime}; kill -KILL -- -{self.pid} 2> /dev/null"],
             stdin=subprocess.PIPE,
             start_new_session=True,
         )
@@ -88,8 +88,8 @@ class _NoParameters:
 class Graph(contextlib.AbstractContextManager):
     """Callbacks of `node` run only inside `wait` and `spin`, so tests need no locks."""
 
-    def __init__(self, folder):
-        self.folder, self.processes = folder, []
+    def __init__(self, folder, lifetime=600):
+        self.folder, self.lifetime, self.processes = folder, lifetime, []
         domain, self._claim = _claim_domain()
         os.environ.update(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", ROS_LOG_DIR=str(folder / "ros-log"))
         self.environment = {**os.environ, "ROS_DOMAIN_ID": str(domain), "OPENBLAS_NUM_THREADS": "1"}
@@ -112,7 +112,7 @@ class Graph(contextlib.AbstractContextManager):
     def run(self, *command):
         """Start any program in this graph."""
         log = self.folder / f"process-{len(self.processes)}.log"
-        self.processes.append(Process([str(part) for part in command], self.environment, log))
+        self.processes.append(Process([str(part) for part in command], self.environment, log, self.lifetime))
         return self.processes[-1]
 
     def start(self, executable, *ros_arguments, **parameters):
