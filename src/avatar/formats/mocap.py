@@ -56,7 +56,7 @@ def to_recording(clip: Clip) -> Recording:
     frames = compose(rig.world(up), frames)
     frames[:, ELBOW:, 3:] = (0, 0, 0, 1)
     period = 1 / _positive(roles, "rate") if "rate" in roles else clip.period
-    return Recording(np.arange(len(clip)) * period, frames, _size(clip, frames))
+    return Recording(np.arange(len(clip), dtype=float) * period, frames, _size(clip, frames))
 
 
 def zero_hands(recordings: Sequence[Recording]) -> list[Recording]:
@@ -96,14 +96,11 @@ def _unit(rig: Rig) -> float:
 
 def _size(clip: Clip, frames: Array) -> User:
     def length(start: int, end: int) -> float:
-        return float(
-            np.linalg.norm(frames[:, start : start + 2, :3] - frames[:, end : end + 2, :3], axis=2).mean()
-        )
+        bones = frames[:, start : start + 2, :3] - frames[:, end : end + 2, :3]
+        return round(float(np.linalg.norm(bones, axis=2).mean()), 4)
 
     shoulders = np.linalg.norm((frames[:, SHOULDER, :3] - frames[:, SHOULDER + 1, :3]), axis=1).mean()
     try:
-        return User(
-            *(round(float(v), 4) for v in (shoulders / 2, length(SHOULDER, ELBOW), length(ELBOW, HAND)))
-        )
+        return User(round(float(shoulders) / 2, 4), length(SHOULDER, ELBOW), length(ELBOW, HAND))
     except AvatarError as error:
         raise unmapped(clip, f"its joints do not make a human arm ({error})") from None

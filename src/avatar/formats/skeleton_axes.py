@@ -50,7 +50,7 @@ class Rig:
         return float(2 * np.linalg.norm(np.diff(arms, axis=1), axis=-1).mean())
 
     def poses(self, role: str) -> Array:
-        """`T_file_role`, `(N, 7)`. The head's origin is its joint, and elbows and shoulders point anywhere."""
+        """`T_file_role`, `(N, 7)`. The head's origin is its joint. Elbows and shoulders point anywhere."""
         T_file_joint = self.clip.poses(self.joints[role])
         if role == "chest":
             return compose(T_file_joint, self.T_joint_chest)
@@ -77,10 +77,7 @@ class Rig:
 
     def world(self, up: Array) -> Array:
         """`T_world_file`. The rest pose faces +x if it stands along `up`."""
-        if self.stands and self.top @ up > 0.9:
-            left = self.left
-        else:
-            left = np.roll(np.abs(up), -1)
+        left = self.left if self.stands and self.top @ up > 0.9 else np.roll(np.abs(up), -1)
         return invert(pose(orientation=_orientation(np.cross(left, up), left)))
 
     def _at(self, role: str) -> Array:

@@ -83,7 +83,7 @@ def read_table(path: PathName, required: Sequence[str], optional: Sequence[str] 
     """Read the named columns. Letter case, spaces and punctuation in the header do not matter."""
     with open_text(path) as file:
         parser = _find_header(path, file, required, optional)
-        blocks = [parser.parse(text) for text in _blocks(file)]
+        blocks = [parser.parse(text) for text in text_blocks(file)]
     if not any(map(len, blocks)):
         raise FileError(path, "has a header but no rows")
     rows = pl.concat(blocks, rechunk=False)
@@ -120,7 +120,9 @@ def _key(name: str) -> str:
     return re.sub(r"[(\[](s|sec|seconds|m|metres|meters|rad)[)\]]|[\W_]", "", name.casefold())
 
 
-def _find_header(path: PathName, file: TextIO, required: Sequence[str], optional: Sequence[str]) -> "_Parser":
+def _find_header(
+    path: PathName, file: TextIO, required: Sequence[str], optional: Sequence[str]
+) -> "RowParser":
     """Read up to the first line that has every required name."""
     names = {_key(name): name for name in (*required, *optional)}
     nearest: tuple[int, int, list[str]] = (0, 0, [])
@@ -136,7 +138,7 @@ def _find_header(path: PathName, file: TextIO, required: Sequence[str], optional
             if len(found) >= min(2, len(names)) and set(required) <= set(found):
                 for name in (name for name in found if found.count(name) > 1):
                     raise FileError(path, f"has two columns called {name}", line)
-                return _Parser(path, separator, len(cells), wanted, line)
+                return RowParser(path, separator, len(cells), wanted, line)
             if len(found) > nearest[0]:
                 nearest = (len(found), line, cells)
     raise _no_header(path, required or optional, *nearest[1:])
@@ -151,7 +153,8 @@ def _no_header(path: PathName, required: Sequence[str], line: int, cells: list[s
     return FileError(path, f"the header has no column {', '.join(missing)}{hint}", line)
 
 
-def _blocks(file: TextIO) -> Iterator[str]:
+def text_blocks(file: TextIO) -> Iterator[str]:
+    """The rest of an open file, in whole rows."""
     while text := file.read(_BLOCK) + file.readline():
         if text.count('"') % 2:  # The block ends inside a quoted cell.
             for line in file:
@@ -162,7 +165,7 @@ def _blocks(file: TextIO) -> Iterator[str]:
 
 
 @dataclass
-class _Parser:
+class RowParser:
     """Turns the text under the header into numbers, a block at a time.
 
     Attributes:
@@ -226,7 +229,8 @@ class _Parser:
     def _check_marks(self, cells: pl.DataFrame) -> None:
         for mark in {".", ","} - set(self.marks):
             marked = pl.any_horizontal(pl.col(list(self.wanted)).str.contains(mark, literal=True))
-            self.marks.update({mark: line for line in cells.filter(marked)["line"][:1]})
+            for line in cells.filter(marked)["line"][:1]:
+                self.marks[mark] = line
         if len(self.marks) == 2:
             cause = "has numbers with points and with commas, so one may mark thousands; use only one"
             raise FileError(self.path, cause, max(self.marks.values()))

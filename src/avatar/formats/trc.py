@@ -10,7 +10,7 @@ import polars as pl
 from avatar.errors import FileError
 from avatar.formats.capture import MAX_MARKERS, UNITS, Capture, new_capture
 from avatar.formats.output import PathName, writing
-from avatar.formats.table import MAX_TITLE_LINES, Table, _blocks, _Parser
+from avatar.formats.table import MAX_COLUMNS, MAX_TITLE_LINES, RowParser, Table, text_blocks
 from avatar.formats.text import checked_text, number, open_text
 from avatar.geometry import Array
 
@@ -25,7 +25,7 @@ def read_trc(path: PathName) -> Capture:
         names = _marker_names(path, labels, len(above) + 1)
         line, separator = _skip_to_rows(path, file, len(above) + 1)
         columns = [f"{axis}{marker}" for marker in range(1, len(names) + 1) for axis in "XYZ"]
-        table = read_rows(path, file, separator, ["frame", "time", *columns], line)
+        table = _rows(path, file, separator, ["frame", "time", *columns], line)
     facts = _facts(above)
     points = table.stack(columns).reshape(len(table), len(names), 3)
     return new_capture(path, _time(table, facts.get("datarate")), names, points, facts.get("units", ""))
@@ -112,9 +112,14 @@ def _time(table: Table, stated_rate: str | None) -> Array:
     return time
 
 
-def read_rows(path: PathName, file: TextIO, separator: str, names: list[str], line: int) -> Table:
-    """The rest of `file`, with its columns taken by position."""
-    parser = _Parser(path, separator, len(names), {str(k): name for k, name in enumerate(names)}, line)
-    rows = pl.concat([parser.parse(text) for text in _blocks(file)], rechunk=False)
+def _rows(path: PathName, file: TextIO, separator: str, names: list[str], line: int) -> Table:
+    """The first columns of the rest of `file`. Motion Analysis writes markers that have no name after them."""
+    parser = RowParser(path, separator, len(names), {str(k): name for k, name in enumerate(names)}, line)
+    blocks = []
+    for text in text_blocks(file):
+        widest = max(row.count(separator) for row in text.split("\n")) + 1
+        parser.width = min(max(widest, len(names)), MAX_COLUMNS)
+        blocks.append(parser.parse(text))
+    rows = pl.concat(blocks, rechunk=False)
     columns = {name: rows.drop_in_place(key).to_numpy() for key, name in parser.wanted.items()}
     return Table(path, columns, rows["line"].to_numpy())

@@ -12,9 +12,9 @@ from avatar.geometry.poses import invert, transform
 STILL_WRIST = np.radians(0.5)
 """A living wrist's bend varies by more than this, as a standard deviation."""
 _MAX_BEND = np.radians(95)
-_MAX_MEAN_BEND = np.radians(45)
+MAX_MEAN_BEND = np.radians(45)
 _MAX_SPIN = np.radians(3000)  # A second.
-_MAX_SPEED = 15.0  # Metres a second.
+MAX_SPEED = 15.0  # Metres a second.
 _UPRIGHT = np.cos(np.radians(40))
 _MARGIN = 0.1  # Seconds left out on either side of a bad frame.
 
@@ -48,7 +48,7 @@ def _stands(clip: Recording) -> bool:
 def _lose_bad_hands(clips: dict[str, Recording], side: int, word: str) -> list[str]:
     forearms = {name: forearm_in_hand(clip, side) for name, clip in clips.items()}
     bends = {name: np.arccos(forearm[:, 0].clip(-1, 1)) for name, forearm in forearms.items()}
-    flips = np.concatenate(list(bends.values())).mean() > _MAX_MEAN_BEND
+    flips = np.concatenate(list(bends.values())).mean() > MAX_MEAN_BEND
     spreads = {name: forearm.std(axis=0).max() for name, forearm in forearms.items()}
     has_wrists = np.median(list(spreads.values())) > 2 * STILL_WRIST
     notes = []
@@ -67,7 +67,7 @@ def _lose_bad_hands(clips: dict[str, Recording], side: int, word: str) -> list[s
 
 def _without_jumps(clip: Recording) -> Recording:
     steps = np.linalg.norm(np.diff(clip.frames[..., :3], axis=0), axis=2)
-    jumps = np.append(False, (steps > _MAX_SPEED * np.diff(clip.time)[:, None]).any(axis=1))
+    jumps = np.append(False, (steps > MAX_SPEED * np.diff(clip.time)[:, None]).any(axis=1))
     frames = clip.frames.copy()
     frames[_widened(clip.time, jumps), HAND:] = np.nan
     return replace(clip, frames=frames)

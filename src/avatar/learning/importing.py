@@ -12,8 +12,8 @@ from avatar.errors import AvatarError, FileError
 from avatar.formats.bag import write_bag
 from avatar.formats.mocap import MOCAP_SUFFIXES, read_clip, to_recording, zero_hands
 from avatar.formats.output import refuse_overwrite, writing
-from avatar.formats.read import read_recording
 from avatar.formats.recording import Recording
+from avatar.learning.data_files import read_example
 from avatar.learning.defects import without_defects
 from avatar.learning.prepare import join, thin
 
@@ -37,12 +37,13 @@ def import_recordings(
     output: Path,
     rate: float | None = None,
     keep_all: bool = False,
+    user: Path | None = None,
     progress: Callable[[list[_Folder]], Iterable[_Folder]] = iter,
 ) -> Imported:
     """Write a folder of bags laid out like the inputs; or, if there is one person, that person's bag.
 
     Clips are one person's if they share a folder and a skeleton's size. `rate` is the most frames a second
-    to keep. Unless `keep_all`, broken motion capture is left out.
+    to keep. Unless `keep_all`, broken motion capture is left out. `user` is for files with no skeleton.
     """
     refuse_overwrite(output, *inputs)
     done = Imported()
@@ -52,7 +53,7 @@ def import_recordings(
             for name, file in _files(source, Path(scratch, str(k))):
                 folders.setdefault(name, []).append(file)
         for name, files in progress(list(folders.items())):
-            people = _people(files, keep_all, done.notes)
+            people = _people(files, keep_all, user, done.notes)
             for first, takes in people.items():
                 recording = join([thin(take, rate) if rate else take for take in takes])
                 place = name if len(people) == 1 and name != Path() else name / first
@@ -104,7 +105,9 @@ def _unpack(archive: Path, folder: Path) -> Path:
     return folder
 
 
-def _people(files: list[Path], keep_all: bool, notes: list[str]) -> dict[str, list[Recording]]:
+def _people(
+    files: list[Path], keep_all: bool, user: Path | None, notes: list[str]
+) -> dict[str, list[Recording]]:
     """Each person's takes, under the name of their first file."""
     people: dict[str, list[Recording]] = {}
     by_size: dict[tuple[float, ...], dict[str, Recording]] = {}
@@ -114,7 +117,7 @@ def _people(files: list[Path], keep_all: bool, notes: list[str]) -> dict[str, li
             clips = by_size.setdefault(tuple(round(v, 3) for v in clip.user.size) if clip.user else (), {})
             clips[_fresh(file.stem, clips)] = clip
         else:
-            people[_fresh(file.stem, people)] = [read_recording(file)]
+            people[_fresh(file.stem, people)] = [read_example(file, user)]
     for clips in by_size.values():
         first = next(iter(clips))
         if keep_all:

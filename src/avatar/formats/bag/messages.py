@@ -21,7 +21,7 @@ def typestore() -> "Typestore":
     return get_typestore(Stores.ROS2_JAZZY)
 
 
-def serialise(kind: str, **fields: object) -> bytes:
+def serialise(kind: str, **fields: Any) -> bytes:
     """The bytes of a message of type `kind`. A nested message comes from `header` or `typestore`."""
     return bytes(typestore().serialize_cdr(typestore().types[kind](**fields), kind))
 

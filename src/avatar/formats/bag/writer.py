@@ -10,7 +10,7 @@ import numpy as np
 import yaml
 from mcap.writer import Writer
 
-from avatar.errors import FileError
+from avatar.errors import AvatarError, FileError
 from avatar.formats import transforms
 from avatar.formats.bag.messages import JOY, STRING, TF, header, serialise, typestore
 from avatar.formats.output import PathName, writing
@@ -135,14 +135,23 @@ class BagWriter:
 
 
 def write_bag(path: PathName, recording: Recording) -> None:
-    """Write a recording on the topics of the live graph, whole or not at all."""
+    """Write a bag's folder, or a bare `.mcap` file, on the live graph's topics, whole or not at all."""
+    with writing(path) as temporary:
+        if temporary.suffix.lower() == ".mcap":
+            _write_folder(temporary.with_name("bag"), recording)
+            temporary.with_name("bag").joinpath("bag_0.mcap").rename(temporary)
+        else:
+            _write_folder(temporary, recording)
+
+
+def _write_folder(folder: Path, recording: Recording) -> None:
     time = recording.time - min(recording.time[0], 0)  # ROS has no negative times.
     stamps = np.round(time * 1e9).astype(np.int64).tolist()
     if time[-1] >= 2**31:
-        raise FileError(path, f"a bag cannot hold the time {time[-1]:g}, which must be in seconds")
+        raise AvatarError(f"a bag cannot hold the time {time[-1]:g}, which must be in seconds")
     children = [f"avatar/tracker/{role}" for role in ROLES]
     pressed = None if recording.buttons is None else (recording.buttons > 0.5).astype(np.int32)
-    with writing(path) as temporary, BagWriter(temporary) as bag:
+    with BagWriter(folder) as bag:
         bag.add_topic("/avatar/trackers", TF)
         if recording.user:
             bag.add_topic("/avatar/calibration", STRING, latched=True)

@@ -1,0 +1,264 @@
+"""`avatar data`: import, inspect and prepare recordings and 2002 text files."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Literal
+
+import numpy as np
+import typer
+
+from avatar.cli.options import UserFile, new_app
+from avatar.errors import AvatarError, FileError
+from avatar.formats.output import refuse_overwrite, writing
+from avatar.formats.recording import ROLES, Recording
+from avatar.formats.rows import KINDS, read_rows, write_rows
+from avatar.learning.arm_rows import testing_errors, unit_of
+from avatar.learning.checks import check as find_faults
+from avatar.learning.data_files import blaming, is_text_output
+from avatar.learning.dataset import Dataset
+from avatar.learning.split import apply_split, copy_recordings, find_recordings, split_people
+
+_ANY = "Bags, folders of bags, tracker CSV, BVH, AMC or 2002 text files."
+Inputs = Annotated[list[Path], typer.Argument(metavar="INPUT...", help=_ANY)]
+Input = Annotated[Path, typer.Argument(metavar="INPUT", help="A recording or a 2002 text file.")]
+Output = Annotated[
+    Path, typer.Option("--output", "-o", help="A bag's folder, or a .mcap, .csv or (2002) .txt file.")
+]
+Person = Annotated[Path, typer.Option("--user", help="The user file of the person.")]
+Resize = Annotated[Path | None, typer.Option("--user", help="Resize recordings to this person.")]
+Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
+
+app = new_app()
+
+
+@app.callback(no_args_is_help=True)
+def data() -> None:
+    """Import, inspect and prepare recordings and 2002 text files."""
+
+
+@app.command("import")
+def import_(
+    inputs: Annotated[list[Path], typer.Argument(metavar="INPUT...", help="Files, folders or tar archives.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The bag, or the folder of bags, to make.")],
+    rate: Annotated[float | None, typer.Option(min=2, help="Thin faster motion to about this rate.")] = None,
+    keep_all: Annotated[bool, typer.Option("--keep-all", help="Keep broken motion capture too.")] = False,
+    user: UserFile = None,
+) -> None:
+    """Turn BVH, AMC and other recordings into bags: one for each person, with a take for each clip."""
+    from rich.console import Console
+    from rich.progress import track
+
+    from avatar.learning.importing import import_recordings
+
+    console = Console(stderr=True)
+    progress = partial(
+        track, description="Importing", console=console, transient=True, disable=not console.is_terminal
+    )
+    done = import_recordings(inputs, output, rate, keep_all, user, progress)
+    for note in done.notes:
+        typer.echo(note, err=True)
+    typer.echo(f"{done.frames} frames in {done.takes} takes of {done.bags} people to {output}", err=True)
+
+
+@app.command()
+def view(
+    inputs: Inputs,
+    rows: Annotated[int, typer.Option(min=0, help="Rows or takes to list.")] = 10,
+    user: UserFile = None,
+) -> None:
+    """Say what each input holds. `avatar view` plays it."""
+    for path in find_recordings(inputs):
+        dataset = Dataset.read(path, user)
+        if isinstance(dataset.data, Recording):
+            typer.echo(f"{path}: {_summary(dataset.data, rows)}")
+        else:
+            typer.echo(f"{path}: {len(dataset)} rows of {dataset.describe()}")
+            typer.echo("".join(f"{name:>17}" for name in KINDS[dataset.data.shape[1]][1]))
+            for row in dataset.data[:rows]:
+                typer.echo("".join(f"{value:17.6g}" for value in row))
+
+
+@app.command()
+def check(inputs: Inputs, user: UserFile = None) -> None:
+    """Look for bad values, and for hands that give the elbow away. Any error gives exit status 1."""
+    failed = False
+    for path in find_recordings(inputs):
+        try:
+            with blaming(path):
+                dataset = Dataset.read(path, user)
+                findings = find_faults(dataset.data, dataset.user)
+        except FileError as error:
+            typer.echo(error)
+            failed = True
+            continue
+        typer.echo("\n".join(f"{path}: {finding}" for finding in findings) or f"{path}: no problems")
+        failed |= any(finding.fault for finding in findings)
+    raise typer.Exit(int(failed))
+
+
+@app.command()
+def prepare(inputs: Inputs, output: Output, user: Resize = None, seed: Seed = 0) -> None:
+    """Join, clean, normalise, shuffle and check. A 2002 file's angles also become back-relative."""
+    dataset = _joined(inputs, output, user).clean()
+    findings = find_faults(dataset.data, dataset.user)
+    for finding in findings:
+        typer.echo(finding, err=True)
+    if any(finding.fault for finding in findings):
+        raise AvatarError("nothing was written")
+    if is_text_output(output, dataset.data):
+        dataset = _sized(dataset, inputs[0]).measured_from("back").normalise()
+    _write(dataset.shuffle(seed), output)
+
+
+@app.command()
+def join(inputs: Inputs, output: Output, user: Resize = None) -> None:
+    """Put the inputs one after the other, each as its own takes."""
+    _write(_joined(inputs, output, user), output)
+
+
+@app.command()
+def split(
+    inputs: Inputs,
+    output: Annotated[Path, typer.Option("--output", "-o", help="Where the training part goes.")],
+    validation: Annotated[Path, typer.Option(help="Where the validation part goes.")],
+    by: Annotated[Literal["take", "person"], typer.Option(help="A person is an input's name.")] = "take",
+    share: Annotated[float, typer.Option(min=0, max=1, help="How much is for validation.")] = 0.2,
+    people: Annotated[Path | None, typer.Option(help="A split file, which names the people.")] = None,
+    seed: Seed = 0,
+) -> None:
+    """Set whole takes or whole people aside for validation. People go to two folders, unchanged."""
+    places = (output.resolve(), validation.resolve())
+    if places[0].is_relative_to(places[1]) or places[1].is_relative_to(places[0]):
+        raise AvatarError("the training and validation parts need separate paths")
+    refuse_overwrite(validation, *inputs, people)
+    refuse_overwrite(output, *inputs, people)
+    paths = find_recordings(inputs)
+    with ExitStack() as both:
+        temporaries = [both.enter_context(writing(path)) for path in (output, validation)]
+        if people or by == "person":
+            sides = apply_split(people, paths) if people else split_people(paths, share, seed)
+            for side, place in zip(sides, temporaries, strict=True):
+                copy_recordings(side, paths, place)
+            sizes = [f"{len(side)} recordings" for side in sides]
+        else:
+            parts = _joined(inputs, output, None).split(share, seed)
+            for part, place in zip(parts, temporaries, strict=True):
+                part.write(place)
+            sizes = list(map(_size, parts))
+    typer.echo(f"{sizes[0]} to {output}; {sizes[1]} to {validation}", err=True)
+
+
+@app.command()
+def shuffle(source: Input, output: Output, seed: Seed = 0) -> None:
+    """Put a recording's takes, or a 2002 file's rows, in a random order."""
+    _write(_joined([source], output, None).shuffle(seed), output)
+
+
+@app.command()
+def clean(source: Input, output: Output) -> None:
+    """Remove frames or rows that repeat earlier ones."""
+    _write(_joined([source], output, None).clean(), output)
+
+
+@app.command()
+def normalise(source: Input, output: Output, user: Person) -> None:
+    """Resize a recording to a person, or scale a 2002 file's columns to 0 to 1 by that person's reach."""
+    dataset = _joined([source], output, user)
+    _write(dataset.normalise() if is_text_output(output, dataset.data) else dataset, output)
+
+
+@app.command()
+def drop_hand_angles(source: Input, output: Output, user: UserFile = None) -> None:
+    """Write a 2002 training file without the hand's roll, pitch and yaw."""
+    _as_text(source, output, user, Dataset.drop_hand_angles)
+
+
+@app.command()
+def convert(
+    source: Input,
+    output: Output,
+    to: Annotated[
+        Literal["back", "shoulder"] | None, typer.Option(help="Where a 2002 file's upper-arm angles start.")
+    ] = None,
+    user: UserFile = None,
+) -> None:
+    """Change the format, or make upper-arm angles back-relative or shoulder-relative."""
+    if to:
+        _as_text(source, output, user, lambda dataset: _sized(dataset, source).measured_from(to))
+    else:
+        refuse_overwrite(output, source, user)
+        with blaming(source):
+            _write(Dataset.read(source, user), output)
+
+
+@app.command()
+def errors(
+    source: Annotated[Path, typer.Argument(metavar="INPUT", help="A 2002 testing file.")],
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="A log of each row's SSE.")] = None,
+) -> None:
+    """Give the real error and the SSE between a testing file's tracked and predicted angles."""
+    refuse_overwrite(output, source)
+    rows = read_rows(source)
+    with blaming(source):
+        angles, squares = testing_errors(rows)
+    if output:
+        patterns = rows[:, 0] if rows.shape[1] == 5 else np.arange(1, len(rows) + 1)
+        write_rows(output, np.column_stack([patterns, squares]))
+    degrees = np.degrees(angles)
+    spread = f"mean {degrees.mean():.3f}, RMS {np.sqrt((degrees**2).mean()):.3f}, largest {degrees.max():.3f}"
+    typer.echo(f"{len(rows)} rows\nreal error in degrees: {spread}")
+    typer.echo(f"SSE ({unit_of(rows)}, squared): {squares.sum():.6g}")
+
+
+def _joined(inputs: list[Path], output: Path, user: Path | None) -> Dataset:
+    refuse_overwrite(output, *inputs, user)
+    return Dataset.join(find_recordings(inputs), output, user)
+
+
+def _as_text(source: Path, output: Path, user: Path | None, step: Callable[[Dataset], Dataset]) -> None:
+    refuse_overwrite(output, source, user)
+    with blaming(source):
+        dataset = step(Dataset.read(source, user))
+    if not is_text_output(output, dataset.data):
+        raise FileError(output, "this writes a 2002 text file; give it a name such as data.txt")
+    _write(dataset, output)
+
+
+def _sized(dataset: Dataset, source: Path) -> Dataset:
+    if dataset.user is None and not isinstance(dataset.data, Recording):
+        raise FileError(source, "does not hold the person's size, which this needs; give --user")
+    return dataset
+
+
+def _write(dataset: Dataset, output: Path) -> None:
+    dataset.write(output)
+    typer.echo(f"{_size(dataset)} to {output}", err=True)
+
+
+def _size(dataset: Dataset) -> str:
+    if isinstance(dataset.data, Recording):
+        return f"{len(dataset)} frames in {len(dataset.data.takes())} takes"
+    return f"{len(dataset)} rows"
+
+
+def _summary(recording: Recording, limit: int) -> str:
+    takes = recording.takes()
+    spans = [take.time[-1] - take.time[0] for take in takes]
+    rate = f" at {(len(recording) - len(takes)) / sum(spans):.4g} Hz" if sum(spans) else ""
+    seen = np.isfinite(recording.frames[..., 0]).mean(axis=0)
+    lines = [
+        f"{len(recording)} frames in {len(takes)} takes, {sum(spans):.1f} s{rate}",
+        "tracked: "
+        + ", ".join(f"{role} {share:.0%}" for role, share in zip(ROLES, seen, strict=True) if share),
+    ]
+    if recording.user:
+        lines.append(
+            "size: shoulder {:.3f} m, upper arm {:.3f} m, forearm {:.3f} m".format(*recording.user.size)
+        )
+    for number, (take, span) in enumerate(zip(takes[:limit], spans, strict=False), 1):
+        lines.append(
+            f"take {number}: {span:.1f} s from {take.time[0] - recording.time[0]:.1f} s, {len(take)} frames"
+        )
+    return "\n  ".join(lines + ["..."] * (0 < limit < len(takes)))

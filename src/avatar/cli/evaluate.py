@@ -1,0 +1,79 @@
+"""`avatar evaluate`: the elbow error on recordings that have measured elbows."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from avatar.cli.options import ModelFile, UserFile, new_app
+from avatar.errors import AvatarError
+from avatar.formats.output import refuse_overwrite, writing
+from avatar.learning import evaluation
+from avatar.learning.checks import gives_elbow_away
+from avatar.learning.data_files import TEXT_SUFFIXES, blaming, read_example
+from avatar.learning.split import apply_split, find_recordings
+
+app = new_app()
+
+_OUTPUTS = "An HTML report, each frame's errors (.csv) or a 2002 testing file (.txt). May be repeated."
+
+
+@app.command()
+def evaluate(
+    inputs: Annotated[
+        list[Path], typer.Argument(metavar="INPUT...", help="Recordings with elbows, or folders of bags.")
+    ],
+    outputs: Annotated[list[Path] | None, typer.Option("--output", "-o", help=_OUTPUTS)] = None,
+    user: UserFile = None,
+    model: ModelFile = None,
+    chest: Annotated[bool, typer.Option(help="Whether the solver may use a recorded chest.")] = True,
+    split: Annotated[
+        Path | None, typer.Option(help="Score only this split file's validation people.")
+    ] = None,
+) -> None:
+    """Compare the network's elbows with measured ones, beside the rules and the 2002 network."""
+    for output in outputs or ():
+        refuse_overwrite(output, *inputs, user, model, split)
+    paths = apply_split(split, find_recordings(inputs))[1] if split else find_recordings(inputs)
+    if not paths:
+        raise AvatarError(f"none of the inputs is a validation person of {split}")
+    results, notes = [], [f"The model is {model}."] * bool(model) + ["The chest was withheld."] * (not chest)
+    for path in paths:
+        recording = read_example(path, user)
+        with blaming(path):
+            results.append(evaluation.evaluate(_name(path, paths), recording, model, chest))
+        if gives_elbow_away(recording):
+            notes.append(f"Warning: a wrist in {path} never bends, which gives the elbow away.")
+        if len(paths) > 1:
+            typer.echo(f"{path}: {evaluation.means(results[-1])[0]:.2f} cm", err=True)
+    with ExitStack() as together:
+        for output in outputs or ():
+            _write(together.enter_context(writing(output)), results, notes)
+    typer.echo(f"{'method':18}" + "".join(f"{name:>11}" for name in evaluation.MEASURES))
+    for method, values in evaluation.summary(results).items():
+        typer.echo(f"{method:18}" + "".join(f"{value:11.2f}" for value in values))
+    inside = evaluation.pooled([result.inside for result in results])
+    typer.echo(
+        "\n".join([f"The network's 90% region holds {inside.mean():.0%} of {len(inside)} elbows.", *notes])
+    )
+
+
+def _name(path: Path, paths: Sequence[Path]) -> str:
+    return path.name if sum(other.name == path.name for other in paths) == 1 else str(path)
+
+
+def _write(output: Path, results: Sequence[evaluation.Evaluation], notes: Sequence[str]) -> None:
+    if output.suffix.lower() == ".csv":
+        from avatar.formats.table import write_table
+
+        write_table(output, evaluation.frame_columns(results))
+    elif output.suffix.lower() in TEXT_SUFFIXES:
+        from avatar.formats.rows import write_rows
+
+        write_rows(output, evaluation.testing_rows(results))
+    else:
+        from avatar.reports.elbows import write_elbow_report
+
+        write_elbow_report(output, results, notes)

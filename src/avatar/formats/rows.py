@@ -1,0 +1,51 @@
+"""The 2002 system's text files: rows of numbers with no header, told apart by their width."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from avatar.errors import FileError
+from avatar.formats.output import PathName, writing
+from avatar.formats.text import number_rows, open_text, read_text
+from avatar.geometry import Array
+
+_ARM = ("upper arm roll", "upper arm pitch", "upper arm yaw")
+_TESTED = ("tracked yaw", "tracked pitch", "predicted yaw", "predicted pitch")
+KINDS = {
+    9: ("training data", ("hand X", "hand Y", "hand Z", "hand roll", "hand pitch", "hand yaw", *_ARM)),
+    6: ("training data without hand angles", ("hand X", "hand Y", "hand Z", *_ARM)),
+    4: ("testing data", _TESTED),
+    5: ("numbered testing data", ("pattern", *_TESTED)),
+    2: ("an error log", ("epoch or pattern", "error")),
+}
+"""What a file with so many columns holds, and the columns' names."""
+
+_NUMBERS = re.compile(r"(?i)(?:(?:[-+]?[\d.,]+(?:e[-+]?\d+)?|[-+]?nan|[-+]?inf)\s+){2}")
+
+
+def is_rows(path: PathName) -> bool:
+    """Whether `path` is a file that begins with numbers between blanks, rather than with a header."""
+    if not Path(path).is_file() or Path(path).suffix.lower() in (".csv", ".tsv", ".amc"):
+        return False
+    with open_text(path, limit=2**62) as file:
+        lines = (line.partition("#")[0].strip() for line in file.read(4096).split("\n"))
+        return bool(_NUMBERS.match(next(filter(None, lines), "") + " "))
+
+
+def read_rows(path: PathName) -> Array:
+    """`(N, width)`, for a width in `KINDS`."""
+    rows = number_rows(path, read_text(path).split("\n"))
+    if rows.shape[1] not in KINDS:
+        kinds = ", ".join(f"{width} for {kind}" for width, (kind, _) in KINDS.items())
+        raise FileError(path, f"has {rows.shape[1]} columns, but a 2002 file has {kinds}")
+    return rows
+
+
+def write_rows(path: PathName, rows: Array) -> None:
+    """Write them whole or not at all. Epoch and pattern numbers are written as integers."""
+    counted = rows.shape[1] in (2, 5)
+    with writing(path) as temporary, temporary.open("w") as file:
+        np.savetxt(
+            file, rows, ["%d" if counted else "%.6f", *["%.9g" if counted else "%.6f"] * (rows.shape[1] - 1)]
+        )

@@ -1,0 +1,87 @@
+"""Reading and writing either kind of learning data: a recording, or the rows of a 2002 text file."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from avatar.body.calibrated import calibrated
+from avatar.errors import AvatarError, FileError
+from avatar.formats.read import read_recording
+from avatar.formats.recording import Recording
+from avatar.formats.rows import is_rows, read_rows, write_rows
+from avatar.formats.user import User
+from avatar.formats.user_file import read_user
+from avatar.geometry import Array
+from avatar.learning.arm_rows import Arms
+from avatar.pipeline import user_for
+
+Data = Recording | Array
+TEXT_SUFFIXES = (".txt", ".dat")
+
+
+def own_user(path: Path, user: Path | User | None = None) -> User | None:
+    """`user` if given, or else the person in `NAME.user` beside the file `NAME.EXT`, if there is one."""
+    if user is None and path.is_file() and path.with_suffix(".user").is_file():
+        user = path.with_suffix(".user")
+    return read_user(user) if isinstance(user, Path) else user
+
+
+def read_data(path: Path) -> Data:
+    """A recording, or the rows of a 2002 file."""
+    return read_rows(path) if is_rows(path) else read_recording(path)
+
+
+def read_example(path: Path, user: Path | User | None = None) -> Recording:
+    """Any recording or nine-column file, with the user for whom it would be solved."""
+    with blaming(path):
+        return as_recording(read_data(path), own_user(path, user))
+
+
+def as_recording(data: Data, user: User | None) -> Recording:
+    """A recording that has a user: `user`, its own, or an estimate."""
+    if isinstance(data, Recording):
+        return replace(data, user=user_for(data, user))
+    return as_arms(data, user).recording()
+
+
+def as_arms(data: Data, user: User | None) -> Arms:
+    """The measured arms, as a 2002 training file holds them."""
+    if not isinstance(data, Recording):
+        return Arms.from_rows(data, user or User.from_height())
+    user = user_for(data, user)
+    return Arms.from_recording(calibrated(replace(data, user=user)), user)
+
+
+def is_text_output(output: Path, source: Data) -> bool:
+    """A 2002 file stays one unless the output is `.csv` or `.mcap`. A recording becomes one by its suffix."""
+    if isinstance(source, Recording):
+        return output.suffix.lower() in TEXT_SUFFIXES
+    return output.suffix.lower() not in (".csv", ".mcap")
+
+
+def write_data(output: Path, data: Data, user: User | None = None) -> None:
+    """Write a 2002 file, tracker CSV (`.csv`), a bare `.mcap` file or a bag's folder."""
+    if is_text_output(output, data):
+        write_rows(output, as_arms(data, user).rows() if isinstance(data, Recording) else data)
+        return
+    recording = data if isinstance(data, Recording) else as_recording(data, user)
+    if output.suffix.lower() == ".csv":
+        from avatar.formats.tracker_csv import write_tracker_csv
+
+        write_tracker_csv(output, calibrated(recording))
+    else:
+        from avatar.formats.bag import write_bag
+
+        write_bag(output, recording)
+
+
+@contextmanager
+def blaming(path: Path) -> Iterator[None]:
+    """Name `path` in any error that does not name a file."""
+    try:
+        yield
+    except FileError:
+        raise
+    except AvatarError as error:
+        raise FileError(path, str(error)) from None

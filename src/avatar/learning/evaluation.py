@@ -1,0 +1,141 @@
+"""How far each method's elbows are from measured ones, which the solver never sees."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from avatar.body.calibrated import calibrated
+from avatar.elbow.rules import rule_elbows
+from avatar.errors import AvatarError
+from avatar.formats.recording import CHEST, ELBOW, HAND, SHOULDER, SIDES, Recording
+from avatar.geometry import Array
+from avatar.geometry.poses import invert, transform
+from avatar.learning.arm_rows import pitches_and_yaws
+from avatar.pipeline import Avatar, Poses, user_for
+from avatar.pipeline.predictor import ModelLike
+
+MODEL = "network"
+"""The name of the method under test. The others are there for comparison."""
+MEASURES = ("mean cm", "median cm", "95% cm", "RMS cm", "SSE m²", "mean °", "RMS °", "SSE rad²")
+_CHI_SQUARE_90 = 6.251  # With three degrees of freedom.
+_MIRROR = np.array([[1, -1, 1], [1, 1, 1]])
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """One recording's result. Arrays are `(N, 2, ...)` by frame and side, and NaN if there is no score.
+
+    Attributes:
+        reach: The wrist from the shoulder, in metres in the chest's frame, with the left side mirrored.
+        measured: The elbow, in the same way.
+        predicted: Each method's elbow, in the same way.
+        inside: 1 where the measured elbow is in the network's 90% region, and 0 where it is not.
+    """
+
+    name: str
+    time: Array
+    reach: Array
+    measured: Array
+    predicted: dict[str, Array]
+    inside: Array
+
+    def distances(self, method: str) -> Array:
+        """Metres between the elbows."""
+        return np.linalg.norm(self.predicted[method] - self.measured, axis=2)
+
+    def angles(self, method: str) -> Array:
+        """Radians between the elbows, as seen from the shoulder."""
+        a, b = self.predicted[method], self.measured
+        return np.arctan2(np.linalg.norm(np.cross(a, b), axis=2), (a * b).sum(axis=2))
+
+
+def evaluate(name: str, recording: Recording, model: ModelLike = None, chest: bool = True) -> Evaluation:
+    """Score each elbow that was measured while its hand was tracked. `chest=False` withholds that too."""
+    user, truth, given = user_for(recording), calibrated(recording).frames, recording.withheld()
+    scored = np.isfinite(truth[:, HAND : HAND + 2, :1] + truth[:, ELBOW : ELBOW + 2, :1])
+    if not scored.any():
+        raise AvatarError("has no measured elbow to compare with")
+    if not chest:
+        given.frames[:, CHEST] = np.nan
+    poses = Avatar(user, model).solve(given)
+    elbows = {MODEL: poses.elbows}
+    if model is not None:
+        elbows["shipped network"] = Avatar(user).solve(given).elbows
+    elbows["2002 network"] = Avatar(user, "2002").solve(given).elbows
+    elbows.update(rule_elbows(poses.targets.frame, user.size))
+    elbows["correction alone"] = Avatar(user, method="correction").solve(given).elbows
+
+    T_chest_world = invert(np.where(np.isnan(truth[:, CHEST]), poses.root, truth[:, CHEST]))[:, None]
+    shoulders = truth[:, SHOULDER : SHOULDER + 2, :3]
+    starts = transform(T_chest_world, np.where(np.isnan(shoulders), poses.shoulders, shoulders))
+
+    def local(points: Array) -> Array:
+        return np.where(scored, (transform(T_chest_world, points) - starts) * _MIRROR, np.nan)
+
+    measured = truth[:, ELBOW : ELBOW + 2, :3]
+    predicted = {method: local(points) for method, points in elbows.items()}
+    inside = np.where(scored[..., 0], _inside(poses, measured), np.nan)
+    return Evaluation(
+        name, recording.time, local(truth[:, HAND : HAND + 2, :3]), local(measured), predicted, inside
+    )
+
+
+def summary(results: Sequence[Evaluation]) -> dict[str, list[float]]:
+    """Each method's `MEASURES`, over all scored elbows."""
+    table = {}
+    for method in results[0].predicted:
+        metres, radians = (
+            pooled([r.distances(method) for r in results]),
+            pooled([r.angles(method) for r in results]),
+        )
+        centimetres = 100 * np.array([metres.mean(), *np.percentile(metres, [50, 95]), _rms(metres)])
+        degrees = np.degrees([radians.mean(), _rms(radians)])
+        table[method] = np.hstack([centimetres, metres @ metres, degrees, radians @ radians]).tolist()
+    return table
+
+
+def means(result: Evaluation) -> list[float]:
+    """Each method's mean error in centimetres."""
+    return [float(100 * np.nanmean(result.distances(method))) for method in result.predicted]
+
+
+def pooled(arrays: Sequence[Array]) -> Array:
+    """The scored entries of arrays `(N, 2, ...)`, in one."""
+    joined = np.concatenate(arrays).reshape(-1, *arrays[0].shape[2:])
+    return joined[np.isfinite(joined.reshape(len(joined), -1)[:, 0])]
+
+
+def frame_columns(results: Sequence[Evaluation]) -> dict[str, np.ndarray]:
+    """A table with a row for each frame: every method's error for each side, in cm and in degrees."""
+    columns = {
+        "input": np.repeat(np.array([r.name for r in results], object), [len(r.time) for r in results]),
+        "time": np.concatenate([r.time for r in results]),
+    }
+    for method in results[0].predicted:
+        errors = {
+            "cm": 100 * np.concatenate([r.distances(method) for r in results]),
+            "deg": np.degrees(np.concatenate([r.angles(method) for r in results])),
+        }
+        for unit, values in errors.items():
+            columns.update(
+                {f"{method}_{s}_{unit}".replace(" ", "_"): values[:, k] for k, s in enumerate(SIDES)}
+            )
+    return columns
+
+
+def testing_rows(results: Sequence[Evaluation]) -> Array:
+    """A 2002 testing file's rows, in degrees: for each result the right arm, then the mirrored left."""
+    arms = [np.hstack([r.measured[:, side], r.predicted[MODEL][:, side]]) for r in results for side in (1, 0)]
+    elbows = pooled([arm[:, None] for arm in arms]).reshape(-1, 3)
+    return np.degrees(pitches_and_yaws(elbows)[:, ::-1]).reshape(-1, 4)
+
+
+def _inside(poses: Poses, measured: Array) -> np.ndarray:
+    miss = np.nan_to_num(measured - poses.elbows)
+    scaled = np.linalg.solve(poses.targets.covariance + 1e-10 * np.eye(3), miss[..., None])[..., 0]
+    return (miss * scaled).sum(axis=2) <= _CHI_SQUARE_90
+
+
+def _rms(values: Array) -> float:
+    return float(np.sqrt((values**2).mean()))
