@@ -1,0 +1,105 @@
+"""Finding the held poses and the turns about each joint in a recording, whatever their order and timing.
+
+While a tracker with pose `(R, x)` turns about a still joint, `R p + x` is constant for one point `p` of the
+tracker's frame: the pivot. Each short window of the recording gives a quadratic cost for `p`, and a
+movement is a run of windows that agree on it.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial.transform import Rotation
+
+from avatar.geometry import Array
+
+Rows = NDArray[np.intp]
+
+_WINDOW, _STRIDE = 2.0, 0.25
+_STILL_METRES, _STILL_RADIANS = 0.025, 0.09
+_TURNING = 0.15  # radians
+_SHORTEST, _TRIM, _GAP = 3.5, 1.0, 1.0  # seconds: of a movement, off each of its ends, and within it
+_SAME_JOINT = 0.14
+
+
+@dataclass(frozen=True)
+class Turn:
+    """A movement about one joint.
+
+    Attributes:
+        rows: Its frames.
+        pivot: `(3,)` the joint, in the tracker's frame.
+        residual: How far that point strayed within a window, in metres RMS.
+        narrowness: The RMS radians of turning that fix the pivot in its least certain direction.
+    """
+
+    rows: Rows
+    pivot: Array
+    residual: float
+    narrowness: float
+
+
+class Windows:
+    """One tracker's motion `(N, 7)`, cut into overlapping windows. Those with gaps in them are left out."""
+
+    def __init__(self, time: Array, poses: Array) -> None:
+        seen = np.flatnonzero(~np.isnan(poses[:, 0]))
+        starts = np.arange(time[0], time[-1] - _WINDOW + _STRIDE, _STRIDE)
+        edges = np.searchsorted(time[seen], np.column_stack((starts, starts + _WINDOW)))
+        cuts = [(start, seen[a:b]) for start, (a, b) in zip(starts, edges, strict=True) if b - a >= 10]
+        cuts = [(start, rows) for start, rows in cuts if np.ptp(time[rows]) > 0.7 * _WINDOW]
+        self.rows = [rows for _, rows in cuts]
+        self._time, self._seen, self._starts = time, seen, np.array([start for start, _ in cuts])
+
+        matrices = np.full((len(time), 3, 4), np.nan)
+        matrices[seen] = np.dstack((Rotation.from_quat(poses[seen, 3:]).as_matrix(), poses[seen, :3]))
+        spreads = ((matrices[rows] - matrices[rows].mean(axis=0)).reshape(-1, 4) for rows in self.rows)
+        # The variance of `R p + x` in a window is `(p, 1) cost (p, 1)`.
+        self._costs = np.array([3 * spread.T @ spread / len(spread) for spread in spreads]).reshape(-1, 4, 4)
+        self._turned = np.sqrt(np.trace(self._costs[:, :3, :3], axis1=1, axis2=2) / 2)
+
+    def still(self) -> list[Rows]:
+        """The frames of each window in which the tracker is held still."""
+        still = (self._turned < _STILL_RADIANS) & (self._costs[:, 3, 3] < _STILL_METRES**2)
+        return [self.rows[window] for window in np.flatnonzero(still)]
+
+    def turns(self) -> list[Turn]:
+        """The longest movement about each joint, longest first."""
+        free = np.flatnonzero(self._turned > _TURNING)
+        pivots = np.array([_pivot(cost) for cost in self._costs[free]]).reshape(-1, 3)
+        points = np.column_stack((pivots, np.ones(len(free))))
+        variances = np.einsum("pi,wij,pj->pw", points, self._costs[free], points, optimize=True)
+        # A longer lever magnifies the wobble of the joints that are meant to be locked.
+        tolerances = (0.04 + 0.22 * np.linalg.norm(pivots, axis=1))[:, None] * self._turned[free]
+        runs = [
+            self._run(free[agreed], own) for agreed, own in zip(variances < tolerances**2, free, strict=True)
+        ]
+
+        turns: list[Turn] = []
+        taken: set[int] = set()
+        for run in sorted(runs, key=len, reverse=True):
+            if len(run) and np.ptp(self._starts[run]) + _WINDOW >= _SHORTEST and taken.isdisjoint(run):
+                taken.update(run)
+                turn = self._turn(run)
+                if all(np.linalg.norm(turn.pivot - other.pivot) > _SAME_JOINT for other in turns):
+                    turns.append(turn)
+        return turns
+
+    def _run(self, agreed: Rows, own: int) -> Rows:
+        runs = np.split(agreed, np.flatnonzero(np.diff(self._starts[agreed]) > _GAP) + 1)
+        return next((run for run in runs if own in run), agreed[:0])
+
+    def _turn(self, run: Rows) -> Turn:
+        """Its ends are trimmed, since they blend into whatever came before and after."""
+        start, end = self._starts[run[0]] + _TRIM, self._starts[run[-1]] + _WINDOW - _TRIM
+        rows = self._seen[(self._time[self._seen] >= start) & (self._time[self._seen] <= end)]
+        inner = run[(self._starts[run] >= start) & (self._starts[run] + _WINDOW <= end)]
+        cost = self._costs[inner if len(inner) else run].mean(axis=0)
+        point = np.append(_pivot(cost), 1.0)
+        least = np.linalg.eigvalsh(cost[:3, :3])[0]
+        return Turn(rows, point[:3], float(np.sqrt(abs(point @ cost @ point))), float(np.sqrt(abs(least))))
+
+
+def _pivot(cost: Array) -> Array:
+    """Along an axis of turning any point would do, so the small extra term picks the nearest."""
+    return np.linalg.solve(cost[:3, :3] + 2e-3 * np.trace(cost[:3, :3]) * np.eye(3), -cost[:3, 3])

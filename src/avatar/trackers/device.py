@@ -1,0 +1,99 @@
+"""A driver at work: reconnected when it fails, moved into the shared frame, guarded and counted."""
+
+import time
+from contextlib import suppress
+
+import numpy as np
+
+from avatar.errors import AvatarError
+from avatar.formats.recording import ROLES, SHOULDER
+from avatar.formats.user import User
+from avatar.geometry import Array
+from avatar.geometry.poses import IDENTITY, compose, invert, pose, transform
+from avatar.trackers.driver import POLL, RELEASED, Driver, Sample, frame_of
+from avatar.trackers.health import Health
+from avatar.trackers.mounting import Mounting
+
+_RETRY = 0.5
+_COMPLAINT_LASTS = 2.0
+
+
+class Device:
+    """What the commands and the nodes read from.
+
+    Attributes:
+        driver: The driver.
+        health: Its roles' rates and states.
+        fault: Why it is not connected, or empty.
+    """
+
+    def __init__(self, driver: Driver) -> None:
+        self.driver, self.fault = driver, "not connected yet"
+        self.health = Health(self.mounting.offsets)
+        self._unwanted = [
+            row for row, role in enumerate(ROLES[:SHOULDER]) if role not in driver.settings.roles
+        ]
+        given = np.array(driver.settings.transform)
+        self._T_shared_device = pose(given[:3], given[3:] / np.linalg.norm(given[3:]))
+        self._moved = tuple(given) != IDENTITY
+        self._retry_at, self._tracking = 0.0, False
+        self.health.see(0.0, frame_of({}))  # loads the kernel now, so that no backlog builds up later
+        if self._moved:
+            compose(self._T_shared_device, frame_of({}))
+
+    @property
+    def mounting(self) -> Mounting:
+        """The default offsets of the roles in use."""
+        return self.driver.mounting.only(self.driver.settings.roles)
+
+    @property
+    def status(self) -> str:
+        """What is wrong just now, or empty."""
+        text, when = self.driver.complaint
+        return self.fault or (text if time.monotonic() - when < _COMPLAINT_LASTS else "")
+
+    def connect(self) -> None:
+        """Connect now, or raise `AvatarError`. Left alone, `read` connects, and keeps trying."""
+        try:
+            self.driver.connect()
+        except OSError as error:
+            self._drop(error)
+            raise AvatarError(self.fault) from error
+        self.fault = ""
+
+    def read(self) -> list[Sample]:
+        """The samples that have arrived. When all roles are lost there is one empty sample, and then none."""
+        if self.fault:
+            self._reconnect()
+            return []
+        try:
+            samples = self.driver.read()
+        except OSError as error:
+            self._drop(error)
+            samples = [Sample(time.monotonic(), frame_of({}))]
+        return [checked for sample in samples if (checked := self._checked(sample))]
+
+    def show(self, shoulders: Array, elbows: Array, wrists: Array, user: User) -> None:
+        """Show the wearer these joints, each `(2, 3)` in `user`'s calibrated world."""
+        T_device_world = invert(compose(user.world, self._T_shared_device))
+        self.driver.show(transform(T_device_world, np.stack((shoulders, elbows, wrists), axis=1)))
+
+    def _checked(self, sample: Sample) -> Sample | None:
+        if self._unwanted:
+            sample.frame[self._unwanted] = np.nan
+        tracking, was_tracking = self.health.see(sample.time, sample.frame), self._tracking
+        self._tracking = tracking
+        if not tracking:
+            return sample._replace(buttons=RELEASED) if was_tracking else None
+        return sample._replace(frame=compose(self._T_shared_device, sample.frame)) if self._moved else sample
+
+    def _reconnect(self) -> None:
+        if time.monotonic() < self._retry_at:
+            time.sleep(POLL)
+            return
+        with suppress(AvatarError):
+            self.connect()
+
+    def _drop(self, error: OSError) -> None:
+        self.fault, self._retry_at = error.strerror or str(error), time.monotonic() + _RETRY
+        self.driver.close()
