@@ -8,6 +8,7 @@ import typer
 
 from avatar.cli.options import MethodName, ModelFile, UserFile, new_app
 from avatar.cli.serving import Host, OpenBrowser, WebPort
+from avatar.cli.tracking import DRIVER_HELP, Params, Settings
 from avatar.elbow.model import load_model
 from avatar.pipeline.inputs import as_user
 from avatar.scene.layout import read_layout
@@ -27,13 +28,10 @@ def demo(
     method: MethodName = "network",
     scene: Annotated[Path | None, typer.Option(help="A scene file, in place of the default.")] = None,
     seed: Annotated[int, typer.Option(min=0, help="Chooses the generated motion.")] = 0,
-    tracker: Annotated[
-        str | None, typer.Option(help="Follow a device: a driver of `avatar listen`, or a rig file.")
-    ] = None,
+    tracker: Annotated[str | None, typer.Option(help=f"Follow a device: {DRIVER_HELP}")] = None,
     tracker_port: Annotated[str | None, typer.Option(help="The device's serial or network port.")] = None,
-    settings: Annotated[
-        list[str] | None, typer.Option("--set", help="A driver's setting, as key=value.")
-    ] = None,
+    settings: Settings = None,
+    params: Params = None,
     host: Host = LOOPBACK,
     port: WebPort = None,
     browser: OpenBrowser = True,
@@ -48,7 +46,7 @@ def demo(
         else:
             from avatar.trackers.rig import open_rig
 
-            rig = stack.enter_context(open_rig(tracker, tracker_port, settings or ()))
+            rig = stack.enter_context(open_rig(tracker, tracker_port, settings or (), params))
             typer.echo(rig.notice, err=True)
             source = Live(stage, rig)
         AvatarPage(

@@ -6,7 +6,7 @@ from avatar.geometry import Array
 
 TILE = 0.5
 """A tile's side, in metres."""
-COLOURS = ((236, 234, 228), (186, 194, 200))
+COLOURS = ((226, 222, 212), (134, 146, 160))
 
 
 def tile_centres(width: float) -> tuple[Array, Array]:

@@ -11,7 +11,7 @@ from avatar.geometry.poses import transform
 from avatar.viewer.stage import FIELD_OF_VIEW, VIEWPOINT, Stage
 
 _DISTANCE = 2.3
-_SLACK = 0.5  # metres that the body may stray before the outside view follows
+_SLACK = 0.35  # metres that the body may stray before the outside view follows
 _EYES_FIELD_OF_VIEW = 1.65  # about a headset's, so that the hands show
 
 
@@ -36,10 +36,15 @@ class Camera:
                 if self.from_the_eyes:
                     self._look_out(client.camera, frame[HEAD])
                 elif number not in self._outside:
-                    self._look_on(client.camera, chest, frame[CHEST])
+                    self._look_on(client.camera, self._centre, frame[CHEST])
                 elif shift.any():
-                    client.camera.position = client.camera.position + shift
+                    self._follow(client.camera, self._centre)
         self._outside = set() if self.from_the_eyes else set(clients)
+
+    @staticmethod
+    def _follow(camera: viser.CameraHandle, centre: Array) -> None:
+        # Not by small shifts, since the page reports its camera late and so undoes some of them.
+        camera.position = centre + camera.position - camera.look_at
 
     @staticmethod
     def _look_out(camera: viser.CameraHandle, T_world_head: Array) -> None:

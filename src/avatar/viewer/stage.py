@@ -28,7 +28,7 @@ VIEWPOINT = (0.87, -0.45, 0.2)
 """From a thing that faces +x to the camera: in front, a little to one side and above."""
 FIELD_OF_VIEW = 0.7
 
-_FLOOR_WIDTH = 40.0
+_FLOOR_RADIUS = 12.0
 _Event = TypeVar("_Event")
 
 
@@ -86,7 +86,6 @@ class Stage:
         camera = self.server.initial_camera
         camera.position, camera.look_at = target + distance * np.array(VIEWPOINT), target
         camera.fov = FIELD_OF_VIEW
-        self.scene.configure_fog(distance + 2.0, 2.0 * distance + 12.0)
 
     def set_floor(self, point: ArrayLike) -> None:
         """Put the middle of the floor at `point`."""
@@ -153,19 +152,24 @@ class Stage:
                 self.tick(now)
                 time.sleep(max(0.001, now + 1.0 / FRAME_RATE - time.monotonic()))
 
-    def _lay_floor(self) -> viser.FrameHandle:
-        floor = self.scene.add_frame(f"{SCENERY}/floor", show_axes=False)
-        corners = 0.5 * TILE * np.array([(-1, -1, 0), (1, -1, 0), (1, 1, 0), (-1, 1, 0)])
-        for shade, centres in enumerate(tile_centres(_FLOOR_WIDTH)):
-            faces = 4 * np.arange(len(centres))[:, None, None] + [(0, 1, 2), (0, 2, 3)]
-            self.scene.add_mesh_simple(
-                f"{floor.name}/{shade}",
-                (centres[:, None] + corners).reshape(-1, 3),
-                faces.reshape(-1, 3),
-                color=COLOURS[shade],
-                cast_shadow=False,
-            )
-        return floor
+    def _lay_floor(self) -> viser.BatchedMeshHandle:
+        """Tiles that fade with distance. viser's fog would do that too, but it breaks the drawing of lines."""
+        light, dark = tile_centres(2 * _FLOOR_RADIUS)
+        centres = np.concatenate([light, dark])
+        opacities = np.clip(1.4 * (1 - np.linalg.norm(centres, axis=1) / _FLOOR_RADIUS), 0, 1) ** 2
+        shown = opacities > 0
+        linear = 255 * (np.array(COLOURS) / 255) ** 2.2  # viser takes no gamma off these
+        return self.scene.add_batched_meshes_simple(
+            f"{SCENERY}/floor",
+            0.5 * TILE * np.array([(-1, -1, 0), (1, -1, 0), (1, 1, 0), (-1, 1, 0)]),
+            np.array([(0, 1, 2), (0, 2, 3)]),
+            batched_wxyzs=np.tile((1.0, 0.0, 0.0, 0.0), (shown.sum(), 1)),
+            batched_positions=centres[shown],
+            batched_colors=np.repeat(linear.astype(np.uint8), (len(light), len(dark)), axis=0)[shown],
+            batched_opacities=opacities[shown],
+            lod="off",
+            cast_shadow=False,
+        )
 
 
 def _on_a_desktop() -> bool:

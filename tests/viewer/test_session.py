@@ -1,0 +1,123 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from avatar.errors import AvatarError
+from avatar.formats.recording import ELBOW, HAND, Recording
+from avatar.formats.user import User
+from avatar.geometry.poses import compose, invert
+from avatar.pipeline import Avatar
+from avatar.scene.layout import Layout
+from avatar.trackers.simulated import simulate
+from avatar.viewer.page import AvatarPage
+from avatar.viewer.session import Session
+from avatar.viewer.sources import Generated, Playback
+from avatar.viewer.stage import Stage
+from avatar.viewer.timeline import Timeline
+
+MOTION = simulate(duration=8, rate=60)
+
+
+@pytest.fixture
+def stage():
+    with Stage("test", port=0) as stage:
+        yield stage
+
+
+def play(stage, recording=MOTION, method="network"):
+    session = Session(Playback(stage, recording), Layout(), recording.user, None, method)
+    stage.every_frame(session.step)
+    return session
+
+
+def run(stage, start, end):
+    for now in np.arange(start, end, 0.05):
+        stage.tick(now)
+
+
+@pytest.mark.parametrize("method", ["network", "rule", "correction"])
+def test_playback_shows_what_solve_gives_without_the_true_elbows(stage, method):
+    session = play(stage, method=method)
+    run(stage, 0, 3)
+    index = session.source.timeline.index
+    assert index == pytest.approx(177, abs=1)
+    solved = Avatar(MOTION.user, method=method).solve(MOTION.withheld())
+    assert session.poses.joints == pytest.approx(solved.joints[index], abs=1e-6)
+    assert np.array_equal(session.true_elbows, MOTION.frames[index, ELBOW : ELBOW + 2, :3])
+
+
+def test_true_elbows_reach_the_solver_only_when_asked(stage):
+    session = play(stage, method="rule")
+    errors = []
+    for session.fuse in (False, True):
+        session.source.timeline.step(150 - session.source.timeline.index)
+        session.configure()
+        stage.tick(0.0)
+        errors.append(np.abs(session.poses.elbows - session.true_elbows).max())
+    assert errors[1] < 0.3 * errors[0]
+
+
+def test_a_recordings_calibration_is_applied_once(stage):
+    offset, world = (0.05, 0.0, 0.1, 0.6, 0.0, 0.0, 0.8), (1.0, 2.0, 0.0, 0.0, 0.0, 0.6, 0.8)
+    raw = compose(invert(world), MOTION.frames)
+    raw[:, HAND] = compose(raw[:, HAND], invert(offset))
+    session = play(
+        stage, Recording(MOTION.time, raw, replace(MOTION.user, offsets={"left_hand": offset}, world=world))
+    )
+    run(stage, 0, 1)
+    assert session.poses.wrists == pytest.approx(MOTION.frames[session.source.timeline.index, HAND:ELBOW, :3])
+
+
+def test_keys_take_the_body_over_where_it_is_and_the_timeline_takes_it_back(stage):
+    session = play(stage)
+    run(stage, 0, 0.3)
+    wrists, index = session.poses.wrists, session.source.timeline.index
+    for key in "3ee":
+        session.press(key)
+    run(stage, 0.3, 2)
+    assert not session.tracking
+    assert session.source.timeline.index == index
+    assert session.poses.wrists - wrists == pytest.approx(np.array([(0, 0, 0.04), (0, 0, 0)]), abs=1e-3)
+    assert np.isnan(session.true_elbows).all()
+    session.source.timeline.step(1)
+    stage.tick(2.0)
+    assert session.tracking
+    assert session.poses.wrists == pytest.approx(MOTION.frames[index + 1, HAND:ELBOW, :3])
+
+
+def test_a_refused_change_changes_nothing(stage):
+    session = play(stage)
+    with pytest.raises(AvatarError, match="no such model"):
+        session.configure(User.from_height(2.0), "missing.safetensors")
+    assert session.user == MOTION.user
+
+
+def test_a_new_user_resizes_the_motion_and_remakes_the_displays(stage):
+    class Probe:
+        def __init__(self, _, user):
+            self.height, self.poses, self.removed = user.height, None, False
+            probes.append(self)
+
+        def update(self, poses):
+            self.poses = poses
+
+        def remove(self):
+            self.removed = True
+
+    probes, session = [], Session(Generated(stage), Layout(), User.from_height(1.5), None, "rule")
+    AvatarPage(stage, session, extras=[Probe])
+    stage.tick(0.0)
+    session.configure(User.from_height(2.0))
+    stage.tick(0.0)
+    assert [(round(probe.height, 2), probe.removed) for probe in probes] == [(1.5, True), (2.0, False)]
+    assert probes[1].poses.root[2] / probes[0].poses.root[2] == pytest.approx(2.0 / 1.5, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("time", "shown"),
+    [([5, 5.25, 5.5, 900, 900.25], [0, 1, 2, 3, 4, 0, 1]), ([3], [0, 0, 0]), ([0, 0, 0.25], [0, 2, 1, 2])],
+)
+def test_the_timeline_loops_and_skips_pauses(stage, time, shown):
+    timeline = Timeline(stage, np.array(time, dtype=float))
+    assert [stage.tick(0.25 * tick) or timeline.index for tick in range(len(shown))] == shown
