@@ -1,6 +1,7 @@
 """Finding a robot description's files, and expanding xacro, with or without ROS."""
 
 import os
+import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from xml.etree import ElementTree
@@ -40,7 +41,7 @@ def _expand(path: Path, arguments: Mapping[str, str]) -> str:
 
 
 def find_package(package: str, near: Path) -> Path | None:
-    """The folder of a ROS package: at, above or beside `near`, or on ROS's search paths."""
+    """The folder of a ROS package: at, above or beside `near`, on ROS's search paths, or installed by pip."""
     return next(_package_folders(package, near), None)
 
 
@@ -49,6 +50,7 @@ def _package_folders(package: str, near: Path) -> Iterator[Path]:
     yield from (folder for folder in above if package in (folder.name, _package_name(folder)))
     for variable, below in (("ROS_PACKAGE_PATH", ""), ("AMENT_PREFIX_PATH", "share")):
         above += [Path(entry, below) for entry in os.environ.get(variable, "").split(os.pathsep) if entry]
+    above += [Path(entry, below) for entry in sys.path if entry for below in ("", "cmeel.prefix/share")]
     yield from (folder / package for folder in above if (folder / package).is_dir())
 
 
@@ -59,8 +61,8 @@ def _package_name(folder: Path) -> str | None:
         return None
 
 
-def find_mesh(address: str, near: Path) -> Path | None:
-    """The file that a URDF in the folder `near` means by `address`."""
+def find_file(address: str, near: Path) -> Path | None:
+    """The file that a description in the folder `near` means by a path or a `package://` address."""
     if address.startswith("package://"):
         package, _, rest = address.removeprefix("package://").partition("/")
         folder = find_package(package, near)

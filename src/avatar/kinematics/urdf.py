@@ -11,7 +11,7 @@ from transforms3d.euler import euler2quat
 
 from avatar.errors import FileError
 from avatar.kinematics.description import Joint, Link, Pose, Shape
-from avatar.kinematics.source import find_mesh
+from avatar.kinematics.source import find_file
 
 MAX_LINKS = 5000
 
@@ -118,7 +118,7 @@ class _Reader:
             self.materials.setdefault(material.get("name"), material)
         rgba = None if material is None else self.numbers(material.find("color"), "rgba", 4) or None
         if form.tag == "mesh":
-            mesh = find_mesh(form.get("filename", ""), self.path.parent)
+            mesh = find_file(form.get("filename", ""), self.path.parent)
             return Shape(
                 "mesh", self.numbers(form, "scale", 3, (1.0, 1.0, 1.0)), self.origin(element), mesh, rgba
             )

@@ -1,0 +1,7 @@
+# The package's own seven-joint arm. docs/robots.md lists every key.
+version: 1
+urdf: ../urdf/demo_arm.urdf.xacro
+right:
+  tip: tool
+  gripper:
+    finger: [0, 0.036]

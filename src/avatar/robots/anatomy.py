@@ -1,0 +1,194 @@
+"""Finding an arm's shoulder, elbow, wrist, reach and tool axes from its model.
+
+Positions are in the robot's room frame: the root link's origin, with the operator's axes.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from avatar.errors import AvatarError
+from avatar.geometry import Array
+from avatar.geometry import quaternion as quat
+from avatar.geometry import vector as vec
+from avatar.geometry.poses import compose, invert, pose, transform
+from avatar.kinematics.axes import axis_lines, meeting_point
+from avatar.kinematics.least_squares import GOAL, LOWER, REST, STIFFNESS, UPPER, minimise, new_springs
+from avatar.kinematics.tree import Tree
+from avatar.robots.profile import ArmProfile
+
+_LEAST_BEND = 0.12  # rad from straight: the elbow never locks, and so never flips to the other side.
+_HOME_ROOM = 0.25  # rad between the home pose and the limits
+
+
+@dataclass(frozen=True, eq=False)
+class Arm:
+    """One arm of a robot.
+
+    Attributes:
+        side: The operator's arm that drives it.
+        joints: From the shoulder outwards. `hinge` is the index of the elbow's.
+        shoulder: `(3,)` where the shoulder's axes meet.
+        elbow: `(3,)` the elbow's centre, in the frame of `elbow_link`.
+        hand: `T_tip_hand`: the wrist's centre, with x along the fingers and z out of the back of the hand.
+        reach: From shoulder to wrist with the elbow straight, in metres.
+        scale: Robot metres to each of the operator's, or 0 to match the lengths of the arms.
+        lower, upper: The joint limits, with the elbow's cut short of straight.
+        home: A bent pose with the hand in front.
+    """
+
+    side: str
+    tip: str
+    joints: tuple[str, ...]
+    hinge: int
+    elbow_link: str
+    shoulder: Array
+    elbow: Array
+    hand: Array
+    reach: float
+    scale: float
+    lower: Array
+    upper: Array
+    home: Array
+
+    @property
+    def swivels(self) -> bool:
+        """Whether the elbow can move while the hand stays still."""
+        return self.hinge >= 3
+
+
+def study_arm(tree: Tree, tip: str, side: str, profile: ArmProfile, table: float, mirror: bool) -> Arm:
+    """Measure the arm of `tree` that ends at `tip`. With `mirror`, its elbow rests above the hand."""
+    chain = tree.chain(tip)
+    if len(chain.joints) < 3 or any(joint.kind != "revolute" or joint.mimic for joint in chain.moving):
+        found = ", ".join(chain.joints) or "none"
+        raise AvatarError(f"an arm needs three or more independent revolute joints, but {tip} has: {found}")
+    points, axes = axis_lines(chain, chain.middle)
+    poses = chain.poses(chain.middle)
+    shoulder = np.array(profile.shoulder or _shoulder(points, axes))
+    wrist = np.array(profile.wrist or transform(invert(poses[-1]), _wrist(points, axes, poses[-1, :3])))
+    hinge, straight, reach = _elbow(chain, shoulder, wrist, profile.elbow)
+    reach = profile.reach or reach
+    ends = np.array([shoulder, transform(poses[-1], wrist)])
+    elbow = points[hinge] + axes[hinge] * ((ends.mean(axis=0) - points[hinge]) @ axes[hinge])
+    elbow = transform(invert(poses[hinge + 1]), elbow)
+    fingers = np.array(vec.unit(profile.fingers or _fingers(tree, tip, wrist, chain, hinge)))  # type: ignore[arg-type]
+
+    sign = 1.0 if side == "left" else -1.0
+    if profile.home:
+        home = _checked_home(chain, profile.home)
+    else:
+        height = (shoulder[2] - table) / reach
+        hand = np.array([0.6, 0.1 * sign * (hinge >= 3), -np.clip(height - 0.3, -0.3, 0.35)])
+        raised = mirror or (hinge < 3 and height < 0.6)
+        # Points of the arm, and where they belong, from the shoulder and in units of the reach.
+        wishes = [
+            (hinge + 1, elbow, (0.1, 0.3 * sign, 0.6 if raised else -0.4), 0.05),
+            (len(poses) - 1, wrist, hand, 1.0),
+            (len(poses) - 1, wrist + 0.4 * reach * fingers, hand + np.array([0.4, 0, 0]), 1.0),
+        ]
+        if profile.palm:
+            palm = np.array(vec.perpendicular(tuple(fingers), profile.palm))
+            wishes.append((len(poses) - 1, wrist + 0.4 * reach * palm, hand - np.array([0, 0, 0.4]), 0.1))
+        home = _home(chain, wishes, shoulder, reach)
+
+    lower, upper = chain.lower.copy(), chain.upper.copy()
+    straight += 2 * np.pi * np.round((home[hinge] - straight) / (2 * np.pi))
+    bend = np.copysign(1.0, home[hinge] - straight) * np.array([_LEAST_BEND, np.pi]) + straight
+    lower[hinge], upper[hinge] = np.clip(np.sort(bend), lower[hinge], upper[hinge])
+    hand = pose(wrist, _tool_axes(fingers, profile.palm, chain.pose(home, tip), sign))
+    link = chain.links[hinge + 1]
+    return Arm(
+        side, tip, chain.joints, hinge, link, shoulder, elbow, hand, reach, profile.scale, lower, upper, home
+    )
+
+
+def _nearest_on(points: Array, axes: Array, line: int, other: int) -> Array:
+    """The point of axis `line` that is nearest to axis `other`."""
+    between = meeting_point(points[[other, line]], axes[[other, line]])[0]
+    return points[line] + axes[line] * ((between - points[line]) @ axes[line])
+
+
+def _shoulder(points: Array, axes: Array) -> tuple[float, ...]:
+    """On the second axis, so that it is the centre of the upper arm's swing."""
+    return tuple(_nearest_on(points, axes, 1, 0))
+
+
+def _wrist(points: Array, axes: Array, tip: Array) -> Array:
+    """On the last axis, so that turning the hand disturbs the arm least. Without a wrist, the tip."""
+    return _nearest_on(points, axes, -1, -2) if len(points) > 4 else tip
+
+
+def _elbow(chain: Tree, shoulder: Array, wrist: Array, named: str) -> tuple[int, float, float]:
+    """The joint that most changes the arm's length, its angle when straight, and the length then."""
+    if named and named not in chain.joints:
+        raise AvatarError(f"the elbow {named} is not one of the arm's joints: {', '.join(chain.joints)}")
+
+    def lengths(q: Array) -> Array:
+        return np.linalg.norm(transform(chain.pose(q, chain.links[-1]), wrist) - shoulder, axis=-1)
+
+    count, turn = len(chain.joints), np.radians(np.arange(-180.0, 180.0))
+    sweeps = lengths(chain.middle + np.eye(count)[:, None, :] * turn[:, None])
+    hinge = chain.joints.index(named) if named else 1 + int(np.ptp(sweeps[1:], axis=1).argmax())
+    straight = chain.middle[hinge] + turn[sweeps[hinge].argmax()]
+    # An offset wrist reaches further in some orientations than in others.
+    stretched = np.random.default_rng(0).uniform(*chain.span, (200, count))
+    stretched[:, hinge] = np.clip(straight, chain.lower[hinge], chain.upper[hinge])
+    reach = float(np.median(lengths(stretched)))
+    if np.ptp(sweeps[hinge]) < 0.2 * reach or reach < 0.02:
+        raise AvatarError(f"found no elbow among {', '.join(chain.joints)}; check the base and tip links")
+    return hinge, straight, reach
+
+
+def _fingers(tree: Tree, tip: str, wrist: Array, chain: Tree, hinge: int) -> tuple[float, ...]:
+    """The tip's own axis that best points from the wrist to the tool, or failing that along the forearm."""
+    poses = tree.poses(tree.configuration(dict(zip(chain.joints, chain.middle, strict=True))))
+    T_tip_link = compose(invert(poses[tree.index(tip)]), poses)
+    last = tree.index(chain.moving[-1].child)
+    beyond = [index for index, link in enumerate(tree.links) if last in tree.path(link)]
+    centres = [transform(T_tip_link[index], tree.parts[index].centre[:3]) for index in beyond]
+    outwards = [
+        -wrist,
+        np.mean(centres, axis=0) - wrist,
+        wrist - T_tip_link[tree.index(chain.links[hinge + 1]), :3],
+    ]
+    return _snapped(next((way for way in outwards if np.linalg.norm(way) > 0.015), outwards[-1]))
+
+
+def _snapped(direction: Array) -> tuple[float, ...]:
+    axis = np.abs(direction).argmax()
+    return tuple(np.eye(3)[axis] * np.copysign(1.0, direction[axis]))
+
+
+def _tool_axes(fingers: Array, palm: tuple[float, ...], T_room_tip: Array, sign: float) -> tuple[float, ...]:
+    """`R_tip_hand`. By default the wrist at home is the person's in the middle of its roll: thumb up."""
+    x = tuple(fingers)
+    up = _snapped(np.array(vec.reject(quat.unrotate(quat.load(T_room_tip), vec.Z), x)))
+    y = np.cross(fingers, palm) if palm else -sign * np.array(up)
+    if palm and np.linalg.norm(y) < 0.1 * np.linalg.norm(palm):
+        raise AvatarError("palm must not point along fingers")
+    return quat.from_axes(x, vec.perpendicular(x, tuple(y)))
+
+
+def _checked_home(chain: Tree, home: tuple[float, ...]) -> Array:
+    if len(home) != len(chain.joints) or (np.clip(home, chain.lower, chain.upper) != home).any():
+        raise AvatarError(f"home needs a value within the limits for each of {', '.join(chain.joints)}")
+    return np.array(home)
+
+
+def _home(
+    chain: Tree, wishes: list[tuple[int, Array, ArrayLike, float]], shoulder: Array, reach: float
+) -> Array:
+    """The pose that meets the `wishes` (link, point, place, weight) nearest to the middle of the joints' ranges."""
+    goals = np.zeros(len(wishes), GOAL)
+    for goal, (link, point, place, weight) in zip(goals, wishes, strict=True):
+        goal["link"], goal["point"], goal["weight"] = link, point, weight / reach**2
+        goal["target"][:3] = shoulder + reach * np.asarray(place)
+    springs, poses = new_springs(chain), chain.poses(chain.middle)
+    room = np.minimum(_HOME_ROOM, 0.25 * (chain.upper - chain.lower))
+    springs[LOWER], springs[UPPER] = chain.lower + room, chain.upper - room
+    springs[REST], springs[STIFFNESS] = chain.middle, 1e-3
+    starts = np.random.default_rng(0).uniform(*chain.span, (100, len(chain.joints)))
+    costs = [minimise(chain.table, goals, springs, q, poses, 0.0, 1e-6, 100)[0] for q in starts]
+    return starts[np.argmin(costs)]

@@ -1,0 +1,119 @@
+"""Retargeting a whole recording, through the same steps as live."""
+
+import math
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from avatar.errors import AvatarError
+from avatar.formats.recording import BUTTONS, TAKE_GAP
+from avatar.formats.user import User
+from avatar.geometry import Array
+from avatar.geometry.poses import compose, invert
+from avatar.pipeline import Targets
+from avatar.robots.robot import Robot
+from avatar.robots.teleop import LONGEST_STEP, Teleop
+
+_SETTLING = 12.0  # s: the longest that the robot is given to reach a take's first pose
+_STEP = 0.9 * LONGEST_STEP
+_NO_THUMBS = np.array([not name.endswith("thumb") for name in BUTTONS])
+
+
+@dataclass(frozen=True, eq=False)
+class RobotMotion:
+    """A robot's commands over time.
+
+    Attributes:
+        q: `(N, joints)` in the order of `robot.joints`.
+        aims: `(N, arms, 7)` where each hand was meant to be, in the room frame; NaN while it was held.
+        closed: `(N, arms)` each gripper, from 0 to 1.
+    """
+
+    robot: Robot
+    time: Array
+    q: Array
+    aims: Array
+    closed: Array
+
+    def errors(self) -> tuple[Array, Array]:
+        """Each hand's distance and angle from its aim, both `(N, arms)`."""
+        miss = compose(invert(self.robot.hands(self.q)), self.aims)
+        angle = 2 * np.arctan2(np.linalg.norm(miss[..., 3:6], axis=-1), np.abs(miss[..., 6]))
+        return np.linalg.norm(miss[..., :3], axis=-1), angle
+
+    def columns(self, targets: bool = False) -> dict[str, Array]:
+        """`time` and each joint; with `targets`, also each tip's target in the base link's frame, and the errors."""
+        robot = self.robot
+        columns = {"time": self.time, **dict(zip(robot.joints, self.q.T, strict=True))}
+        for gripper, closed in zip(robot.grippers, self.closed.T, strict=True):
+            if not np.isnan(closed).all():
+                columns |= {
+                    joint: np.interp(np.nan_to_num(closed), (0, 1), ends) for joint, ends in gripper.items()
+                }
+        for index, arm in enumerate(robot.arms if targets else ()):
+            target = compose(compose(robot.T_base_room, self.aims[:, index]), invert(arm.hand))
+            values = (*target.T, *(error[:, index] for error in self.errors()))
+            names = ("x", "y", "z", "qx", "qy", "qz", "qw", "position_error", "angle_error")
+            columns |= {f"{arm.side}_target_{name}": value for name, value in zip(names, values, strict=True)}
+        return columns
+
+
+def retarget(
+    robot: Robot,
+    user: User,
+    time: Array,
+    targets: Targets,
+    buttons: Array | None = None,
+    progress: Callable[[range], Iterable[int]] = iter,
+) -> RobotMotion:
+    """Drive `robot` from the pipeline's `targets` at each `time`, as if engaged throughout.
+
+    The robot has already ramped in at the first row, and uses each pause to get to the next take.
+    `buttons` `(N, 6)`, if given, work the clutch and the grippers.
+    """
+    player = _Player(robot, user, targets)
+    q, aims = np.empty((len(time), len(robot.joints))), np.empty((len(time), len(robot.arms), 7))
+    closed, gaps = np.empty(aims.shape[:2]), np.diff(time, prepend=-math.inf).tolist()
+    for row in progress(range(len(time))):
+        if buttons is not None:
+            player.teleop.press(player.now, buttons[row] * _NO_THUMBS)
+        if gaps[row] > TAKE_GAP:
+            player.settle(row, min(gaps[row], _SETTLING))
+        else:
+            player.play(row, gaps[row])
+        q[row], aims[row], closed[row] = player.q, player.teleop.aims[:, :7], player.teleop.closed
+    if np.isnan(aims).all():
+        hands = " or ".join(f"{arm.side} hand" for arm in robot.arms)
+        raise AvatarError(f"the {hands} is never tracked together with the head or the chest")
+    return RobotMotion(robot, time, q, aims, closed)
+
+
+class _Player:
+    """A perfect robot, on a clock of its own."""
+
+    def __init__(self, robot: Robot, user: User, targets: Targets) -> None:
+        self.teleop = Teleop(
+            robot, user, timeout=1.5 * TAKE_GAP, state_timeout=math.inf, patience=math.inf, leash=math.inf
+        )
+        self.now, self.q, self._targets = 0.0, robot.home, targets
+        self.teleop.measure(self.now, self.q)
+
+    def play(self, row: int, duration: float) -> None:
+        teleop, frame, tracked = self.teleop, self._targets.frame[row], self._targets.tracked[row]
+        teleop.observe(self.now + duration, frame, tracked)
+        if not teleop.engaged:
+            with suppress(AvatarError):  # No hand has been tracked yet.
+                teleop.engage(self.now)
+        start, steps = self.now, math.ceil(duration / _STEP)
+        for step in range(1, steps + 1):
+            self.now = start + duration * (step / steps)
+            command = teleop.step(self.now)
+            self.q = self.q if command is None else command
+
+    def settle(self, row: int, duration: float) -> None:
+        self.teleop.recentre()
+        steps = math.ceil(duration / _STEP)
+        for _ in range(steps):
+            self.play(row, duration / steps)

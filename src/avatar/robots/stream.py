@@ -1,0 +1,89 @@
+"""Aims arrive when they arrive. The controller needs them at its own steady pace, and smooth."""
+
+import math
+from collections import deque
+
+import numpy as np
+
+from avatar.geometry import Array
+from avatar.geometry import quaternion as quat
+from avatar.geometry import vector as vec
+from avatar.jit import kernel
+
+_JUMP = (0.1, 8.0)  # m, plus m/s: more than a hand can move between two frames
+_SPIN = (0.5, 30.0)  # likewise in rad and rad/s
+
+
+class AimStream:
+    """Plays aims back by their stamps, just behind the newest, so that bunched packets spread out again."""
+
+    def __init__(self, timeout: float) -> None:
+        self._timeout = timeout
+        self._queue: deque[tuple[float, Array]] = deque(maxlen=1000)
+        self._cursor = -math.inf
+
+    @property
+    def newest(self) -> float:
+        """The stamp of the newest aims."""
+        return self._queue[-1][0] if self._queue else -math.inf
+
+    def clear(self) -> None:
+        """Drop everything."""
+        self._queue.clear()
+
+    def add(self, stamp: float, aims: Array) -> list[int]:
+        """Queue `aims`, which are later than `newest`. Returns the arms whose aim jumped."""
+        if stamp - self.newest > self._timeout:
+            self.clear()
+        jumped = []
+        if self._queue:
+            dt, last = stamp - self.newest, self._queue[-1][1]
+            jumped = [arm for arm in range(len(aims)) if _jumped(last[arm], aims[arm], dt)]
+        else:
+            self._cursor = stamp
+        self._queue.append((stamp, aims))
+        for arm in jumped:
+            self.overwrite(arm, aims[arm])
+        return jumped
+
+    def overwrite(self, arm: int, aim: Array) -> None:
+        """Replace one arm's aims throughout the queue."""
+        for _, aims in self._queue:
+            aims[arm] = aim
+
+    def fresh(self, now: float) -> bool:
+        """Whether the newest aims are recent enough to follow."""
+        return abs(now - self.newest) <= self._timeout
+
+    def advance(self, dt: float) -> Array:
+        """The aims `dt` further on. The queue must not be empty."""
+        queue, backlog = self._queue, self.newest - self._cursor
+        # Running a little fast, in step with the backlog, keeps the delay as short as the jitter allows.
+        self._cursor = min(max(self._cursor + dt * (1.0 + backlog), self.newest - self._timeout), self.newest)
+        while len(queue) > 1 and queue[1][0] <= self._cursor:
+            queue.popleft()
+        (before, first), (after, second) = queue[0], queue[min(1, len(queue) - 1)]
+        out = np.empty(first.shape)
+        _between(first, second, queue[-1][1], (self._cursor - before) / (after - before or 1.0), out)
+        return out
+
+
+@kernel
+def _jumped(last: Array, aim: Array, dt: float) -> bool:
+    """Also true for the first aim after a loss."""
+    distance = vec.norm(vec.sub(vec.load(aim), vec.load(last)))
+    angle = vec.norm(quat.log(quat.relative(quat.load(last), quat.load(aim))))
+    return not (
+        math.isnan(aim[0]) or (distance < _JUMP[0] + _JUMP[1] * dt and angle < _SPIN[0] + _SPIN[1] * dt)
+    )
+
+
+@kernel
+def _between(first: Array, second: Array, newest: Array, share: float, out: Array) -> None:
+    for arm in range(len(out)):
+        a, b = first[arm], second[arm]
+        vec.store(out[arm], vec.lerp(vec.load(a), vec.load(b), share))
+        quat.store(out[arm], quat.slerp(quat.load(a), quat.load(b), share))
+        vec.store(out[arm], vec.lerp(vec.load(a, 7), vec.load(b, 7), share), 7)
+        if math.isnan(newest[arm, 0]):  # News of a loss does not wait its turn.
+            out[arm, 0] = math.nan
