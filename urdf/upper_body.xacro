@@ -49,12 +49,12 @@
       <xacro:capsule radius="${.033*k}" a="${[.046*k, 0, 0]}" b="${[forearm - .038*k, 0, 0]}"/>
     </link>
 
-    <xacro:gimbal name="${side}_wrist_deviation" parent="${side}_forearm" xyz="${forearm} 0 0" axis="0 0 ${m}"
-                  bounds="${limits['wrist_deviation']}"/>
+    <xacro:moving name="${side}_wrist_deviation" parent="${side}_forearm" child="${side}_wrist_deviation_link"
+                  xyz="${forearm} 0 0" axis="0 0 ${m}" bounds="${limits['wrist_deviation']}"/>
+    <link name="${prefix}${side}_wrist_deviation_link"><xacro:ball radius="${.023*k}" colour="dark"/></link>
     <xacro:moving name="${side}_wrist_flexion" parent="${side}_wrist_deviation_link" child="${side}_hand"
                   axis="0 1 0" bounds="${limits['wrist_flexion']}"/>
     <link name="${prefix}${side}_hand">
-      <xacro:ball radius="${.023*k}" colour="dark"/>
       <xacro:cushion radius="${.015*k}" a="${[.028*k, 0, 0]}" b="${[.083*k, 0, 0]}" wa="${.016*k}" wb="${.026*k}"/>
       <xacro:finger y="${.029*m}" tip=".158"/>
       <xacro:finger y="${.0097*m}" tip=".168"/>
@@ -96,7 +96,13 @@
     <link name="${prefix}neck_top"><xacro:ball radius="${.035*k}" colour="dark"/></link>
     <xacro:gimbal name="head_yaw" parent="neck_top" axis="0 0 1" bounds="${limits['head_yaw']}"/>
     <xacro:gimbal name="head_roll" parent="head_yaw_link" axis="1 0 0" bounds="${limits['head_roll']}"/>
-    <xacro:gimbal name="head_pitch" parent="head_roll_link" axis="0 1 0" bounds="${limits['head_pitch']}"/>
+    <xacro:moving name="head_pitch" parent="head_roll_link" child="head_pitch_link" axis="0 1 0"
+                  bounds="${limits['head_pitch']}"/>
+    <!-- The eyes are drawn here because RViz gives a whole link the colour of its first shape. -->
+    <link name="${prefix}head_pitch_link">
+      <xacro:ball radius="${.009*k}" xyz="${(eyes[0] - .01)*k} ${.03*k} ${eyes[2]*k}" colour="dark"/>
+      <xacro:ball radius="${.009*k}" xyz="${(eyes[0] - .01)*k} ${-.03*k} ${eyes[2]*k}" colour="dark"/>
+    </link>
     <joint name="eyes" type="fixed">
       <parent link="${prefix}head_pitch_link"/>
       <child link="${prefix}head"/>
@@ -104,8 +110,6 @@
     </joint>
     <link name="${prefix}head">
       <xacro:capsule radius="${.082*k}" a="${[-.088*k, 0, .025*k]}" b="${[-.078*k, 0, -.033*k]}"/>
-      <xacro:ball radius="${.009*k}" xyz="${-.01*k} ${.03*k} 0" colour="dark"/>
-      <xacro:ball radius="${.009*k}" xyz="${-.01*k} ${-.03*k} 0" colour="dark"/>
       <xacro:capsule radius="${.01*k}" a="${[-.01*k, 0, -.008*k]}" b="${[.001*k, 0, -.03*k]}"/>
     </link>
 

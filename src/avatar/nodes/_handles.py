@@ -1,10 +1,8 @@
 """Draggable handles in RViz, speaking the interactive marker protocol in plain `visualization_msgs`."""
 
-import math
 from collections.abc import Callable
 
 import numpy as np
-from geometry_msgs.msg import Quaternion
 from std_msgs.msg import Header
 from visualization_msgs.msg import (
     InteractiveMarker,
@@ -16,14 +14,14 @@ from visualization_msgs.msg import (
 )
 from visualization_msgs.srv import GetInteractiveMarkers
 
-from avatar.formats.recording import ELBOW, HAND, ROLES
+from avatar.formats.recording import ELBOW, ROLES
 from avatar.geometry import Array
 from avatar.nodes._messages import from_pose, marker, to_pose
 from avatar.nodes._node import AvatarNode
 from avatar.scene.props import PALM
 
 _QUEUE = 100  # RViz starts again if it misses an update
-_Control = InteractiveMarkerControl
+_BALLS = (((-0.08, 0.0, 0.17), 0.07), ((0.1, 0.0, -0.08), 0.07), (PALM, 0.19), (PALM, 0.19))  # centre, size
 
 
 class Handles:
@@ -63,7 +61,7 @@ class Handles:
         reply.sequence_number = self._sequence
         reply.markers = [
             InteractiveMarker(
-                header=self._header, name=ROLES[role], pose=to_pose(pose), scale=0.2, controls=_controls(role)
+                header=self._header, name=ROLES[role], pose=to_pose(pose), scale=0.2, controls=[_ball(role)]
             )
             for role, pose in enumerate(self._poses)
         ]
@@ -77,21 +75,9 @@ class Handles:
             self._on_drag(role, from_pose(message.pose))
 
 
-def _controls(role: int) -> list[InteractiveMarkerControl]:
-    """A ball that drags in three dimensions and, for a hand, rings that turn it."""
-    hand = role >= HAND
-    centre = PALM if hand else (0.0, 0.0, 0.17) if ROLES[role] == "head" else (0.1, 0.0, -0.08)
-    ball = marker(
-        "", "", 0, Marker.SPHERE, 0.17 if hand else 0.06, (0.35, 0.75, 1.0, 0.3), pose=(*centre, 0, 0, 0, 1)
-    )
+def _ball(role: int) -> InteractiveMarkerControl:
+    """RViz drags it across the view; with Shift in depth, and with Ctrl it turns it."""
+    centre, size = _BALLS[role]
+    ball = marker("", "", 0, Marker.SPHERE, size, (0.35, 0.75, 1.0, 0.25), pose=(*centre, 0, 0, 0, 1))
     ball.frame_locked = False
-    half = math.sqrt(0.5)
-    rings = [
-        _Control(
-            name=axis,
-            interaction_mode=_Control.ROTATE_AXIS,
-            orientation=Quaternion(**{axis: half, "w": half}),
-        )
-        for axis in ("xyz" if hand else "")
-    ]
-    return [_Control(name="ball", interaction_mode=_Control.MOVE_ROTATE_3D, markers=[ball]), *rings]
+    return InteractiveMarkerControl(interaction_mode=InteractiveMarkerControl.MOVE_ROTATE_3D, markers=[ball])

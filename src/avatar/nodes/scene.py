@@ -85,7 +85,7 @@ class SceneNode(AvatarNode[Parameters]):
                 shade,
                 Marker.CUBE_LIST,
                 (TILE, TILE, _THICKNESS),
-                (0.6 * np.array(COLOURS[shade]) / 255).tolist(),  # dimmed, for RViz's dark background
+                [part / 255 for part in COLOURS[shade]],
                 points=centres - (0.0, 0.0, _THICKNESS / 2),
             )
             for shade, centres in enumerate(tile_centres(self._scene.layout.floor))

@@ -14,7 +14,7 @@ from avatar.viewer.meshes import shape_meshes
 from avatar.viewer.stage import SCENERY, Stage, place
 
 _TRUTH = (255, 140, 20)
-_HEAD_LINKS = ("head", "neck", "neck_top")
+_HEAD_LINKS = ("head", "head_pitch_link", "neck", "neck_top")
 
 
 class BodyDisplay:
