@@ -60,8 +60,9 @@ def decode(data: bytes) -> tuple[int | None, Array, Flags]:
             end = at + _COUNT.unpack_from(data, at - 4)[0]
             folder, _, role = data[at : end - 1].rpartition(b"/")
             at = end + (4 - end) % 8
+            pose = _POSE.unpack_from(data, at)
             if (row := _ROWS.get(role)) is not None:
-                frame[row], tracked[row] = _POSE.unpack_from(data, at), not folder.endswith(b"estimate")
+                frame[row], tracked[row] = pose, not folder.endswith(b"estimate")
                 stamp = max(stamp, seconds * 10**9 + nanoseconds)
             at += _POSE.size
     except struct.error:

@@ -1,1 +1,25 @@
 """ROS. Each module without a leading underscore is an executable that only converts messages."""
+
+import os
+import signal
+import sys
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+
+
+def main() -> None:
+    """Run the node that this executable is named for. Ctrl-C is quiet even while that is being imported."""
+    exit_on_stop_signal()
+    import_module(f"{__name__}.{Path(sys.argv[0]).stem}").main()
+
+
+def on_stop_signal(action: Callable[[], object]) -> None:
+    """Call `action` on SIGINT and on SIGTERM."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: action())
+
+
+def exit_on_stop_signal() -> None:
+    """For a node that is starting. An exception would not do: Numba's compiler can swallow it."""
+    on_stop_signal(lambda: os._exit(0))

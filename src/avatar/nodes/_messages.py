@@ -76,7 +76,7 @@ def marker(
     """An RViz marker that moves with its frame. `scale` is one number or three, and `points` `(N, 3)`."""
     sizes = np.broadcast_to(scale, 3).astype(float)
     if kind == Marker.TEXT_VIEW_FACING:
-        sizes[0] *= 0.3  # the width of a space
+        sizes[0] *= 0.4  # the width of a space
     return Marker(
         header=Header(frame_id=frame_id),
         ns=ns,

@@ -26,6 +26,7 @@ from std_srvs.srv import SetBool, Trigger
 
 from avatar.errors import AvatarError
 from avatar.formats.parameter import checked, constraint, parameter
+from avatar.nodes import exit_on_stop_signal, on_stop_signal
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
@@ -158,7 +159,7 @@ def _answer(reply: Any, callback: Callable[..., str | None], *arguments: object)
 
 def run(make_node: Callable[[], AvatarNode]) -> None:
     """Run a node until Ctrl-C or SIGTERM. A mistake of the user's is one line, and exit status 1."""
-    _on_stop_signal(lambda: sys.exit(0))
+    exit_on_stop_signal()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
         _spin(make_node())
@@ -176,7 +177,7 @@ def _spin(node: AvatarNode) -> None:
     # A signal only sets a flag, so it never cuts a callback short, and the second SIGINT that
     # `ros2 launch` can send does not interrupt `close`. The timer wakes the loop to look at the flag.
     stop: list[bool] = []
-    _on_stop_signal(lambda: stop.append(True))
+    on_stop_signal(lambda: stop.append(True))
     node.create_timer(0.25, lambda: None, clock=STEADY)
     executor = SingleThreadedExecutor()
     executor.add_node(node)
@@ -189,8 +190,3 @@ def _spin(node: AvatarNode) -> None:
             signal.signal(number, signal.SIG_IGN)
         node.close()
         node.destroy_node()
-
-
-def _on_stop_signal(action: Callable[[], object]) -> None:
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: action())

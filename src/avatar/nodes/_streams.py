@@ -8,6 +8,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.subscription import Subscription
 from sensor_msgs.msg import Joy
 from tf2_msgs.msg import TFMessage
 
@@ -51,17 +52,17 @@ class FramePublisher:
 
 def subscribe_frames(
     node: AvatarNode, topic: str, callback: Callable[[int, Array, Flags], object], qos: QoSProfile = LATEST
-) -> None:
+) -> Subscription:
     """Call `callback(stamp, frame, tracked)` for each message. One without a stamp gets the time now."""
 
     def receive(data: bytes) -> None:
         stamp, frame, tracked = decode(data)
         callback(node.now() if stamp is None else stamp, frame, tracked)
 
-    node.create_subscription(TFMessage, topic, receive, qos, raw=True)
+    return node.create_subscription(TFMessage, topic, receive, qos, raw=True)
 
 
-def subscribe_trackers(node: AvatarNode, callback: Callable[[int, Array], object]) -> None:
+def subscribe_trackers(node: AvatarNode, callback: Callable[[int, Array], object]) -> Subscription:
     """Call `callback(stamp, frame)` with all drivers' raw poses, at the pace of the hands' driver."""
     merger = Merger()
 
@@ -69,7 +70,7 @@ def subscribe_trackers(node: AvatarNode, callback: Callable[[int, Array], object
         if (merged := merger.add(stamp * 1e-9, frame)) is not None:
             callback(stamp, merged)
 
-    subscribe_frames(node, "trackers", receive, STREAM_IN)
+    return subscribe_frames(node, "trackers", receive, STREAM_IN)
 
 
 class ButtonPublisher:
@@ -89,14 +90,14 @@ class ButtonPublisher:
             self._publisher.publish(message)
 
 
-def subscribe_buttons(node: AvatarNode, callback: Callable[[Array], object]) -> None:
+def subscribe_buttons(node: AvatarNode, callback: Callable[[Array], object]) -> Subscription:
     """Call `callback(buttons)` with `(6,)` in the order of `BUTTONS`, 1 when pressed."""
 
     def receive(message: Joy) -> None:
         padded = [*message.buttons, *[0] * len(BUTTONS)]
         callback(np.array(padded[: len(BUTTONS)], float))
 
-    node.create_subscription(Joy, "buttons", receive, STREAM_IN)
+    return node.create_subscription(Joy, "buttons", receive, STREAM_IN)
 
 
 def on_press(node: AvatarNode, button: str, callback: Callable[[], object]) -> None:

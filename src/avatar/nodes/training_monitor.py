@@ -19,9 +19,9 @@ from avatar.nodes._node import AvatarNode, parameter, run
 from avatar.nodes._streams import LATCHED, STREAM_IN, STREAM_OUT, subscribe_frames, subscribe_trackers
 from avatar.pipeline import Corrector
 
-_MEASURED, _PREDICTED = (0.2, 0.8, 0.4, 0.8), (1.0, 0.55, 0.1, 0.8)
+_MEASURED, _PREDICTED = (0.4, 0.85, 1.0, 0.8), (1.0, 0.55, 0.1, 0.8)
 _COVERED, _UNCOVERED = (0.2, 0.8, 0.4, 0.9), (0.75, 0.78, 0.85, 0.45)
-_RECORDING, _IDLE = (1.0, 0.35, 0.3), (0.95, 0.95, 0.95)
+_RECORDING, _IDLE = (1.0, 0.68, 0.62), (0.95, 0.95, 0.95)
 _WAITING = 50  # frames kept until their other half comes
 _LONGEST_STEP = 0.1  # seconds that one frame can count for
 
@@ -104,7 +104,7 @@ class TrainingMonitor(AvatarNode[Parameters]):
         if not self._markers.get_subscription_count():
             return
         colour = _RECORDING if self._recording else _IDLE
-        above = (0.0, 0.0, 0.7, 0, 0, 0, 1)
+        above = (0.0, 0.0, 0.74, 0, 0, 0, 1)
         label = marker(f"{self.prefix}chest", "status", 0, Marker.TEXT_VIEW_FACING, 0.06, colour, pose=above)
         label.text = self._status()
         elbows = [
@@ -126,6 +126,7 @@ class TrainingMonitor(AvatarNode[Parameters]):
         elif self.params.compare:
             errors = [100 * error for _, error in self._errors]
             lines.append(f"Elbow error {errors[-1]:.1f} cm, mean {sum(errors) / len(errors):.1f} cm")
+            lines.append("Blue is measured, orange predicted")
         return "\n".join(lines)
 
     def _reach(self) -> Marker:

@@ -1,0 +1,162 @@
+"""These need a whole ROS install: there are no wheels of launch, robot_state_publisher or rosbag2."""
+
+import os
+import re
+import shutil
+import signal
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64, String
+from std_srvs.srv import SetBool
+from tf2_msgs.msg import TFMessage
+
+from avatar.body.description import body_urdf
+from avatar.formats.bag import write_bag
+from avatar.formats.read import read_recording
+from avatar.formats.recording import ELBOW, HAND
+from avatar.formats.user import User
+from avatar.formats.user_file import write_user
+from avatar.geometry.poses import IDENTITY, compose
+from avatar.nodes._messages import from_transform
+from avatar.nodes._streams import LATCHED
+from tests.ros.body import MOTION, Body, stamp_of
+from tests.ros.workspace import build
+
+pytestmark = pytest.mark.skipif(not shutil.which("ros2"), reason="the ros2 command is missing")
+TALL = User.from_height(1.95)
+
+
+@pytest.fixture(scope="module")
+def inside(tmp_path_factory):
+    return build(tmp_path_factory.mktemp("workspace"))
+
+
+@pytest.fixture
+def launch(graph, inside):
+    return lambda name, *arguments: graph.run(
+        *inside, "ros2", "launch", "avatar", f"{name}.launch.py", "rviz:=false", *arguments
+    )
+
+
+def pids(launched, name=r"\w+"):
+    return [
+        int(pid) for pid in re.findall(rf"\[{name}-\d+\]: process started with pid \[(\d+)", launched.output)
+    ]
+
+
+def assert_stops_cleanly(launched):
+    assert not re.findall(r".*(?:WARN|ERROR|Traceback).*", launched.output)
+    assert launched.interrupt() == 0
+    assert "Traceback" not in launched.output
+    assert not [pid for pid in pids(launched) if os.access(f"/proc/{pid}", os.F_OK)]
+
+
+def test_two_avatars_make_one_tf_tree_with_the_wrists_on_the_trackers(graph, launch, tmp_path):
+    write_bag(tmp_path / "a: 1.10", MOTION.withheld())
+    write_user(tmp_path / "bob.yaml", TALL)
+    tf = graph.listen("/tf", TFMessage)
+    static = graph.listen(
+        "/tf_static", TFMessage, QoSProfile(depth=9, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+    )
+    launched = [launch("normal", "tracker:=a: 1.10"), launch("normal", "namespace:=bob", "user:=bob.yaml")]
+
+    def hand_and_tracker(name):
+        """Their poses in `world`, in the newest frame for which all of both chains has come."""
+        recent = [t for message in static + tf[-200:] for t in message.transforms]
+        hands = [t for t in recent if t.child_frame_id == f"{name}/right_hand"]
+        if not hands:
+            return None
+        edges = {t.child_frame_id: t for t in sorted(recent, key=lambda t: stamp_of(t) == stamp_of(hands[0]))}
+        poses = []
+        for frame in (f"{name}/right_hand", f"{name}/tracker/right_hand"):
+            pose = IDENTITY
+            while frame in edges:
+                pose, frame = compose(from_transform(edges[frame]), pose), edges[frame].header.frame_id
+            poses += [pose] * (frame == "world")
+        return poses
+
+    for name in ("avatar", "bob"):
+
+        def coincide(name=name):
+            graph.spin(0.5)
+            poses = hand_and_tracker(name) or ()
+            return len(poses) == 2 and np.allclose(poses[0][:3], poses[1][:3], atol=1e-4)
+
+        graph.wait(coincide)
+    edges = {(t.child_frame_id, t.header.frame_id) for message in static + tf for t in message.transforms}
+    children, parents = zip(*edges, strict=True)
+    assert len(children) == len(set(children))
+    assert set(parents) - set(children) == {"world"}
+    for each in launched:
+        assert_stops_cleanly(each)
+
+
+def test_the_description_follows_the_user_and_killed_nodes_come_back(graph, launch, tmp_path):
+    write_user(tmp_path / "me.yaml", TALL)
+    joints, urdfs = (
+        graph.listen("joint_states", JointState),
+        graph.listen("robot_description", String, LATCHED),
+    )
+    launched = launch("normal")
+    graph.wait(lambda: urdfs and urdfs[-1].data == body_urdf(User.from_height(), "avatar/"))
+    for name in ("simulated_tracker", "elbow_predictor", "ik_correction"):
+        graph.wait(lambda: joints)
+        os.kill(pids(launched, name)[0], signal.SIGKILL)
+        graph.wait(lambda name=name: len(pids(launched, name)) == 2)
+        graph.spin(0.2)
+        joints.clear()
+    graph.wait(lambda: joints)
+
+    tall = body_urdf(TALL, "avatar/")
+    assert graph.set("elbow_predictor", user="me.yaml").successful
+    graph.wait(lambda: urdfs[-1].data == tall)
+    urdfs.clear()
+    os.kill(pids(launched, "robot_state_publisher")[0], signal.SIGKILL)
+    graph.wait(lambda: urdfs and urdfs[-1].data == tall)
+    assert launched.interrupt() == 0
+
+
+@pytest.mark.parametrize(
+    ("argument", "words"), [("user:=nobody.yaml", "nobody.yaml"), ("tracker:=fastrack", "one of fastrak, ")]
+)
+def test_a_mistake_stops_the_launch(launch, argument, words):
+    launched = launch("normal", argument)
+    assert launched.wait() == 1
+    assert words in launched.output
+
+
+def test_testing_records_a_bag_that_the_ros_tools_accept(graph, launch, tmp_path):
+    errors = graph.listen("elbow_error", Float64)
+    launched = launch("testing", "output:=take")
+    graph.wait(lambda: errors)
+    assert graph.call("record", SetBool, data=True).success
+    enough = len(errors) + 200
+    graph.wait(lambda: len(errors) > enough)
+    assert 0.003 < np.mean([error.data for error in errors]) < 0.15  # so the solver has not seen the elbow
+    assert_stops_cleanly(launched)
+
+    info = graph.run("ros2", "bag", "info", "take")
+    assert info.wait() == 0
+    for topic in ("trackers", "calibration", "targets", "joint_states", "elbow_error"):
+        assert re.search(rf"/avatar/{topic} .* Count: [1-9]", info.output)
+    recorded = read_recording(tmp_path / "take")
+    assert np.isnan(recorded.frames[:, HAND]).all()
+    assert np.isfinite(recorded.frames[:, ELBOW + 1]).all()
+
+
+def test_our_bags_play_and_those_of_ros2_bag_record_solve(graph, tmp_path):
+    write_bag(tmp_path / "ours", type(MOTION)(MOTION.time, MOTION.frames, TALL)[:60])
+    body = Body(graph)
+    recorder = graph.run("ros2", "bag", "record", "--regex", "/avatar/", "--output", "theirs")
+    graph.wait(lambda: "'/avatar/trackers'" in recorder.output and "'/avatar/calibration'" in recorder.output)
+    graph.run("ros2", "bag", "play", "--loop", "ours")
+    graph.wait(lambda: sum(stamp_of(message) == 10**9 // 2 for message in body.joints) > 2)
+    recorder.interrupt()
+
+    theirs = read_recording(tmp_path / "theirs")
+    assert theirs.user == body.user == TALL
+    assert_allclose(theirs.takes()[-2].frames[-1], MOTION.frames[59])
