@@ -190,7 +190,8 @@ def convert(
     else:
         refuse_overwrite(output, source, user)
         with blaming(source):
-            _write(Dataset.read(source, user), output)
+            dataset = Dataset.read(source, user)
+            _write(dataset.as_text() if is_text_output(output, dataset.data) else dataset, output)
 
 
 @app.command()

@@ -71,7 +71,7 @@ class Rig:
         sample = replace(self.clip, channels=self.clip.channels[:: 1 + len(self.clip) // 50])
         points = unit * np.array([sample.poses(k)[:, :3] for k in range(len(sample.joints))])
         heights, widths = points @ moving, points @ resting
-        tall = np.median(np.ptp(heights, axis=0) > 1.5 * np.ptp(widths, axis=0))
+        tall = np.median(np.ptp(heights, axis=0)) > 2.4 * unit * self.arm_length()
         on_floor = (np.abs(heights.min(axis=0)) < _FLOOR).mean() > 0.8
         return moving if (tall and on_floor) or np.median(widths.min(axis=0)) < -0.6 else resting
 

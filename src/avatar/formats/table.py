@@ -192,14 +192,16 @@ class RowParser:
         if rows is None:
             rows = self._from_text(text)
         self.line += text.count("\n")
-        for line in rows.filter(pl.col(str(self.width)).str.strip_chars() != "")["line"][:1]:
+        spare = pl.col(rows.columns[self.width + 1 :]).str.strip_chars()
+        for line in rows.filter(pl.any_horizontal(spare != ""))["line"][:1]:
             raise FileError(self.path, f"has more cells than the header's {self.width}", line)
         rows = rows.select("line", *self.wanted)
         return rows.filter(pl.any_horizontal(pl.exclude("line").is_not_null()))
 
     def _split(self, text: str, kind: type[pl.DataType]) -> pl.DataFrame:
-        """The cells, with one spare column that catches rows that are too long."""
-        names = [str(k) for k in range(self.width + 1)]
+        """The cells, after `line`, with spare columns that catch rows that are too long."""
+        widest = min(max(row.count(self.separator) for row in text.split("\n")), MAX_COLUMNS)
+        names = [str(k) for k in range(max(self.width, widest) + 1)]
         return pl.read_csv(
             f"{self.separator.join(names)}\n{text}".encode(),
             separator=self.separator,

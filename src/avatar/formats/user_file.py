@@ -3,7 +3,9 @@
 import math
 import os
 import re
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import yaml
@@ -25,10 +27,9 @@ def read_user(path: PathName) -> User:
     """Read either form. Paths of limit maps are relative to the file."""
     text = read_text(path, MAX_BYTES)
     rows = [row.partition("#")[0].strip(' \t;,"') for row in text.split("\n")]
-    if any(re.fullmatch(r"[-+\d.,; \teE]*\d", row) for row in rows) and not re.search(
-        r"(?m)^\w+ *: *\S*", text
-    ):
-        return _from_lengths(path, rows)
+    lengths = {line: row for line, row in enumerate(rows, 1) if re.match(r"[-+]?[.,]?\d", row)}
+    if lengths and not re.search(r"(?im)^ *(height|shoulder) *:", text):
+        return _from_lengths(path, lengths)
     user = user_from_yaml(text, path)
     folder = Path(path).resolve().parent
     return replace(user, limits={joint: (folder / file).resolve() for joint, file in user.limits.items()})
@@ -61,13 +62,13 @@ def user_to_yaml(user: User) -> str:
 
 def user_from_yaml(text: str, source: PathName = "calibration") -> User:
     """The inverse of `user_to_yaml`. `height` stands in for any length that is left out."""
+    parse_settings(text, source).check_version(VERSION)  # Before the keys, which a later version adds to.
     settings = parse_settings(text, source, _KEYS)
-    settings.check_version(VERSION)
     if "height" not in settings and (missing := [name for name in _LENGTHS if name not in settings]):
         raise FileError(source, f"needs either height or {', '.join(missing)}, in metres")
     user = User.from_height()
     for key in (key for key in ("height", *_LENGTHS) if key in settings):
-        user = _with_length(user, key, settings.number(key), settings.error(key, ""))
+        user = _with_length(user, key, settings.number(key), partial(settings.error, key))
     offsets, limits = settings.section("offsets", ROLES), settings.section("limits")
     return replace(
         user,
@@ -77,23 +78,21 @@ def user_from_yaml(text: str, source: PathName = "calibration") -> User:
     )
 
 
-def _from_lengths(path: PathName, rows: list[str]) -> User:
-    words = [
-        (line, word) for line, row in enumerate(rows, 1) for word in re.split(r"[,;]?\s+|;", row) if word
-    ]
+def _from_lengths(path: PathName, rows: dict[int, str]) -> User:
+    words = [(line, word) for line, row in rows.items() for word in re.split(r"[,;]?\s+|;", row) if word]
     if len(words) != len(_LENGTHS):
         raise FileError(path, "expected YAML, or just three lengths in metres: shoulder, upper arm, forearm")
     user = User.from_height()
     for name, (line, word) in zip(_LENGTHS, words, strict=True):
-        user = _with_length(user, name, number(path, word, line), FileError(path, "", line))
+        user = _with_length(user, name, number(path, word, line), partial(FileError, path, line=line))
     return user
 
 
-def _with_length(user: User, name: str, value: float, where: FileError) -> User:
+def _with_length(user: User, name: str, value: float, blame: Callable[[str], FileError]) -> User:
     try:
         return User.from_height(value) if name == "height" else replace(user, **{name: value})  # type: ignore[arg-type]
     except AvatarError as error:
-        raise FileError(where.path, str(error), where.line) from None
+        raise blame(str(error)) from None
 
 
 def _pose(settings: Settings, key: str, farthest: float) -> tuple[float, ...]:

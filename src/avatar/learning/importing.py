@@ -3,7 +3,8 @@
 import shutil
 import tarfile
 import tempfile
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from lzma import LZMAError
 from pathlib import Path, PurePosixPath
@@ -47,10 +48,10 @@ def import_recordings(
     """
     refuse_overwrite(output, *inputs)
     done = Imported()
-    with writing(output) as temporary, tempfile.TemporaryDirectory() as scratch:
+    with writing(output) as temporary, _scratch(inputs) as scratch:
         folders: dict[Path, list[Path]] = {}
         for k, source in enumerate(inputs):
-            for name, file in _files(source, Path(scratch, str(k))):
+            for name, file in _files(source, scratch / str(k)):
                 folders.setdefault(name, []).append(file)
         for name, files in progress(list(folders.items())):
             people = _people(files, keep_all, user, done.notes)
@@ -64,6 +65,19 @@ def import_recordings(
         if not done.bags:
             raise AvatarError("\n".join(["nothing is left to import; --keep-all keeps it", *done.notes]))
     return done
+
+
+@contextmanager
+def _scratch(inputs: Sequence[Path]) -> Iterator[Path]:
+    """A folder in which input `k` unpacks to `k/`. Errors name the archive in place of that folder."""
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            yield Path(folder)
+        except FileError as error:
+            if not Path(error.path).is_relative_to(folder):
+                raise
+            index, *inside = Path(error.path).relative_to(folder).parts
+            raise FileError(Path(inputs[int(index)], *inside), error.cause, error.line) from None
 
 
 def _files(source: Path, scratch: Path) -> list[tuple[Path, Path]]:

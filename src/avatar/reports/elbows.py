@@ -66,7 +66,7 @@ def _shares(results: Sequence[Evaluation]) -> Figure:
 def _reach(results: Sequence[Evaluation], methods: list[str]) -> Figure:
     wrists = 100 * pooled([result.reach for result in results]) * (1, -1, 1)
     edges = np.arange(-12, 13) * _CELL
-    plot = figure(10, 2.9 * len(methods) + 0.3)
+    plot = figure(10, 3.1 * len(methods) + 0.3)
     grid = plot.subplots(len(methods), len(_VIEWS), squeeze=False)
     for method, row in zip(methods, grid, strict=True):
         errors = 100 * pooled([result.distances(method) for result in results])

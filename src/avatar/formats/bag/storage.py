@@ -6,6 +6,7 @@ import sqlite3
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from operator import index
 from pathlib import Path
 
 import zstandard
@@ -77,8 +78,9 @@ class Storage:
         with closing(sqlite3.connect(f"{file.resolve().as_uri()}?{mode}", uri=True)) as database:
             try:
                 database.execute("PRAGMA writable_schema = ON")  # Lets a file that is cut short open.
-                topics = database.execute("SELECT id, name, type FROM topics").fetchall()
-            except sqlite3.Error as error:
+                rows = database.execute("SELECT id, name, type FROM topics")
+                topics = [(key, str(name), str(kind)) for key, name, kind in rows]
+            except (sqlite3.Error, UnicodeError) as error:
                 raise FileError(file, f"is not a rosbag2 database: {error}") from error
             self.topics.update((name, kind) for _, name, kind in topics)
             chosen = {key: name for key, name, kind in topics if wanted(name, kind)}
@@ -86,8 +88,8 @@ class Storage:
             query = f"SELECT topic_id, timestamp, data FROM messages WHERE topic_id IN ({among}) ORDER BY id"
             try:
                 for key, received, data in database.execute(query, list(chosen)):
-                    yield chosen[key], received, data
-            except sqlite3.Error:
+                    yield chosen[key], index(received), b"" + data
+            except (sqlite3.Error, UnicodeError, TypeError, KeyError):
                 _log.warning("%s is cut short or damaged; using the messages before that point.", file)
 
 

@@ -1,0 +1,66 @@
+rosbag2_bagfile_information:
+  version: 9
+  storage_identifier: mcap
+  starting_time:
+    nanoseconds_since_epoch: 0
+  duration:
+    nanoseconds: 48900000000
+  message_count: 1351
+  topics_with_message_count:
+  - topic_metadata:
+      name: /avatar/trackers
+      type: tf2_msgs/msg/TFMessage
+      serialization_format: cdr
+      offered_qos_profiles:
+      - history: keep_last
+        depth: 10
+        reliability: reliable
+        durability: volatile
+        deadline:
+          sec: 9223372036
+          nsec: 854775807
+        lifespan:
+          sec: 9223372036
+          nsec: 854775807
+        liveliness: automatic
+        liveliness_lease_duration:
+          sec: 9223372036
+          nsec: 854775807
+        avoid_ros_namespace_conventions: false
+      type_description_hash: RIHS01_e369d0f05a23ae52508854b66f6aa0437f3449d652e8cbf22d5abe85d020f087
+    message_count: 1350
+  - topic_metadata:
+      name: /avatar/calibration
+      type: std_msgs/msg/String
+      serialization_format: cdr
+      offered_qos_profiles:
+      - history: keep_last
+        depth: 1
+        reliability: reliable
+        durability: transient_local
+        deadline:
+          sec: 9223372036
+          nsec: 854775807
+        lifespan:
+          sec: 9223372036
+          nsec: 854775807
+        liveliness: automatic
+        liveliness_lease_duration:
+          sec: 9223372036
+          nsec: 854775807
+        avoid_ros_namespace_conventions: false
+      type_description_hash: RIHS01_df668c740482bbd48fb39d76a70dfd4bd59db1288021743503259e948f6b1a18
+    message_count: 1
+  compression_format: ''
+  compression_mode: ''
+  relative_file_paths:
+  - example_0.mcap
+  files:
+  - path: example_0.mcap
+    starting_time:
+      nanoseconds_since_epoch: 0
+    duration:
+      nanoseconds: 48900000000
+    message_count: 1351
+  custom_data: null
+  ros_distro: jazzy

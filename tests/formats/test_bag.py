@@ -1,0 +1,258 @@
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from rosbags.highlevel import AnyReader
+from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
+
+from avatar.body.calibrated import calibrated
+from avatar.errors import FileError
+from avatar.formats.bag import BagWriter, write_bag
+from avatar.formats.bag.messages import STRING, TF, header, serialise, typestore
+from avatar.formats.read import read_recording
+from avatar.formats.recording import CHEST, HAND, HEAD, ROLES, Recording
+from avatar.formats.transforms import encode
+from avatar.formats.user import User
+from avatar.formats.user_file import user_to_yaml
+from avatar.geometry.poses import compose, invert
+from tests.formats import actor
+from tests.formats.damage import survivors
+
+START, STEP = 1_800_000_000 * 10**9, 10**7
+FRAMES = actor.expected()
+USER = User(*actor.SIZE, {"head": (0.1, 0, 0, 0, 0.6, 0, 0.8)})
+TURNED = (1, 2, 0, 0, 0, 0.6, 0.8)
+POSE = "geometry_msgs/msg/PoseStamped"
+
+
+def trackers(row, roles=range(8), topic="/avatar/trackers", stamp=None):
+    stamp, frame = stamp or START + row * STEP, FRAMES[row % len(FRAMES)]
+    data = encode(stamp, "world", [f"a/tracker/{ROLES[k]}" for k in roles], frame[list(roles)])
+    return topic, TF, START + row * STEP, data
+
+
+def calibration(row, user):
+    return "/avatar/calibration", STRING, START + row * STEP, serialise(STRING, data=user_to_yaml(user))
+
+
+def made(kind, *fields):
+    return typestore().types[f"geometry_msgs/msg/{kind}"](*fields)
+
+
+def tf(row, parent, child, pose, topic="/tf"):
+    transform = made("Transform", made("Vector3", *pose[:3]), made("Quaternion", *pose[3:]))
+    stamped = made("TransformStamped", header(START + row * STEP, parent), child, transform)
+    return topic, TF, START + row * STEP, serialise(TF, transforms=[stamped])
+
+
+def pose_message(row, topic, parent, pose):
+    place = made("Pose", made("Point", *pose[:3]), made("Quaternion", *pose[3:]))
+    return (
+        topic,
+        POSE,
+        START + row * STEP,
+        serialise(POSE, header=header(START + row * STEP, parent), pose=place),
+    )
+
+
+def recorded(path, messages, storage=StoragePlugin.MCAP, compression=None):
+    """A bag from another library's writer."""
+    bag = Writer(path, version=9, storage_plugin=storage)
+    if compression:
+        bag.set_compression(compression, CompressionFormat.ZSTD)
+    with bag:
+        kinds = {topic: kind for topic, kind, _, _ in messages}
+        topics = {
+            topic: bag.add_connection(topic, kind, typestore=typestore()) for topic, kind in kinds.items()
+        }
+        for topic, _, stamp, data in messages:
+            bag.write(topics[topic], stamp, data)
+    return path
+
+
+@pytest.mark.parametrize("name", ["bag", "bare.mcap"])
+def test_a_recording_comes_back(tmp_path, name):
+    frames = FRAMES.copy()
+    frames[3:6, HAND] = frames[9] = np.nan
+    time = np.arange(len(frames)) / 60 + 5 * (np.arange(len(frames)) > 20)
+    write_bag(tmp_path / name, Recording(time, frames, USER, np.eye(len(frames), 6)))
+    found = read_recording(tmp_path / name)
+    np.testing.assert_allclose(found.time, time, atol=1e-9)
+    np.testing.assert_array_equal(found.frames, frames)
+    np.testing.assert_array_equal(found.buttons, np.eye(len(frames), 6))
+    assert found.user == USER
+    assert [path.name for path in tmp_path.iterdir()] == [name]
+
+
+def test_another_library_reads_our_bag(tmp_path):
+    write_bag(tmp_path / "bag", Recording(np.arange(len(FRAMES)) / 60, FRAMES, USER))
+    with AnyReader([tmp_path / "bag"]) as bag:
+        messages = [bag.deserialize(data, topic.msgtype) for topic, _, data in bag.messages()]
+        assert bag.message_count == len(messages) == len(FRAMES) + 1
+        (latched,) = bag.topics["/avatar/calibration"].connections[0].ext.offered_qos_profiles
+    assert latched.durability.name == "TRANSIENT_LOCAL"
+    hand = messages[-1].transforms[HAND]
+    assert (hand.child_frame_id, hand.transform.translation.y) == (
+        "avatar/tracker/left_hand",
+        FRAMES[-1, HAND, 1],
+    )
+
+
+@pytest.mark.parametrize("compression", [None, CompressionMode.FILE, CompressionMode.MESSAGE])
+@pytest.mark.parametrize("storage", [StoragePlugin.MCAP, StoragePlugin.SQLITE3])
+def test_we_read_another_librarys_bag_whole_or_bare(tmp_path, storage, compression):
+    bag = recorded(tmp_path / "bag", [calibration(0, USER), *map(trackers, range(40))], storage, compression)
+    for path in (bag, *bag.iterdir()):
+        np.testing.assert_array_equal(read_recording(path).frames, FRAMES)
+        assert read_recording(path).user == USER
+
+
+def test_a_split_bag_is_read_in_numerical_order(tmp_path):
+    (tmp_path / "split").mkdir()
+    for k in range(12):
+        (part,) = recorded(tmp_path / f"p{k}", [trackers(k)]).glob("*.mcap")
+        part.rename(tmp_path / "split" / f"split_{k}.mcap")
+    np.testing.assert_array_equal(read_recording(tmp_path / "split").frames, FRAMES[:12])
+
+
+def test_a_truncated_database_gives_its_first_frames(tmp_path, caplog):
+    (file,) = recorded(tmp_path / "bag", list(map(trackers, range(400))), StoragePlugin.SQLITE3).glob("*.db3")
+    file.write_bytes(file.read_bytes()[: file.stat().st_size // 2])
+    frames = read_recording(file).frames
+    assert 100 < len(frames) < 400
+    np.testing.assert_array_equal(frames[:40], FRAMES)
+    assert "cut short" in caplog.text
+
+
+def test_a_truncated_mcap_gives_every_whole_chunk(tmp_path):
+    sizes = []
+    with BagWriter(tmp_path / "bag") as bag:
+        bag.add_topic("/avatar/trackers", TF)
+        for row in range(10):
+            bag.write("/avatar/trackers", *trackers(row)[2:])
+            bag.flush()
+            sizes.append((tmp_path / "bag" / "bag_0.mcap").stat().st_size)
+    data = (tmp_path / "bag" / "bag_0.mcap").read_bytes()
+    for cut in range(sizes[0], len(data), 97):
+        (tmp_path / "cut.mcap").write_bytes(data[:cut])
+        frames = read_recording(tmp_path / "cut.mcap").frames
+        assert len(frames) >= sum(size <= cut for size in sizes)
+        np.testing.assert_array_equal(frames, FRAMES[: len(frames)])
+
+
+_RECORDER = """
+import os, resource, signal, sys
+import numpy as np
+from avatar.formats.bag import BagWriter
+from avatar.formats.transforms import encode
+resource.setrlimit(resource.RLIMIT_FSIZE, (int(sys.argv[2]),) * 2)
+with BagWriter(sys.argv[1]) as bag:
+    bag.add_topic("/avatar/trackers", "tf2_msgs/msg/TFMessage")
+    for row in range(1, 1026):
+        bag.write("/avatar/trackers", row, encode(row, "world", ["head"], np.random.rand(1, 7)))
+        if row % 50 == 0:
+            bag.flush()
+            print(row, flush=True)
+    os.kill(os.getpid(), signal.SIGKILL)
+"""
+
+
+@pytest.mark.parametrize(("room", "status"), [(2**30, -9), (30_000, 1)], ids=["killed", "out of room"])
+def test_everything_flushed_survives(tmp_path, room, status):
+    run = subprocess.run(
+        [sys.executable, "-B", "-c", _RECORDER, tmp_path / "bag", str(room)], capture_output=True
+    )
+    assert run.returncode == status
+    flushed = int(run.stdout.split()[-1])
+    assert len(read_recording(tmp_path / "bag")) == flushed
+    assert f"message_count: {flushed}\n" in (tmp_path / "bag" / "metadata.yaml").read_text()
+
+
+def test_a_bag_is_never_overwritten(tmp_path):
+    with pytest.raises(FileError, match="never overwritten"):
+        BagWriter(tmp_path)
+
+
+def test_two_drivers_merge_at_the_hands_pace(tmp_path):
+    messages = []
+    for row in range(20):
+        messages += [trackers(row, [CHEST])] * (row % 4 == 0) + [trackers(row, [HEAD, HAND, HAND + 1])]
+    frames = read_recording(recorded(tmp_path / "bag", messages)).frames[-20:]
+    np.testing.assert_array_equal(frames[:, HAND], FRAMES[:20, HAND])
+    np.testing.assert_array_equal(frames[:, CHEST], FRAMES[np.arange(20) // 4 * 4, CHEST])
+
+
+def test_a_clock_that_jumps_back_starts_a_new_take(tmp_path):
+    messages = [trackers(row, stamp=START + row % 10 * STEP) for row in range(20)]
+    assert [len(take) for take in read_recording(recorded(tmp_path / "bag", messages)).takes()] == [10, 10]
+
+
+def test_each_frame_keeps_the_calibration_that_it_had(tmp_path):
+    later = replace(USER, offsets={"left_hand": (0, 0.05, 0, 0.6, 0, 0, 0.8)}, world=TURNED)
+    messages = [calibration(0, USER), trackers(0), calibration(1, later), trackers(1)]
+    frames = calibrated(read_recording(recorded(tmp_path / "bag", messages))).frames
+    for row, user in enumerate((USER, later)):
+        actor.assert_same_poses(
+            frames[row], calibrated(Recording(np.zeros(40), FRAMES, user)).frames[row], 1e-9
+        )
+
+
+def test_two_avatars_need_a_choice(tmp_path):
+    bag = recorded(tmp_path / "bag", [trackers(0), trackers(1, topic="/other/trackers")])
+    with pytest.raises(FileError, match=r"several avatars: /avatar, /other.*namespace:"):
+        read_recording(bag)
+    (tmp_path / "bag.roles.yaml").write_text("namespace: /other")
+    np.testing.assert_array_equal(read_recording(bag).frames, FRAMES[1:2])
+
+
+def test_topics_and_tf_frames_can_be_given_roles(tmp_path):
+    messages = [tf(0, "map", "room", TURNED, "/tf_static")]
+    in_room = compose(invert(TURNED), FRAMES)
+    for row, frame in enumerate(in_room):
+        messages += [
+            pose_message(row, "/hmd", "map", FRAMES[row, HEAD]),
+            tf(row, "room", "body", frame[CHEST]),
+        ]
+        messages += [tf(row, "body", "glove", compose(invert(frame[CHEST]), frame[HAND]))]
+    bag = recorded(tmp_path / "bag", messages)
+    with pytest.raises(
+        FileError, match=r"(?s)bag\.roles\.yaml.*/hmd \(PoseStamped\).*frames are body, glove, room"
+    ):
+        read_recording(bag)
+    (tmp_path / "bag.roles.yaml").write_text("head: /hmd\nchest: body\nleft_hand: glove\n")
+    actor.assert_same_poses(read_recording(bag).frames[:, :3], FRAMES[:, :3], 1e-9)
+    (tmp_path / "bag.roles.yaml").write_text("head: /hmd\nchest: body\nleft_hand: glove\nworld: room")
+    actor.assert_same_poses(read_recording(bag).frames[:, :3], in_room[:, :3], 1e-9)
+
+
+def test_a_bag_of_tf_alone_needs_no_roles_and_loses_stale_poses(tmp_path):
+    messages = [tf(0, "world", "avatar/tracker/head", FRAMES[0, HEAD]), tf(0, "world", "avatar/head", TURNED)]
+    messages += [tf(row, "world", "avatar/tracker/left_hand", FRAMES[row, HAND]) for row in range(40)]
+    frames = read_recording(recorded(tmp_path / "bag", messages)).frames
+    np.testing.assert_allclose(frames[:, HAND], FRAMES[:, HAND], atol=1e-12)
+    np.testing.assert_allclose(frames[20, HEAD], FRAMES[0, HEAD], atol=1e-12)
+    assert np.isnan(frames[30:, HEAD]).all()
+
+
+@pytest.mark.parametrize("storage", [StoragePlugin.MCAP, StoragePlugin.SQLITE3])
+def test_damaged_bags_are_refused_or_in_order(tmp_path, storage):
+    bag = recorded(tmp_path / "bag", [calibration(0, USER), *map(trackers, range(5))], storage)
+    (file,) = bag.glob("bag*")
+    for found in survivors(file, lambda: read_recording(file)):
+        assert (np.diff(found.time) >= 0).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "count"), [("jazzy-mcap", 214), ("jazzy-sqlite3", 320), ("pose-stamped", 1565)]
+)
+def test_real_bags_with_a_roles_file(shared_data, tmp_path, name, count):
+    (tmp_path / "bag").symlink_to(shared_data / "formats" / "bags" / name)
+    (tmp_path / "bag.roles.yaml").write_text("right_hand: /pose")
+    assert np.isfinite(read_recording(tmp_path / "bag").frames[:, HAND + 1, 0]).sum() == count
+
+
+def test_a_real_bag_without_poses_lists_its_topics(shared_data):
+    with pytest.raises(FileError, match=r"Its topics are AAA \(String\), BBB"):
+        read_recording(shared_data / "formats" / "bags" / "split-no-poses")

@@ -1,0 +1,169 @@
+import re
+from itertools import permutations
+
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+
+from avatar.errors import FileError
+from avatar.formats.joint_names import name_parts
+from avatar.formats.read import read_recording
+from tests.formats import actor
+from tests.formats.damage import survivors
+
+pytestmark = pytest.mark.filterwarnings("ignore:Gimbal lock")
+Z_UP = Rotation.identity()
+EXPORTS = {
+    **{f"order {''.join(order)}": {"order": "".join(order)} for order in permutations("XYZ")},
+    "metres": {"unit": 1},
+    "millimetres": {"unit": 0.001},
+    "inches": {"unit": 0.0254},
+    "z up": {"axes": Z_UP},
+    "z up, facing -y": {"axes": Rotation.from_euler("z", -90, degrees=True)},
+    "facing -z": {"axes": Rotation.from_euler("y", 180, degrees=True) * actor.Y_UP},
+    "y-up rest in a z-up world": {"world": Z_UP},
+    "z-up rest in a y-up world": {"axes": Z_UP, "world": actor.Y_UP},
+    "A-pose": {"rest": "A"},
+    "arms down": {"rest": "down"},
+    "bones along x": {"rest": "bones", "fingers": True},
+    "fingers": {"fingers": True},
+    "positions on every joint": {"shifts": "whole"},
+    "changes of position on every joint": {"shifts": "change"},
+    "namespace": {"rename": lambda name: f"mixamorig:{name}"},
+    "suffixes": {"rename": lambda name: re.sub(r"(L|R)(?:eft|ight)(.*)", r"\2.\1", name).lower()},
+    "spaces": {"rename": lambda name: "Bip01 " + re.sub(r"(L|R)(?:eft|ight)", r"\1 ", name)},
+    "elbows and wrists": {"rename": lambda n: n.replace("Hand", "Wrist").replace("ForeArm", "Elbow")},
+}
+
+
+def saved(folder, text, name="take.bvh"):
+    (folder / name).write_text(text)
+    return folder / name
+
+
+@pytest.mark.parametrize("export", EXPORTS.values(), ids=EXPORTS)
+def test_every_export_of_one_motion_gives_the_same_poses(tmp_path, export):
+    recording = read_recording(saved(tmp_path, actor.bvh(**export)))
+    actor.assert_same_poses(recording.frames, actor.expected())
+    assert recording.user.size == pytest.approx(actor.SIZE)
+    assert recording.time[-1] == pytest.approx((actor.COUNT - 1) / actor.RATE)
+
+
+def test_with_no_rest_pose_and_no_fingers_only_the_hands_roll_is_a_guess(tmp_path):
+    frames, wanted = read_recording(saved(tmp_path, actor.bvh(rest="bones"))).frames, actor.expected()
+    actor.assert_same_poses(np.delete(frames, [2, 3], axis=1), np.delete(wanted, [2, 3], axis=1))
+    for hand in (2, 3):
+        turns = (
+            Rotation.from_quat(wanted[:, hand, 3:]).inv() * Rotation.from_quat(frames[:, hand, 3:])
+        ).as_rotvec()
+        assert np.abs(turns[:, 1:]).max() < 1e-3
+        assert np.abs(turns[:, 0]).max() < np.radians(45)
+
+
+def test_an_unknown_unit_gives_an_average_arm(tmp_path):
+    user = read_recording(saved(tmp_path, actor.bvh(unit=0.2))).user
+    assert user.height == pytest.approx(1.72, abs=0.01)
+
+
+def test_unknown_names_say_how_to_name_joints_and_then_work(tmp_path):
+    numbers = {name: f"j{k}" for k, name in enumerate(actor.BONES)}
+    path = saved(tmp_path, actor.bvh(rename=numbers.get, unit=0.2))
+    with pytest.raises(FileError, match=r"(?s)take\.roles\.yaml.*left_hand: JOINT.*Its joints are j0, j1"):
+        read_recording(path)
+    roles = {"head": "Head", "left_hand": "LeftHand", "right_hand": "RightHand"}
+    roles |= {"left_elbow": "LeftForeArm", "right_elbow": "RightForeArm"}
+    saved(
+        tmp_path,
+        "".join(f"{role}: {numbers[name]}\n" for role, name in roles.items()) + "unit: 0.2",
+        "take.roles.yaml",
+    )
+    actor.assert_same_poses(read_recording(path).frames, actor.expected())
+
+
+def test_a_roles_file_that_names_no_joint_gives_its_line(tmp_path):
+    saved(tmp_path, "up: y\nhead: Cranium\n", "roles.yaml")
+    with pytest.raises(FileError, match=r"roles\.yaml, line 2: .* has no joint 'Cranium'"):
+        read_recording(saved(tmp_path, actor.bvh()))
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "lHand",
+        "lhand",
+        "L_Hand",
+        "hand_l",
+        "hand.L",
+        "HandLeft",
+        "LEFTHAND",
+        "rig|x:LeftHand_01",
+        "left hand JNT",
+    ],
+)
+def test_spellings_of_the_left_hand(name):
+    assert name_parts(name) == ("left", "hand")
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda text: text[: text.rindex(" ")], r"line \d+: has \d+ numbers where \d+ were expected"),
+        (lambda text: text.replace("Frames: 40", "Frames: 50"), "declares 50 frames but has 40"),
+        (lambda text: text.replace("Xrotation", "Wrotation", 1), "line 5: unknown channel 'Wrotation'"),
+        (lambda text: text.replace("Time: 0.01", "Time: 60.01"), "must be the seconds between frames"),
+        (lambda text: text.replace("MOTION", ""), "no MOTION line"),
+        (lambda text: text.replace("{", "{\n" + "JOINT a\n{\n" * 3000, 1), "limit of 2000 joints"),
+    ],
+)
+def test_a_wrong_bvh_names_the_cause(tmp_path, change, message):
+    with pytest.raises(FileError, match=message):
+        read_recording(saved(tmp_path, change(actor.bvh())))
+
+
+@pytest.fixture
+def amc(tmp_path):
+    skeleton, motion = actor.acclaim()
+    saved(tmp_path, skeleton, "07.asf")
+    saved(tmp_path, "", "08.asf")
+    return saved(tmp_path, motion, "07_01.amc")
+
+
+def test_amc_gives_the_same_poses(amc):
+    recording = read_recording(amc)
+    actor.assert_same_poses(recording.frames, actor.expected())
+    assert recording.time[1] == pytest.approx(1 / 120)
+
+
+def test_amc_errors_give_the_line(amc):
+    lines = amc.read_text().split("\n")
+    amc.write_text("\n".join([*lines[:99], lines[99] + "x", *lines[100:]]))
+    with pytest.raises(FileError, match=r"line 100: .* is not a number"):
+        read_recording(amc)
+
+
+def test_amc_without_its_skeleton_says_so(amc):
+    amc.with_name("07.asf").rename(amc.with_name("09.asf"))
+    with pytest.raises(FileError, match=r"needs its skeleton beside it, in a file such as 07\.asf"):
+        read_recording(amc)
+
+
+@pytest.mark.parametrize("victim", ["take.bvh", "07.asf", "07_01.amc"])
+def test_damaged_files_are_refused_or_give_finite_poses(amc, victim):
+    bvh = saved(amc.parent, "\n".join(actor.bvh().replace("Frames: 40", "Frames: 2").split("\n")[:-39]))
+    amc.write_text(amc.read_text().partition("\n4\n")[0])
+    for recording in survivors(
+        amc.with_name(victim), lambda: read_recording(bvh if victim == bvh.name else amc)
+    ):
+        assert np.isfinite(recording.frames).all()
+
+
+def test_real_exports_stand_upright_with_the_head_above_the_chest(shared_data):
+    paths = [*shared_data.glob("formats/bvh/*.bvh"), *shared_data.glob("formats/amc/*.amc")]
+    assert paths
+    for path in paths:
+        frames = read_recording(path).frames
+        chest = Rotation.from_quat(frames[:, 1, 3:])
+        assert chest.apply((0, 0, 1)).mean(axis=0)[2] > 0.8, path
+        assert 1.2 < np.median(frames[:, 0, 2]) < 1.9, path
+        assert (chest.inv() * Rotation.from_quat(frames[:, 0, 3:])).mean().magnitude() < 0.7, path
+        assert chest.inv().apply(frames[:, 6, :3] - frames[:, 7, :3])[:, 1].min() > 0.25, path

@@ -1,0 +1,31 @@
+import pytest
+
+from avatar.errors import FileError
+from avatar.formats.settings import parse_settings
+
+
+def test_values_keep_their_spelling_until_a_type_is_asked_for():
+    settings = parse_settings("name: 010\nrate: 1e3\nlive: Yes\nlinks: no\nbox:\n- size: [1, 2]\n", "s.yaml")
+    assert (settings.text("name"), settings.number("rate"), settings.flag("live")) == ("010", 1000, True)
+    assert settings.texts("links") == ("no",)
+    assert [box.numbers("size", 2) for box in settings.sections("box", ["size"])] == [(1, 2)]
+    assert (settings.number("absent", 0), settings.flag("absent", False)) == (0, False)
+
+
+@pytest.mark.parametrize(
+    ("ask", "message"),
+    [
+        (lambda s: s.number("absent"), "absent is missing"),
+        (lambda s: s.flag("a"), "line 1: a must be true or false"),
+        (lambda s: s.text("b"), "line 3: b must be a single value"),
+        (lambda s: s.section("a"), "line 1: expected lines of the form"),
+        (lambda s: s.section("b", ["speed"]), "line 3: unknown key 'c'; the keys are speed"),
+    ],
+)
+def test_the_wrong_type_names_the_line(ask, message):
+    with pytest.raises(FileError, match=message):
+        ask(parse_settings("a: 2\nb:\n  c: 1\n", "s.yaml"))
+
+
+def test_tags_build_no_objects():
+    assert parse_settings("a: !!python/name:os.getcwd x", "s.yaml").text("a") == "x"

@@ -1,0 +1,79 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from avatar.errors import FileError
+from avatar.formats.read import read_recording
+from avatar.formats.recording import CHEST, ELBOW, HAND, Recording
+from avatar.formats.tracker_csv import write_tracker_csv
+from tests.formats import actor
+from tests.formats.damage import survivors
+
+
+@pytest.fixture
+def recording():
+    frames = actor.expected()
+    frames[:, CHEST] = frames[3:6, HAND] = np.nan
+    return Recording(1.8e9 + np.arange(len(frames)) / 60, frames, buttons=np.eye(len(frames), 6))
+
+
+def rewritten(folder, recording):
+    write_tracker_csv(folder / "t.csv", recording)
+    return read_recording(folder / "t.csv")
+
+
+def test_poses_gaps_and_buttons_come_back(tmp_path, recording):
+    found = rewritten(tmp_path, recording)
+    np.testing.assert_array_equal(found.time, recording.time)
+    np.testing.assert_allclose(found.frames, recording.frames, atol=1e-7)
+    np.testing.assert_array_equal(found.buttons, recording.buttons)
+    header = (tmp_path / "t.csv").read_text().partition("\n")[0]
+    assert "chest" not in header
+    assert "elbow_qw" not in header
+
+
+def test_a_pose_with_an_empty_cell_or_a_zero_quaternion_is_lost(tmp_path, recording):
+    recording.frames[0, HAND, 1] = recording.frames[1, ELBOW, 2] = np.nan
+    recording.frames[2, HAND + 1] = 0
+    frames = rewritten(tmp_path, recording).frames
+    assert np.isnan([frames[0, HAND], frames[1, ELBOW], frames[2, HAND + 1]]).all()
+
+
+@pytest.mark.parametrize(
+    ("scale", "message"),
+    [
+        ((1000, 1000, 1000, 1, 1, 1, 1), "line 2: head and left_hand are .* must be in metres"),
+        ((100, 100, 100, 1, 1, 1, 1), "must be in metres"),
+        ((1, 1, 1, 90, 90, 90, 90), "line 2: head_qx, .* is not a unit quaternion"),
+    ],
+)
+def test_other_units_are_refused(tmp_path, recording, scale, message):
+    with pytest.raises(FileError, match=message):
+        rewritten(tmp_path, replace(recording, frames=recording.frames * scale))
+
+
+def test_milliseconds_are_refused_but_separate_poses_are_not(tmp_path, recording):
+    time = np.arange(len(recording)) * 16.7
+    with pytest.raises(FileError, match=r"line 3: .* not milliseconds"):
+        rewritten(tmp_path, replace(recording, time=time))
+    shuffled = np.random.default_rng(0).permutation(recording.frames)
+    assert len(rewritten(tmp_path, Recording(time, shuffled)).takes()) == len(time)
+
+
+def test_a_role_with_a_misspelt_column_is_refused(tmp_path, recording):
+    rewritten(tmp_path, recording)
+    (tmp_path / "t.csv").write_text(
+        (tmp_path / "t.csv").read_text().replace("right_hand_qw", "rihgt_hand_qw")
+    )
+    with pytest.raises(FileError, match="has no column right_hand_qw"):
+        read_recording(tmp_path / "t.csv")
+
+
+def test_damaged_files_are_refused_or_hold_whole_poses(tmp_path, recording):
+    rewritten(tmp_path, recording[:4])
+    for found in survivors(tmp_path / "t.csv", lambda: read_recording(tmp_path / "t.csv"), 60):
+        seen = found.frames[np.isfinite(found.frames).any(axis=2)]
+        np.testing.assert_allclose(np.linalg.norm(seen[:, 3:], axis=1), 1)
+        assert np.isfinite(seen).all()
+        assert (np.diff(found.time) >= 0).all()

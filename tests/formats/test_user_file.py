@@ -1,0 +1,77 @@
+import pytest
+
+from avatar.errors import FileError
+from avatar.formats.user import User
+from avatar.formats.user_file import read_user, user_from_yaml, user_to_yaml, write_user
+from tests.formats.damage import survivors
+
+CALIBRATED = User(0.2, 0.3, 0.25, {"head": (0.1, 0, 1e-7, 0, 0.6, 0, 0.8)}, (1, 2, 0, 0, 0, 1, 0))
+
+
+def read(folder, text):
+    (folder / "me.user").write_bytes(text.encode())
+    return read_user(folder / "me.user")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0.2\n0.3\n0.25\n",
+        "\ufeff0,2\r\n\r\n 0,3 \r\n0,25",
+        "# Ann: metres\n.2 # shoulder\n3e-1\n0.25\n",
+        "Ann's sizes\n0.2\n0.3\n0.25\n",
+        "0.2, 0.3, 0.25",
+        "shoulder: 0.2\nupper_arm: 0.3\nforearm: 0.25\n",
+        "\ufeff---\r\nVersion: 1\r\nShoulder : 0,2\r\nUpper arm:\t'0.3'\r\nforearm: 25e-2\r\noffsets:\r\n",
+    ],
+)
+def test_both_forms_however_saved(tmp_path, text):
+    assert read(tmp_path, text) == User(0.2, 0.3, 0.25)
+
+
+def test_height_fills_in_what_is_missing(tmp_path):
+    assert read(tmp_path, "height: 1.5") == User.from_height(1.5)
+    assert read(tmp_path, "forearm: 0.2\nheight: 2").size == (*User.from_height(2).size[:2], 0.2)
+
+
+def test_a_calibration_comes_back_exactly():
+    assert user_from_yaml(user_to_yaml(CALIBRATED)) == CALIBRATED
+
+
+def test_limit_maps_move_with_the_file(tmp_path):
+    write_user(tmp_path / "a" / "me.yaml", User(0.2, 0.3, 0.25, limits={"neck": tmp_path / "a" / "neck.map"}))
+    (tmp_path / "a").rename(tmp_path / "b")
+    assert read_user(tmp_path / "b" / "me.yaml").limits == {"neck": tmp_path / "b" / "neck.map"}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("0.2\n300\n0.25", "line 2: upper_arm is 300, but must be in metres"),
+        ("0.2\n0.3", "three lengths"),
+        ("\nheight: 172", "line 2: height is 172, but must be in metres"),
+        ("height: 1.7\nforarm: 0.2", "line 2: unknown key 'forarm'; did you mean forearm"),
+        ("height: 1.7\nheight: 1.8", "line 2: height is given twice"),
+        ("height: tall", "line 1: height is 'tall', which is not a number"),
+        ("shoulder: 0.2", "needs either height or upper_arm, forearm"),
+        ("version: 2\nheight: 1.7", "line 1: has version 2"),
+        ("version: 2\nnew_key: 1.7", "line 1: has version 2"),
+        ("height: 1.7\noffsets:\n  head: [0, 0, 0]", "line 3: head needs a list of 7 numbers"),
+        ("height: 1.7\noffsets:\n  head: [90, 0, 0, 0, 0, 0, 1]", "line 3: .* must be in metres"),
+        ("height: 1.7\nworld: [0, 0, 0, 0, 0, 0, 0]", "line 2: .* quaternion's length is 0"),
+        ("height: [1.7", "line 1: is not valid YAML"),
+        ("height: " + "[" * 5000, "nested deeper than the limit of 32"),
+        ("#" * 2**21, "larger than the limit of 1 MiB"),
+    ],
+    ids=lambda value: repr(value)[:30],
+)
+def test_a_wrong_file_names_the_line_and_cause(tmp_path, text, message):
+    with pytest.raises(FileError, match=message):
+        read(tmp_path, text)
+
+
+@pytest.mark.parametrize("text", [user_to_yaml(CALIBRATED), "0.21\n0.31\n0.25\n"])
+def test_damaged_files_are_refused_or_can_be_written_again(tmp_path, text):
+    read(tmp_path, text)
+    for user in survivors(tmp_path / "me.user", lambda: read_user(tmp_path / "me.user")):
+        assert user_from_yaml(user_to_yaml(user)) == user
