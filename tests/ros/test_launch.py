@@ -32,7 +32,7 @@ TALL = User.from_height(1.95)
 
 @pytest.fixture(scope="module")
 def inside(tmp_path_factory):
-    return build(tmp_path_factory.mktemp("workspace"))
+    return build(tmp_path_factory.mktemp("workspace"), "--symlink-install")
 
 
 @pytest.fixture

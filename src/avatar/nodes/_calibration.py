@@ -6,7 +6,7 @@ may suggest a whole user on `tracker_calibration`, and their default offsets on 
 
 from collections.abc import Callable
 
-from rclpy.qos import QoSProfile
+from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import String
 
 from avatar.errors import AvatarError
@@ -14,6 +14,7 @@ from avatar.formats.user import User
 from avatar.formats.user_file import user_from_yaml, user_to_yaml
 from avatar.nodes._node import AvatarNode
 from avatar.nodes._streams import LATCHED
+from avatar.trackers.mounting import Mounting
 
 IN_FORCE, SUGGESTED, MOUNTING = "calibration", "tracker_calibration", "mounting"
 
@@ -35,6 +36,19 @@ def follow_text(
 def follow_user(node: AvatarNode, callback: Callable[[User], object], topic: str = IN_FORCE) -> None:
     """Call `callback` with the current user, and then with each new one."""
     follow_text(node, topic, lambda text: callback(user_from_yaml(text)))
+
+
+def follow_mounting(node: AvatarNode, callback: Callable[[Mounting], object]) -> None:
+    """Call `callback` with all drivers' default offsets together, whenever one of them speaks."""
+    merged = Mounting()
+
+    def receive(text: str) -> None:
+        nonlocal merged
+        merged |= Mounting.from_text(text)
+        callback(merged)
+
+    from_each_driver = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+    follow_text(node, MOUNTING, receive, from_each_driver)
 
 
 def offer_user(node: AvatarNode, user: User) -> None:

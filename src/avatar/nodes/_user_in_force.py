@@ -3,19 +3,16 @@
 from collections.abc import Callable
 
 import numpy as np
-from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import String
 
 from avatar.formats.recording import Recording, empty_frames
 from avatar.formats.user import User
 from avatar.formats.user_file import user_from_yaml, user_to_yaml
-from avatar.nodes._calibration import IN_FORCE, MOUNTING, SUGGESTED, follow_text, follow_user
+from avatar.nodes._calibration import IN_FORCE, SUGGESTED, follow_mounting, follow_text, follow_user
 from avatar.nodes._node import AvatarNode
 from avatar.nodes._streams import LATCHED
 from avatar.pipeline import user_for
 from avatar.trackers.mounting import Mounting
-
-_FROM_EACH_DRIVER = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 class UserInForce:
@@ -33,7 +30,7 @@ class UserInForce:
         self._publish()
         follow_user(node, self._suggest, SUGGESTED)
         follow_text(node, IN_FORCE, self._overhear)
-        follow_text(node, MOUNTING, self._mount, _FROM_EACH_DRIVER)
+        follow_mounting(node, self._mount)
 
     def choose(self, user: User | None) -> None:
         """Use this user file's content, or none."""
@@ -52,8 +49,8 @@ class UserInForce:
             self._suggest(user_from_yaml(text))
             self._publish()  # even if nothing changed, so that the other nodes hear ours last
 
-    def _mount(self, text: str) -> None:
-        self._mounting |= Mounting.from_text(text)
+    def _mount(self, mounting: Mounting) -> None:
+        self._mounting = mounting
         self._decide()
 
     def _combined(self) -> User:
