@@ -39,6 +39,7 @@ def test_colour_and_heading_are_read(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
+        ("", "is empty"),
         ("version: 2", "line 1: has version 2"),
         ("floor: 20000", "line 1: floor is 20000, but must be in metres"),
         (BALL.replace("sphere", "cone"), "line 2: shape is 'cone'"),

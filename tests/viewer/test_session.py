@@ -1,20 +1,26 @@
+import time
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from avatar.body.calibrated import mounting
 from avatar.errors import AvatarError
 from avatar.formats.recording import ELBOW, HAND, Recording
 from avatar.formats.user import User
 from avatar.geometry.poses import compose, invert
 from avatar.pipeline import Avatar
 from avatar.scene.layout import Layout
+from avatar.trackers.mounting import SENSORS
+from avatar.trackers.rig import open_rig
 from avatar.trackers.simulated import simulate
 from avatar.viewer.page import AvatarPage
 from avatar.viewer.session import Session
-from avatar.viewer.sources import Generated, Playback
+from avatar.viewer.sources import Generated, Live, Playback
 from avatar.viewer.stage import Stage
 from avatar.viewer.timeline import Timeline
+from tests.trackers.emulators import Fastrak
+from tests.trackers.motion import until
 
 MOTION = simulate(duration=8, rate=60)
 
@@ -86,6 +92,24 @@ def test_keys_take_the_body_over_where_it_is_and_the_timeline_takes_it_back(stag
     assert session.poses.wrists == pytest.approx(MOTION.frames[index + 1, HAND:ELBOW, :3])
 
 
+def test_a_device_moves_the_avatar_through_its_default_offsets(stage, tmp_path):
+    parts = compose((0.4, 0, -1.3, 0, 0, 0, 1), MOTION.frames[200])  # the transmitter is at chest height
+    sensors = compose(parts, invert(mounting(SENSORS.applied_to(MOTION.user))[:-1]))
+    with (
+        Fastrak(tmp_path, np.tile(sensors, (10_000, 1, 1)), rate=60) as device,
+        open_rig("fastrak", device.port) as rig,
+    ):
+        session = Session(Live(stage, rig), Layout(), MOTION.user, None, "network")
+        stage.every_frame(session.step)
+        until(
+            lambda: (
+                stage.tick(time.monotonic())
+                or np.allclose(session.poses.wrists, parts[HAND:ELBOW, :3], atol=2e-3)
+            )
+        )
+    assert session.scene.T_scene_world[2] == pytest.approx(1.3, abs=0.1)
+
+
 def test_a_refused_change_changes_nothing(stage):
     session = play(stage)
     with pytest.raises(AvatarError, match="no such model"):
@@ -115,9 +139,9 @@ def test_a_new_user_resizes_the_motion_and_remakes_the_displays(stage):
 
 
 @pytest.mark.parametrize(
-    ("time", "shown"),
+    ("times", "shown"),
     [([5, 5.25, 5.5, 900, 900.25], [0, 1, 2, 3, 4, 0, 1]), ([3], [0, 0, 0]), ([0, 0, 0.25], [0, 2, 1, 2])],
 )
-def test_the_timeline_loops_and_skips_pauses(stage, time, shown):
-    timeline = Timeline(stage, np.array(time, dtype=float))
+def test_the_timeline_loops_and_skips_pauses(stage, times, shown):
+    timeline = Timeline(stage, np.array(times, dtype=float))
     assert [stage.tick(0.25 * tick) or timeline.index for tick in range(len(shown))] == shown

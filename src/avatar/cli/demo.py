@@ -7,11 +7,12 @@ from typing import Annotated
 import typer
 
 from avatar.cli.options import MethodName, ModelFile, UserFile, new_app
-from avatar.cli.serving import Host, OpenBrowser, WebPort
+from avatar.cli.serving import Host, OpenBrowser, ShowLimits, WebPort
 from avatar.cli.tracking import DRIVER_HELP, Params, Settings
 from avatar.elbow.model import load_model
 from avatar.pipeline.inputs import as_user
 from avatar.scene.layout import read_layout
+from avatar.viewer.limits import LimitsDisplay
 from avatar.viewer.page import AvatarPage
 from avatar.viewer.server import LOOPBACK
 from avatar.viewer.session import Session
@@ -32,6 +33,7 @@ def demo(
     tracker_port: Annotated[str | None, typer.Option(help="The device's serial or network port.")] = None,
     settings: Settings = None,
     params: Params = None,
+    limits: ShowLimits = False,
     host: Host = LOOPBACK,
     port: WebPort = None,
     browser: OpenBrowser = True,
@@ -49,7 +51,6 @@ def demo(
             rig = stack.enter_context(open_rig(tracker, tracker_port, settings or (), params))
             typer.echo(rig.notice, err=True)
             source = Live(stage, rig)
-        AvatarPage(
-            stage, Session(source, layout, person, weights, method), model.name if model else "default"
-        )
+        session = Session(source, layout, person, weights, method)
+        AvatarPage(stage, session, model.name if model else "default", [LimitsDisplay] if limits else [])
         stage.run(browser)

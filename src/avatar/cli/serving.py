@@ -14,3 +14,4 @@ WebPort = Annotated[
     ),
 ]
 OpenBrowser = Annotated[bool, typer.Option("--browser/--no-browser", help="Open the page, on a desktop.")]
+ShowLimits = Annotated[bool, typer.Option("--limits", help="Draw the range of each limited joint.")]

@@ -6,11 +6,12 @@ from typing import Annotated
 import typer
 
 from avatar.cli.options import MethodName, ModelFile, UserFile, new_app
-from avatar.cli.serving import Host, OpenBrowser, WebPort
+from avatar.cli.serving import Host, OpenBrowser, ShowLimits, WebPort
 from avatar.elbow.model import load_model
 from avatar.formats.read import read_recording
 from avatar.pipeline import user_for
 from avatar.scene.layout import Layout
+from avatar.viewer.limits import LimitsDisplay
 from avatar.viewer.page import AvatarPage
 from avatar.viewer.server import LOOPBACK
 from avatar.viewer.session import Session
@@ -26,6 +27,7 @@ def view(
     user: UserFile = None,
     model: ModelFile = None,
     method: MethodName = "network",
+    limits: ShowLimits = False,
     host: Host = LOOPBACK,
     port: WebPort = None,
     browser: OpenBrowser = True,
@@ -35,5 +37,5 @@ def view(
     person, weights = user_for(recording, user), load_model(model)
     with Stage(source.name, host, port) as stage:
         session = Session(Playback(stage, recording), Layout(), person, weights, method)
-        AvatarPage(stage, session, model.name if model else "default")
+        AvatarPage(stage, session, model.name if model else "default", [LimitsDisplay] if limits else [])
         stage.run(browser)

@@ -49,6 +49,8 @@ class Layout:
 def read_layout(path: PathName | None = None) -> Layout:
     """Read a scene file; by default, the one that ships."""
     settings = read_settings(path or resource("config/scene.yaml"), _KEYS)
+    if not list(settings):
+        raise settings.error("objects", "is empty; for a bare floor, write `objects: []`")
     settings.check_version(VERSION)
     floor = settings.number("floor", Layout.floor)
     if not 1 <= floor <= MAX_FLOOR:

@@ -1,4 +1,7 @@
-"""What the simulated person does: a seeded string of gestures, each a few key postures."""
+"""What the simulated person does: a seeded string of gestures, each a few key postures.
+
+The elbows' swivels are near those of people in CMU's captures whose wrists are in the same places.
+"""
 
 import math
 from collections.abc import Iterator
@@ -22,14 +25,14 @@ class Arm(NamedTuple):
     forward: float
     out: float
     up: float
-    swivel: float = 0.45
+    swivel: float = 0.25
     pronation: float = 0.5
     flexion: float = -0.1
     deviation: float = -0.05
 
 
 READY = Arm(0.46, 0.03, -0.58)
-HANGING = Arm(0.17, 0.13, -0.94, pronation=0.1, flexion=0.1)
+HANGING = Arm(0.17, 0.13, -0.94, swivel=0.0, pronation=0.45, flexion=0.05)
 
 
 class Key(NamedTuple):
@@ -77,8 +80,8 @@ def _watching(arm: Arm) -> tuple[float, float]:
 
 def _wave(random: Generator) -> Iterator[Key]:
     torso, gaze = (random.uniform(-0.25, 0.1), 0.0, -0.05), (random.uniform(-0.1, 0.2), -0.03)
-    inward = Arm(0.42, 0.24, 0.34, swivel=0.6, pronation=1.15, flexion=-0.3, deviation=0.15)
-    outward = Arm(0.38, 0.52, 0.28, swivel=0.25, pronation=1.25, flexion=-0.3, deviation=-0.3)
+    inward = Arm(0.42, 0.24, 0.34, swivel=0.85, pronation=0.9, flexion=-0.2, deviation=0.15)
+    outward = Arm(0.38, 0.52, 0.28, swivel=0.6, pronation=1.0, flexion=-0.2, deviation=-0.3)
     yield Key(1.0, -0.15, HANGING, outward, torso, gaze)
     for arm in (inward, outward) * random.integers(2, 4):
         yield Key(0.44, -0.12, HANGING, arm, torso, gaze)
@@ -88,7 +91,7 @@ def _wave(random: Generator) -> Iterator[Key]:
 def _fetch(random: Generator) -> Iterator[Key]:
     """Take something from one side of a table and put it down on the other."""
     for azimuth, turn in ((random.uniform(0.3, 0.7), -0.3), (random.uniform(-0.45, -0.15), 0.4)):
-        arm = _aimed(azimuth, random.uniform(-0.5, -0.2), 0.93, swivel=0.6, pronation=0.7, flexion=-0.25)
+        arm = _aimed(azimuth, random.uniform(-0.5, -0.2), 0.93, swivel=0.5, pronation=0.7, flexion=-0.15)
         yield Key(1.1, 0.25, HANGING, arm, (turn, random.uniform(0.12, 0.28), -0.2 * turn), _watching(arm))
         yield Key(0.8, -0.25, HANGING, Arm(0.5, -0.05, -0.36), gaze=(0.0, 0.25))
 
@@ -97,15 +100,8 @@ def _explain(random: Generator) -> Iterator[Key]:
     """Talk with open hands."""
     for beat in range(4):
         wide = beat % 2
-        left, right = (
-            Arm(
-                *random.normal((0.52, -0.1 + 0.42 * wide, -0.34 - 0.1 * wide), 0.045),
-                swivel=0.45 - 0.45 * wide,
-                pronation=-0.9 * wide,
-                flexion=0.1 - 0.4 * wide,
-            )
-            for _ in range(2)
-        )
+        arm = Arm(0.5, 0.32, -0.44, 0.1, -0.7, -0.15) if wide else Arm(0.52, -0.1, -0.34, 0.3, 0.2, 0.1)
+        left, right = (Arm(*random.normal(arm, 0.045)) for _ in range(2))
         torso, gaze = random.normal(0.0, (0.1, 0.025, 0.03)), random.normal(0.0, (0.15, 0.07))
         yield Key(0.6 if beat else 0.8, 0.25 * wide - 0.1, left, right, tuple(torso), tuple(gaze))
 
@@ -119,9 +115,9 @@ def _point(random: Generator) -> Iterator[Key]:
 
 def _lift(random: Generator) -> Iterator[Key]:
     """Move a box from low on one side to a shelf on the other."""
-    low = Arm(0.72, -0.03, -0.55, swivel=0.4, pronation=-0.2, flexion=-0.15)
-    near = Arm(0.52, -0.03, -0.38, swivel=0.45, pronation=-0.25, flexion=-0.25)
-    high = Arm(0.84, -0.03, random.uniform(0.1, 0.35), swivel=0.45, pronation=-0.25, deviation=-0.25)
+    low = Arm(0.72, -0.03, -0.55, swivel=0.2, pronation=0.0, flexion=-0.15)
+    near = Arm(0.52, -0.03, -0.38, swivel=0.3, pronation=-0.1, flexion=-0.25)
+    high = Arm(0.84, -0.03, random.uniform(0.1, 0.35), swivel=0.5, pronation=-0.2, deviation=-0.25)
     turn = random.uniform(0.3, 0.6)
     yield Key(1.1, 0.2, low, low, (turn, 0.35, 0.0), (0.05, 0.35))
     yield Key(1.0, -0.4, near, near, gaze=(-0.3, 0.1))
@@ -130,7 +126,7 @@ def _lift(random: Generator) -> Iterator[Key]:
 
 
 def _reach_up(random: Generator) -> Iterator[Key]:
-    arm = _aimed(random.uniform(0.1, 0.6), random.uniform(0.8, 1.1), 0.95, swivel=0.7, pronation=0.7)
+    arm = _aimed(random.uniform(0.1, 0.6), random.uniform(0.8, 1.1), 0.95, swivel=0.95, pronation=0.7)
     yield Key(1.3, 0.4, HANGING, arm, (0.15, -0.05, -0.12), _watching(arm))
     yield Key(1.2, -0.1, gaze=(-0.1, 0.25))
 
@@ -138,13 +134,13 @@ def _reach_up(random: Generator) -> Iterator[Key]:
 def _sweep(random: Generator) -> Iterator[Key]:
     """Present the room, with the palm up."""
     across = Arm(0.52, -0.35, -0.28, swivel=0.6, pronation=-0.4, flexion=0.2)
-    aside = _aimed(random.uniform(0.9, 1.2), -0.3, 0.9, swivel=0.05, pronation=-0.9, flexion=-0.25)
+    aside = _aimed(random.uniform(0.9, 1.2), -0.3, 0.9, swivel=0.2, pronation=-0.9, flexion=-0.15)
     yield Key(0.9, -0.1, HANGING, across, (0.25, 0.03, 0.0), (0.1, 0.1))
     yield Key(1.3, 0.35, HANGING, aside, (-0.4, 0.0, 0.04), _watching(aside))
 
 
 def _stretch(random: Generator) -> Iterator[Key]:
-    high = _aimed(0.9, random.uniform(0.9, 1.1), 0.92, swivel=0.9, pronation=0.6, flexion=-0.3)
+    high = _aimed(0.9, random.uniform(0.9, 1.1), 0.92, swivel=1.0, pronation=0.6, flexion=-0.3)
     wide = _aimed(1.25, -0.05, 0.95, swivel=0.6, pronation=0.5)
     yield Key(1.4, 0.2, high, high, (0.0, -0.1, 0.0), (0.0, -0.3))
     yield Key(1.1, -0.45, wide, wide)
@@ -153,6 +149,6 @@ def _stretch(random: Generator) -> Iterator[Key]:
 
 def _inspect(random: Generator) -> Iterator[Key]:
     """Look at a wristwatch."""
-    arm = Arm(0.5, -0.3, random.uniform(-0.25, -0.12), swivel=1.0, pronation=0.7, flexion=0.2)
+    arm = Arm(0.5, -0.3, random.uniform(-0.25, -0.12), swivel=0.8, pronation=0.8, flexion=0.15)
     yield Key(1.0, 0.7, HANGING, arm, (0.05, 0.05, 0.0), _watching(arm))
     yield Key(0.9, -0.1)

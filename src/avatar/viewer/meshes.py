@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -83,7 +83,7 @@ def _load(shape: Shape) -> Iterator[Mesh]:
         return
     for part in scene.dump():
         if isinstance(part, trimesh.Trimesh) and len(part.faces):
-            paint = getattr(part.visual, "material", part.visual)
+            paint: Any = getattr(part.visual, "material", part.visual)
             red, green, blue = map(int, paint.main_color[:3]) if part.visual and part.visual.defined else GREY
             faces = part.faces if np.prod(shape.size) > 0 else part.faces[:, ::-1]
             yield Mesh(part.vertices * shape.size, faces, (red, green, blue), flat=True)

@@ -48,12 +48,14 @@ class AvatarPage:
     def _draw(self, now: float) -> None:
         session = self._session
         if session.user != self._user:
-            for display in (self._body, *self._extras):
-                display.remove()
+            self._body.remove()
+            for extra in self._extras:
+                extra.remove()
             self._dress()
         session.step(now)
         self._body.update(session.poses, session.true_elbows, self._camera.from_the_eyes)
-        for extra in (self._scene, *self._extras):
+        self._scene.update(session.poses)
+        for extra in self._extras:
             extra.update(session.poses)
         self._handles.update(self._camera.from_the_eyes)
         self._camera.update(session.poses.targets.frame)

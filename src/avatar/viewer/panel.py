@@ -20,7 +20,7 @@ from avatar.pipeline import METHODS
 from avatar.trackers.puppet import CONTROLS, KEYS
 from avatar.viewer.camera import Camera
 from avatar.viewer.session import Session
-from avatar.viewer.stage import Stage
+from avatar.viewer.stage import Stage, set_value
 
 _VIEWS = ("outside", "from the eyes")
 _PARTS = [role.replace("_", " ") for role in ROLES]
@@ -45,7 +45,7 @@ class Panel:
 
     def __init__(self, stage: Stage, session: Session, camera: Camera, model_name: str) -> None:
         self._stage, self._session, self._camera = stage, session, camera
-        self._help: viser.GuiModalHandle | None = None
+        self._close_help: Callable[[], None] | None = None
         self._models = {name: load_model(name) for name in SHIPPED} | {
             model_name: session.avatar.predictor.model
         }
@@ -115,7 +115,8 @@ class Panel:
     def _offer(self, name: str, model: Model) -> None:
         self._session.configure(model=model)
         self._models[name] = model
-        self._model.options, self._model.value = tuple(self._models), name
+        self._model.options = tuple(self._models)
+        set_value(self._model, name)
 
     def _next_method(self) -> None:
         self._session.configure(method=METHODS[METHODS.index(self._session.avatar.method) + 1 - len(METHODS)])
@@ -138,28 +139,31 @@ class Panel:
         )
 
     def _toggle_help(self) -> None:
-        if self._help is not None:
-            self._help.close()
-            self._help = None
+        if self._close_help is not None:
+            self._close_help()
+            self._close_help = None
             return
         rows = "".join(
             f"<tr><td style='padding-right: 1em'><b>{html.escape(keys)}</b></td><td>{meaning}</td></tr>"
             for keys, meaning in (*CONTROLS, *_PAGE_CONTROLS)
         )
-        with self._stage.gui.add_modal("Controls") as self._help:
+        with self._stage.gui.add_modal("Controls") as modal:
+            self._close_help = modal.close
             self._stage.gui.add_html(f"<div style='font-size: 0.8em'>{_MOUSE}<table>{rows}</table></div>")
             self._stage.gui.add_button("Close").on_click(self._stage.queued(lambda _: self._toggle_help()))
 
     def _redraw(self, _now: float) -> None:
         session = self._session
-        self._method.value, self._tracking.value = session.avatar.method, session.tracking
-        self._part.value, self._view.value = _PARTS[session.puppet.chosen], _VIEWS[self._camera.from_the_eyes]
-        self._height.value = _height(session.user)
+        set_value(self._method, session.avatar.method)
+        set_value(self._tracking, session.tracking)
+        set_value(self._part, _PARTS[session.puppet.chosen])
+        set_value(self._view, _VIEWS[self._camera.from_the_eyes])
+        set_value(self._height, _height(session.user))
         errors = 100 * np.linalg.norm(session.poses.elbows - session.true_elbows, axis=1)
         known = [
             f"{side} {error:.1f}" for side, error in zip("LR", errors, strict=True) if np.isfinite(error)
         ]
-        self._error.value = f"{'   '.join(known)} cm" if known else "no true elbow"
+        set_value(self._error, f"{'   '.join(known)} cm" if known else "no true elbow")
 
 
 def _height(user: User) -> float:

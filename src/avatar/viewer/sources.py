@@ -11,7 +11,7 @@ from avatar.formats.recording import Recording
 from avatar.formats.user import User
 from avatar.pipeline import Poses, user_for
 from avatar.trackers.simulated import simulate
-from avatar.viewer.stage import Stage
+from avatar.viewer.stage import Stage, set_value
 from avatar.viewer.timeline import Timeline
 
 if TYPE_CHECKING:
@@ -123,4 +123,4 @@ class Live(Source):
 
     def _report(self, _now: float) -> None:
         roles = (f"{health.role}: {health.state}, {health.rate:.0f} Hz" for health in self._rig.report())
-        self._health.value = "\n".join([self._rig.status, *roles]).strip()
+        set_value(self._health, "\n".join([self._rig.status, *roles]).strip())

@@ -44,6 +44,11 @@ def pose_of(handle: viser.SceneNodeHandle) -> Array:
     return np.array([*handle.position, *np.roll(handle.wxyz, -1)])
 
 
+def set_value(control: Any, value: object) -> None:
+    """Change what a control on the panel shows. mypy takes viser's `value` for read-only."""
+    control.value = value
+
+
 @dataclass
 class _Animation:
     callback: Callable[[float], None]
@@ -153,7 +158,7 @@ class Stage:
                 time.sleep(max(0.001, now + 1.0 / FRAME_RATE - time.monotonic()))
 
     def _lay_floor(self) -> viser.BatchedMeshHandle:
-        """Tiles that fade with distance. viser's fog would do that too, but it breaks the drawing of lines."""
+        """Tiles that fade with distance. viser's fog would do that, but it breaks the drawing of lines."""
         light, dark = tile_centres(2 * _FLOOR_RADIUS)
         centres = np.concatenate([light, dark])
         opacities = np.clip(1.4 * (1 - np.linalg.norm(centres, axis=1) / _FLOOR_RADIUS), 0, 1) ** 2

@@ -5,7 +5,7 @@ import viser
 
 from avatar.formats.recording import TAKE_GAP
 from avatar.geometry import Array
-from avatar.viewer.stage import Stage
+from avatar.viewer.stage import Stage, set_value
 
 _SPEEDS = {"1/10": 0.1, "1/4": 0.25, "1/2": 0.5, "1": 1.0, "2": 2.0, "4": 4.0}
 
@@ -40,7 +40,7 @@ class Timeline:
         self._playing = playing
         self._button.label = "Pause" if playing else "Play"
         self._button.icon = viser.Icon.PLAYER_PAUSE if playing else viser.Icon.PLAYER_PLAY
-        self._slider.value = round(float(self._time[self.index]), 2)
+        set_value(self._slider, round(float(self._time[self.index]), 2))
 
     def seek(self, seconds: float) -> None:
         """Go to the last frame at or before `seconds` from the start."""
@@ -70,4 +70,4 @@ class Timeline:
 
     def _redraw(self, _now: float) -> None:
         if self._playing:
-            self._slider.value = round(float(self._time[self.index]), 2)
+            set_value(self._slider, round(float(self._time[self.index]), 2))

@@ -1,0 +1,58 @@
+import signal
+import subprocess
+import sys
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
+
+import pytest
+
+from avatar.formats.tracker_csv import write_tracker_csv
+from avatar.trackers.simulated import simulate
+from tests.trackers.emulators import Fastrak
+from tests.trackers.motion import waving
+
+WITHOUT_TORCH = "import sys; sys.modules['torch'] = None; from avatar.cli.main import main; main()"
+
+
+def start(*arguments):
+    command = [sys.executable, "-c", WITHOUT_TORCH, *map(str, arguments), "--port", "0"]
+    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+
+
+def assert_serves(*arguments):
+    with start(*arguments) as process:
+        try:
+            said = []
+            while not said or not said[-1].startswith("Open "):
+                said.append(process.stdout.readline())
+                assert said[-1], "".join(said)
+            address = urlsplit(said[-1].split()[1])
+            assert address.hostname == "127.0.0.1"
+            connection = HTTPConnection(address.hostname, address.port)
+            connection.request("GET", "/")
+            assert b"<html" in connection.getresponse().read()
+            process.send_signal(signal.SIGINT)
+            assert (process.stdout.read(), process.wait()) == ("", 0)
+        finally:
+            process.kill()
+
+
+def test_the_demo_serves_on_loopback_without_torch_and_stops_quietly():
+    assert_serves("demo")
+
+
+def test_the_demo_opens_a_tracker(tmp_path):
+    with Fastrak(tmp_path, waving()) as device:
+        assert_serves("demo", "--tracker", "fastrak", "--tracker-port", device.port)
+
+
+def test_view_serves_a_file(tmp_path):
+    write_tracker_csv(tmp_path / "take.csv", simulate(duration=1))
+    assert_serves("view", tmp_path / "take.csv", "--limits")
+
+
+@pytest.mark.parametrize("arguments", [("view", "missing.csv"), ("demo", "--scene", "missing.yaml")])
+def test_a_missing_file_is_one_line(arguments):
+    with start(*arguments) as process:
+        assert process.stdout.read() == f"avatar {arguments[0]}: {arguments[-1]}: No such file or directory\n"
+        assert process.wait() == 1
