@@ -18,7 +18,7 @@ setup(
     python_requires=">=3.10",
     package_dir={"": "src"},
     packages=find_packages("src"),
-    package_data={"": ["py.typed", "*.pyi", "*.safetensors", "*.html", "*.js", "*.css"]},
+    package_data={"": ["py.typed", "*.pyi", "*/*.safetensors", "*.html", "*.js", "*.css"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/avatar"]),
         ("share/avatar", ["package.xml"]),
@@ -26,15 +26,15 @@ setup(
     ],
     install_requires=[
         "c3d",
-        "ezc3d",
+        "cryptography",
         "jinja2",
         "matplotlib",
-        "mcap",
+        "mcap>=1.6",
         "numba>=0.60",
         "numpy>=1.26",
-        "polars",
+        "polars>=1.20",
+        "pycollada",
         "pyserial",
-        "python-osc",
         "pyyaml",
         "rich",
         "rosbags",
@@ -42,8 +42,10 @@ setup(
         "scipy",
         "transforms3d",
         "typer",
-        "viser",
+        "viser>=1.1,<1.2",
+        "websockets>=13",
         "xacro",
+        "zstandard",
     ],
     extras_require={
         "train": ["torch"],
@@ -53,7 +55,7 @@ setup(
     entry_points={
         "console_scripts": [
             "avatar = avatar.cli.main:main",
-            *(f"{node} = avatar.nodes.{node}:main" for node in NODES),
+            *(f"{node} = avatar.nodes:main" for node in NODES),
         ]
     },
 )

@@ -65,7 +65,7 @@ def neck_angles(eyes: Vec, R_chest_head: Quat, shape: Array, bounds: Array, angl
 
 @kernel
 def bone_frames(arm: Arm, size: Size) -> tuple[Quat, float]:
-    """The upper arm's orientation in arm space (x down the bone, z the elbow's hinge), and the elbow's angle."""
+    """The upper arm's orientation in arm space (x down the bone, z the hinge), and the elbow's angle."""
     elbow, hinge = elbow_of(arm, size), vec.cross(arm.bend, arm.line)
     bone = vec.unit(vec.sub(elbow, arm.shoulder))
     inside, forearm = vec.cross(hinge, bone), vec.sub(wrist_of(arm), elbow)

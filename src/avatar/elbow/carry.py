@@ -10,15 +10,15 @@ from avatar.geometry import vector as vec
 from avatar.jit import State, kernel
 
 BLEND = 0.24
-"""The most seconds that a part takes to rejoin its tracker. After a shorter loss, it is as quick as the loss."""
+"""The most seconds that a part takes to rejoin its tracker. After a shorter loss, it takes that long."""
 
 CARRIED = np.dtype(
     [("pose", float, 7), ("velocity", float, 3), ("gap", float, 6), ("lost", float), ("blend", float)]
 )
-"""A part's last pose and velocity on its carrier, its gap to the tracker, and seconds lost and left to blend."""
+"""A part's pose and velocity on its carrier, its gap to the tracker, and seconds lost and left to blend."""
 
-_COAST = 0.13  # seconds in which a lost part slows down
-_SMOOTHING = 0.015  # seconds, for the velocity
+_COAST = 0.07  # seconds in which a lost part slows down
+_SMOOTHING = 0.007  # seconds, for the velocity
 _FASTEST = 4.0  # metres a second
 
 
@@ -27,7 +27,7 @@ def start(state: State, position: Vec, orientation: Quat) -> None:
     """Begin a take with the part here on its carrier, where it stays until it is seen."""
     vec.store(state.pose, position)
     quat.store(state.pose, orientation)
-    state.velocity.fill(0.0)
+    vec.store(state.velocity, vec.ZERO)
     state.lost = state.blend = 0.0
 
 

@@ -21,17 +21,20 @@ BELIEF = np.dtype(
 )
 """The means; the covariance of position and velocity, alike on each axis; and the share of the bias known."""
 
-_JITTER = 1.6e-4  # seconds: the jitter's spectral density, as a multiple of the network's variance
-_AGILITY = 0.1  # m²/s³: the spectral density of the elbow's acceleration beside a steady wrist
-_FOLLOW = 4.0  # 1/s: what the wrist's unforeseen velocity, squared, adds to that
-_WRIST_MEMORY = 0.04  # seconds
+_JITTER = 1.5e-3  # seconds: the jitter's spectral density, as a multiple of the network's variance
+_AGILITY = 0.02  # m²/s³: the spectral density of the elbow's acceleration beside a steady wrist
+_FOLLOW = 5.0  # 1/s: what the wrist's unforeseen velocity, squared, adds to that
+_WRIST_MEMORY = 0.03  # seconds
 _MEASURED = 0.003**2  # m²: an elbow tracker's variance
 _BIAS_MEMORY = 0.4  # seconds
 
 
 @kernel
-def update(belief: State, predicted: Vec, covariance: Array, measured: Vec, wrist: Vec, dt: float) -> Vec:
-    """The filtered elbow. `measured` is NaN if absent, and `covariance` becomes the posterior's."""
+def update(belief: State, predicted: Vec, covariance: Array, measured: Vec, wrist: Vec, jitters: bool, dt: float) -> Vec:
+    """The filtered elbow. `measured` is NaN if absent, and `covariance` becomes the posterior's.
+
+    A prediction that never `jitters`, as a rule's does not, is followed at once.
+    """
     variance = (covariance[0, 0] + covariance[1, 1] + covariance[2, 2]) / 3.0
     _learn_bias(belief, vec.sub(predicted, measured), variance, dt)
     unknown = 1.0 - belief.known
@@ -43,12 +46,12 @@ def update(belief: State, predicted: Vec, covariance: Array, measured: Vec, wris
     if math.isinf(dt):
         vec.store(belief.position, seen)
         vec.store(belief.wrist, wrist)
-        belief.velocity.fill(0.0)
-        belief.wrist_velocity.fill(0.0)
+        vec.store(belief.velocity, vec.ZERO)
+        vec.store(belief.wrist_velocity, vec.ZERO)
         belief.pp, belief.pv, belief.vv = variance, 0.0, 1.0
         return seen
     _advance(belief, _AGILITY + _FOLLOW * _surprise(belief, wrist, dt), dt)
-    _observe(belief, seen, _JITTER * variance * unknown / dt)
+    _observe(belief, seen, _JITTER * variance * unknown / dt if jitters else 0.0)
     return vec.load(belief.position)
 
 
@@ -65,7 +68,7 @@ def _learn_bias(belief: State, error: Vec, variance: float, dt: float) -> None:
 
 @kernel
 def _surprise(belief: State, wrist: Vec, dt: float) -> float:
-    """The square of the wrist's departure from its recent velocity: when the wrist darts, so may the elbow."""
+    """The wrist's departure from its recent velocity, squared: when the wrist darts, so may the elbow."""
     miss = vec.sub(wrist, vec.along(vec.load(belief.wrist), vec.load(belief.wrist_velocity), dt))
     kept = math.exp(-dt / _WRIST_MEMORY)
     vec.store(belief.wrist, vec.along(wrist, miss, -kept * kept))

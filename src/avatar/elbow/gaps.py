@@ -26,7 +26,7 @@ _FORGET = 1.0  # seconds in which a lost chest gives way to its estimate
 
 
 class Gaps(NamedTuple):
-    """What `fill_gaps` remembers: each part on its carrier, the last head and chest, and the torso's estimate."""
+    """What `fill_gaps` remembers: each part on its carrier, the last head and chest, and the estimate."""
 
     carried: np.ndarray
     last: Array

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from avatar.body.arm import elbow_towards
 from avatar.body.arm_space import Size, handedness, point_to_world, pose_to_arm, relaxed_shoulder
 from avatar.body.calibrated import calibrate, mounting
-from avatar.elbow import classic, features, network
+from avatar.elbow import classic, features, jitter, network
 from avatar.elbow import filter as elbow_filter
 from avatar.elbow.gaps import Gaps, fill_gaps, new_gaps
 from avatar.elbow.model import Model, load_model
@@ -38,6 +38,7 @@ class _Arms(NamedTuple):
     size: Size
     mounts: Array
     guard: Array
+    tracks: np.ndarray
     clock: Array
     network: network.Network
     memory: np.ndarray
@@ -54,6 +55,7 @@ class Predictor:
             self.user.size,
             mounting(self.user),
             new_guard(),
+            np.zeros(2, jitter.TRACK),
             np.full(1, np.nan),
             network.pack(self.model.arm, sigmoid=self.model.is_classic),
             np.zeros(2, features.MEMORY),
@@ -97,6 +99,8 @@ def _predict_all(
         frame, dt = frames[row], time_step(arms.clock, times[row])
         calibrate(arms.mounts, raw[row], frame)
         guard_frame(arms.guard, times[row], frame)
+        for side in range(2):
+            jitter.calm(arms.tracks[side], frame[HAND + side], dt)
         fill_gaps(gaps, frame, arms.size, dt, tracked[row])
         outputs = _run_network(arms, frame, not tracked[row, CHEST], dt)
         for side in range(2):
@@ -104,7 +108,7 @@ def _predict_all(
             shoulder, elbow = _predict_arm(arms, method, outputs[side], frame, side, spread)
             measured, wrist = vec.load(frame[ELBOW + side]), vec.load(frame[HAND + side])
             doubt = _LOST_SPREAD * math.tanh(4.0 * gaps.carried[HAND + side].lost)
-            elbow = elbow_filter.update(arms.beliefs[side], elbow, spread, measured, wrist, dt)
+            elbow = elbow_filter.update(arms.beliefs[side], elbow, spread, measured, wrist, method == _NETWORK, dt)
             for i in range(3):
                 spread[i, i] += doubt * doubt * (1.0 - arms.beliefs[side].known)
             for role, point in ((ELBOW + side, elbow), (SHOULDER + side, shoulder)):
