@@ -21,7 +21,6 @@ from avatar.formats.user_file import user_to_yaml, write_user
 from avatar.nodes._messages import from_transform
 from avatar.nodes._streams import LATCHED
 from avatar.pipeline import JOINTS, Avatar
-from avatar.resources import resource
 from avatar.trackers.mounting import Mounting, offset
 from tests.ros.body import MOTION, SECOND, Body, stamp_of
 
@@ -74,8 +73,8 @@ def test_method_model_user_and_tracking_change_while_running(graph, tmp_path):
         assert graph.set("elbow_predictor", method=method).successful
         assert_solves_like(body, Avatar(method=method))
 
-    classic = resource("src/avatar/elbow/weights/2002.safetensors")
-    assert graph.set("elbow_predictor", model=str(classic)).successful
+    classic = "2002"
+    assert graph.set("elbow_predictor", model=classic).successful
     assert_solves_like(body, Avatar(model=classic))
 
     file = tmp_path / "me.yaml"
@@ -86,7 +85,7 @@ def test_method_model_user_and_tracking_change_while_running(graph, tmp_path):
         body.connect()
         assert_solves_like(body, Avatar(user))
 
-    assert "missing.yaml" in graph.set("elbow_predictor", model=str(classic), user="missing.yaml").reason
+    assert "missing.yaml" in graph.set("elbow_predictor", model=classic, user="missing.yaml").reason
     assert "me.yaml" in graph.set("elbow_predictor", model=str(file), user="").reason
     assert_solves_like(body, Avatar(TALL))
 
@@ -144,10 +143,15 @@ def test_the_graph_recovers_from_restarts_clock_jumps_floods_and_stalls(graph, t
     body.connect()
     assert_solves_like(body, avatar)
 
-    for start in (2 * 10**18, 5 * SECOND, 5 * SECOND):  # far ahead, far back, and a bag that loops
-        stamps = (start + np.rint(SHORT_TAKE.time * 1e9).astype(int)).tolist()
+    for start in (2 * 10**18, 0, 0):  # far ahead, far back, and a bag that loops
+        stamps = (start + np.rint(MOTION.time[: len(SHORT_TAKE)] * 1e9).astype(int)).tolist()
         live = [body.step(*row) for row in zip(stamps, SHORT_TAKE.frames, strict=True)]
         assert_allclose(live, avatar.solve(SHORT_TAKE).joints, atol=1e-3)
+
+    now = graph.node.now()
+    for _ in range(2):  # a driver that does not stamp its messages
+        body.trackers.publish(0, MOTION.frames[0])
+    graph.wait(lambda: stamp_of(body.joints[-1]) > now)
 
     start = body.new_take()
     for step in range(1000):

@@ -4,10 +4,12 @@ import os
 import re
 import shutil
 import signal
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from rcl_interfaces.srv import GetParameters
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64, String
@@ -32,7 +34,7 @@ TALL = User.from_height(1.95)
 
 @pytest.fixture(scope="module")
 def inside(tmp_path_factory):
-    return build(tmp_path_factory.mktemp("workspace"), "--symlink-install")
+    return build(tmp_path_factory.mktemp("workspace"))
 
 
 @pytest.fixture
@@ -48,6 +50,11 @@ def pids(launched, name=r"\w+"):
     ]
 
 
+def described(urdfs, user):
+    """Whether the newest is that user's. A comment before the robot names the file that it came from."""
+    return urdfs and urdfs[-1].data.endswith(body_urdf(user, "avatar/").partition("<robot")[2])
+
+
 def assert_stops_cleanly(launched):
     assert not re.findall(r".*(?:WARN|ERROR|Traceback).*", launched.output)
     assert launched.interrupt() == 0
@@ -56,17 +63,21 @@ def assert_stops_cleanly(launched):
 
 
 def test_two_avatars_make_one_tf_tree_with_the_wrists_on_the_trackers(graph, launch, tmp_path):
-    write_bag(tmp_path / "a: 1.10", MOTION.withheld())
+    write_bag(tmp_path / "a: 1.10", MOTION[::6].withheld())
     write_user(tmp_path / "bob.yaml", TALL)
+    (tmp_path / "slow.yaml").write_text("/bob/simulated_tracker: {ros__parameters: {rate: 10}}")
     tf = graph.listen("/tf", TFMessage)
     static = graph.listen(
         "/tf_static", TFMessage, QoSProfile(depth=9, durability=DurabilityPolicy.TRANSIENT_LOCAL)
     )
-    launched = [launch("normal", "tracker:=a: 1.10"), launch("normal", "namespace:=bob", "user:=bob.yaml")]
+    launched = [
+        launch("normal", "tracker:=a: 1.10"),
+        launch("normal", "namespace:=bob", "user:=bob.yaml", "params:=slow.yaml"),
+    ]
 
     def hand_and_tracker(name):
         """Their poses in `world`, in the newest frame for which all of both chains has come."""
-        recent = [t for message in static + tf[-200:] for t in message.transforms]
+        recent = [t for message in static + tf[-100:] for t in message.transforms]
         hands = [t for t in recent if t.child_frame_id == f"{name}/right_hand"]
         if not hands:
             return None
@@ -101,8 +112,13 @@ def test_the_description_follows_the_user_and_killed_nodes_come_back(graph, laun
         graph.listen("joint_states", JointState),
         graph.listen("robot_description", String, LATCHED),
     )
-    launched = launch("normal")
-    graph.wait(lambda: urdfs and urdfs[-1].data == body_urdf(User.from_height(), "avatar/"))
+    (tmp_path / "mine.yaml").write_text(
+        "/**/elbow_predictor: {ros__parameters: {method: correction, model: 2002}}"
+    )
+    launched = launch("normal", "params:=mine.yaml", "method:=rule")
+    given = graph.call("elbow_predictor/get_parameters", GetParameters, names=["method", "model"]).values
+    assert (given[0].string_value, given[1].integer_value) == ("rule", 2002)
+    graph.wait(lambda: described(urdfs, User.from_height()))
     for name in ("simulated_tracker", "elbow_predictor", "ik_correction"):
         graph.wait(lambda: joints)
         os.kill(pids(launched, name)[0], signal.SIGKILL)
@@ -111,12 +127,11 @@ def test_the_description_follows_the_user_and_killed_nodes_come_back(graph, laun
         joints.clear()
     graph.wait(lambda: joints)
 
-    tall = body_urdf(TALL, "avatar/")
     assert graph.set("elbow_predictor", user="me.yaml").successful
-    graph.wait(lambda: urdfs[-1].data == tall)
+    graph.wait(lambda: described(urdfs, TALL))
     urdfs.clear()
     os.kill(pids(launched, "robot_state_publisher")[0], signal.SIGKILL)
-    graph.wait(lambda: urdfs and urdfs[-1].data == tall)
+    graph.wait(lambda: described(urdfs, TALL))
     assert launched.interrupt() == 0
 
 
@@ -149,14 +164,14 @@ def test_testing_records_a_bag_that_the_ros_tools_accept(graph, launch, tmp_path
 
 
 def test_our_bags_play_and_those_of_ros2_bag_record_solve(graph, tmp_path):
-    write_bag(tmp_path / "ours", type(MOTION)(MOTION.time, MOTION.frames, TALL)[:60])
+    write_bag(tmp_path / "ours", replace(MOTION[30:90], user=TALL))
     body = Body(graph)
     recorder = graph.run("ros2", "bag", "record", "--regex", "/avatar/", "--output", "theirs")
     graph.wait(lambda: "'/avatar/trackers'" in recorder.output and "'/avatar/calibration'" in recorder.output)
     graph.run("ros2", "bag", "play", "--loop", "ours")
-    graph.wait(lambda: sum(stamp_of(message) == 10**9 // 2 for message in body.joints) > 2)
+    graph.wait(lambda: sum(stamp_of(message) == 10**9 for message in body.joints) > 2)
     recorder.interrupt()
 
     theirs = read_recording(tmp_path / "theirs")
     assert theirs.user == body.user == TALL
-    assert_allclose(theirs.takes()[-2].frames[-1], MOTION.frames[59])
+    assert_allclose(theirs.takes()[-2].frames[-1], MOTION.frames[89])

@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+from diagnostic_msgs.msg import DiagnosticArray
 from numpy.testing import assert_allclose
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Joy
@@ -27,6 +28,7 @@ def test_replay_loops_on_the_ros_clock_with_the_files_person_and_no_buttons(grap
     write_bag(tmp_path / "bag", replace(UNSTEADY, buttons=np.ones((5, 6))))
     frames, buttons = frames_on(graph, "trackers"), graph.listen("buttons", Joy)
     users, started = graph.listen("tracker_calibration", String, LATCHED), graph.node.now()
+    health = graph.listen("/diagnostics", DiagnosticArray)
     node = graph.start("replay_tracker", file=tmp_path / "bag", speed=2)
     graph.wait(lambda: len(frames) >= 8 and users)
 
@@ -37,6 +39,7 @@ def test_replay_loops_on_the_ros_clock_with_the_files_person_and_no_buttons(grap
     assert (np.isclose(steps, expected) | (steps > expected + 0.09)).all()  # exact, unless the node stalled
     assert user_from_yaml(users[0].data) == UNSTEADY.user
     assert not buttons
+    graph.wait(lambda: "avatar/replay_tracker: head" in [s.name for m in health for s in m.status])
     assert node.interrupt() == 0
 
 

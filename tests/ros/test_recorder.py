@@ -1,6 +1,7 @@
 import resource
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -27,7 +28,7 @@ def one_arm(recording):
     frames = np.full_like(recording.frames, np.nan)
     rows = [HEAD, CHEST, HAND + 1, ELBOW + 1]
     frames[:, rows] = recording.frames[:, rows]
-    return type(recording)(recording.time, frames, recording.user)
+    return replace(recording, frames=frames)
 
 
 def press(graph, buttons, name):

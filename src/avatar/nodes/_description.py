@@ -13,7 +13,7 @@ _PUBLISHER = "robot_state_publisher"
 class Description:
     """Watches `robot_description`, and sets the parameter behind it for as long as it is not ours.
 
-    So it does not matter which node starts first, or restarts.
+    So it does not matter which node starts first, or restarts. A robot's description is left alone.
     """
 
     def __init__(self, node: AvatarNode) -> None:
@@ -28,7 +28,7 @@ class Description:
         self._retry.reset()
 
     def _hear(self, message: String) -> None:
-        self._published = message.data
+        self._published = message.data if '<robot name="avatar"' in message.data else ""
         self._retry.reset()
 
     def _correct(self) -> None:

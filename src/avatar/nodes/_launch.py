@@ -7,15 +7,17 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 import yaml
+from launch.action import Action
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, RegisterEventHandler, Shutdown
 from launch.event_handlers import OnShutdown
 from launch.events.process import ProcessExited
+from launch.launch_context import LaunchContext
+from launch.launch_description import LaunchDescription
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from avatar.errors import AvatarError
 from avatar.resources import resource
-from launch import Action, LaunchContext, LaunchDescription
 
 DRIVERS = sorted(
     path.stem.removesuffix("_tracker") for path in Path(__file__).parent.glob("[a-z]*_tracker.py")
@@ -59,11 +61,12 @@ def value(context: LaunchContext, name: str) -> str:
     return context.launch_configurations[name]
 
 
-def node(context: LaunchContext, executable: str, /, **parameters: Any) -> Node:
+def node(context: LaunchContext, executable: str, /, *, namespace: str = "", **parameters: Any) -> Node:
     """A node that restarts if it dies, and stops the launch if it refuses what the user gave it.
 
     Its parameters come from config/nodes.yaml, the mode's files, the `params` argument,
-    and those of `parameters` that are not empty. Each overrides those before.
+    and those of `parameters` that are not empty. Each overrides those before. `namespace` is within the
+    avatar's.
     """
     files = [
         resource(f"config/{name}.yaml") for name in ("nodes", *context.get_locals_as_dict().get("modes", ()))
@@ -79,7 +82,7 @@ def node(context: LaunchContext, executable: str, /, **parameters: Any) -> Node:
     return Node(
         package=executable if executable == _STATE_PUBLISHER else "avatar",
         executable=executable,
-        namespace=value(context, "namespace"),
+        namespace=str(PurePosixPath(value(context, "namespace"), namespace)),
         parameters=[*files, {"use_sim_time": value(context, "use_sim_time") == "true", **given}],
         additional_env={"OPENBLAS_NUM_THREADS": "1"},
         output="screen",
@@ -118,7 +121,7 @@ def describe_session(*modes: str) -> LaunchDescription:
     """Training or testing: the avatar with a recorder and the monitor, set up by `config/<mode>.yaml`."""
 
     def actions(context: LaunchContext) -> list[Action]:
-        start = {"recording": True} if value(context, "recording") == "true" else {}
+        start: dict[str, Any] = {"recording": True} if value(context, "recording") == "true" else {}
         return [
             *avatar_graph(context, value(context, "scene"), modes),
             node(context, "recorder", output=value(context, "output"), **start),
@@ -137,7 +140,7 @@ def describe_session(*modes: str) -> LaunchDescription:
 def drivers(context: LaunchContext) -> list[Node]:
     """The nodes that the `tracker` argument names."""
     chosen, port = value(context, "tracker"), value(context, "port")
-    first = {"port": int(port) if port.isdigit() else port}
+    first: dict[str, Any] = {"port": int(port) if port.isdigit() else port}
     names = [name.strip() for name in chosen.split(",")]
     if set(names) <= set(DRIVERS):
         return [node(context, f"{name}_tracker", **({} if i else first)) for i, name in enumerate(names)]
@@ -148,9 +151,9 @@ def drivers(context: LaunchContext) -> list[Node]:
     return [node(context, "replay_tracker", file=chosen)]
 
 
-def state_publisher(context: LaunchContext, urdf: str) -> Node:
+def state_publisher(context: LaunchContext, urdf: str, namespace: str = "") -> Node:
     """`robot_state_publisher`, for every frame: by default it sends 20 a second, and none after a rewind."""
-    return node(context, _STATE_PUBLISHER, robot_description=urdf, ignore_timestamp=True)
+    return node(context, _STATE_PUBLISHER, namespace=namespace, robot_description=urdf, ignore_timestamp=True)
 
 
 def fixed_frame(context: LaunchContext, parent: str, child: str) -> Node:

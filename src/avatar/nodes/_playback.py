@@ -4,9 +4,11 @@ from collections.abc import Collection
 
 import numpy as np
 
-from avatar.formats.recording import ROLES, TAKE_GAP, Recording
+from avatar.formats.recording import ROLES, TAKE_GAP, Recording, empty_frames
+from avatar.nodes._health import HealthPublisher
 from avatar.nodes._node import AvatarNode
 from avatar.nodes._streams import ButtonPublisher, FramePublisher
+from avatar.trackers.health import Health
 
 NEW_TAKE = 1.1 * TAKE_GAP
 """Seconds. No pause is played for longer: this is enough to reset the pipeline."""
@@ -43,6 +45,9 @@ class Playback:
         self._frames, self._buttons = FramePublisher(node), ButtonPublisher(node)
         self._row, self._to_ros = 0, 0
         self._due: int | None = None
+        self._health, self._diagnostics = Health(), HealthPublisher(node)
+        self._health.see(0.0, empty_frames())  # compile before the clock starts
+        node.every(0.5, lambda: self._diagnostics.publish(self._health.report(node.now() * 1e-9)))
         self._timer = node.every(0.1, self._tick)
 
     def _tick(self) -> None:
@@ -67,6 +72,8 @@ class Playback:
         self._timer.reset()
 
     def _send(self, stamp: int) -> None:
-        self._frames.publish(stamp, self.recording.frames[self._row] * self._mask)
+        frame = self.recording.frames[self._row] * self._mask
+        self._frames.publish(stamp, frame)
+        self._health.see(stamp * 1e-9, frame)
         if self.recording.buttons is not None:
             self._buttons.publish(stamp, self.recording.buttons[self._row])

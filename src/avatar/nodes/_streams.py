@@ -55,9 +55,13 @@ def subscribe_frames(
 ) -> Subscription:
     """Call `callback(stamp, frame, tracked)` for each message. One without a stamp gets the time now."""
 
+    last = None
+
     def receive(data: bytes) -> None:
+        nonlocal last
         stamp, frame, tracked = decode(data)
-        callback(node.now() if stamp is None else stamp, frame, tracked)
+        unstamped, last = stamp == last == 0, stamp  # a single zero is just the start of a file
+        callback(node.now() if stamp is None or unstamped else stamp, frame, tracked)
 
     return node.create_subscription(TFMessage, topic, receive, qos, raw=True)
 
