@@ -2,7 +2,8 @@
 #
 # Each site is [segment, [x, y, z], looseness, labels]. The point is in the segment's frame on the right
 # side, in metres; the left mirrors y. `looseness` is how far from it a marker may well be. `labels` is a
-# pattern for a label in lower case, without its side, punctuation or a final number.
+# pattern for a label in lower case, without its side, punctuation or a final number. Where two
+# sites share a label, the motion decides between them.
 
 centre:
   sacrum: [pelvis, [-0.14, 0, 0.09], 0.025, "v?sacr(al|um)?|sac|vsac|s|root|midpsis?"]
@@ -39,6 +40,7 @@ sided:
   inner_elbow: [upper_arm, [0.29, -0.005, -0.05], 0.015, "elb(ow)?(med(ial)?|in|m)|med(ial)?(elbow|epi(condyle)?)|epimed|mel[b]?|hme|iel"]
   olecranon: [elbow, [0.02, -0.04, 0], 0.02, "olecran(on|e)|uoa"]
   forearm: [forearm, [0.12, 0, 0.04], 0.05, "frm|fra|fasuperior"]
+  upper_forearm: [elbow, [0.08, 0, 0.04], 0.05, "frm|fra"]
   inner_forearm: [forearm, [0.14, 0.035, -0.015], 0.05, "forearmfront"]
   outer_forearm: [forearm, [0.14, -0.04, 0], 0.05, "forearmback"]
   radius: [forearm, [0.245, 0.045, 0.015], 0.025, "wra|wrist(lat(eral)?|rad(ius|ial)?|in)|(fa)?radius|radi(al|us)styloid|rsp|iwr|wrr"]
@@ -64,7 +66,7 @@ sided:
   toe: [foot, [0.15, 0.005, -0.025], 0.03, "toe|fm2|mt2|2mt"]
   outer_toe: [foot, [0.125, -0.055, -0.045], 0.025, "mt5|5mt|5meta|fm5|vmh|toe(lat|out)|footlat(eral)?"]
   inner_toe: [foot, [0.14, 0.05, -0.045], 0.025, "mt1|1mt|fm1|fmh|toe(med|in)|footmed(ial)?"]
-  toe_tip: [toes, [0.06, 0.005, 0.015], 0.025, "toetip|hallux|bigtoe"]
+  toe_tip: [toes, [0.06, 0.005, 0.015], 0.025, "toe|toetip|hallux|bigtoe"]
 
 # Labels that name only a segment, as those of clusters do.
 segments:
@@ -78,3 +80,17 @@ segments:
   thigh: "th|thigh|femur"
   shank: "sk|sh|shank|tibia|calf"
   foot: "ft|foot"
+
+# For any other label that starts with one of these stems, the segments that it may be on.
+stems:
+  "head|skull|helmet": [head]
+  "ster|thora|chest|trunk|torso": [chest]
+  "pelv|sacr|iliac|waist": [pelvis]
+  "scap|acro|clav|shoulder": [chest, shoulder, upper_arm]
+  "arm|upperarm|humer|elbow|epic": [upper_arm, elbow, forearm]
+  "forearm|wrist|styl|ulna|radi": [elbow, forearm]
+  "hand|finger|index|thumb": [hand]
+  "thigh|femur|femor": [thigh]
+  "knee|patel": [thigh, shank]
+  "shank|tibia|fibul|ankle|malleo": [shank]
+  "foot|heel|toe|calc|metatar": [foot, toes]

@@ -3,7 +3,7 @@
   The upper body on a spine, a pelvis and legs, for marker capture. The root is midway between the hip
   joints. With all joints at zero it stands in a T. Equal angles give mirrored legs.
 -->
-<robot name="whole_body" xmlns:xacro="http://www.ros.org/wiki/xacro">
+<robot name="avatar" xmlns:xacro="http://www.ros.org/wiki/xacro">
   <xacro:arg name="prefix" default=""/>
   <xacro:arg name="shoulder" default="0.1858"/>
   <xacro:arg name="upper_arm" default="0.2958"/>

@@ -64,13 +64,19 @@ def new_capture(
         raise FileError(path, "has no marker positions")
     if len(names) > MAX_MARKERS:
         raise FileError(path, f"has more than the limit of {MAX_MARKERS} markers")
-    points[(points == 0).all(axis=2) | ~(np.abs(points) < 1e9).all(axis=2)] = np.nan
+    blank_missing(points)
     computed = computed or {}
     markers = [column for column in range(len(names)) if column not in computed]
     units = _units(units, _spacing(points[:: len(points) // 20 + 1, markers]))
     points *= UNITS[units]
     names = _distinct(names)
     return Capture(time, names, points, units, {names[column]: kind for column, kind in computed.items()})
+
+
+def blank_missing(points: Array) -> Array:
+    """Set to NaN, in place, each of `points` `(..., 3)` that is `0 0 0` or is not wholly a number."""
+    points[(points == 0).all(axis=-1) | ~(np.abs(points) < 1e9).all(axis=-1)] = np.nan
+    return points
 
 
 def _distinct(names: Sequence[str]) -> tuple[str, ...]:

@@ -37,7 +37,7 @@ def write_trc(path: PathName, capture: Capture) -> None:
     rate = f"{capture.rate:.8g}"
     header = [
         ["PathFileType", "4", "(X/Y/Z)", Path(path).name],
-        "DataRate CameraRate NumFrames NumMarkers Units OrigDataRate OrigDataStartFrame OrigNumFrames".split(),
+        ["DataRate", "CameraRate", "NumFrames", "NumMarkers", "Units", "OrigDataRate", "OrigDataStartFrame", "OrigNumFrames"],
         [rate, rate, frames, markers, capture.units, rate, 1, frames],
         ["Frame#", "Time", *(cell for name in capture.names for cell in (name, "", ""))],
         ["", "", *(f"{axis}{marker}" for marker in range(1, markers + 1) for axis in "XYZ")],

@@ -4,44 +4,61 @@ This is bundle adjustment. Each frame's posture is eliminated from the normal eq
 complement, which leaves a small system in what all the frames share.
 """
 
-from copy import copy
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from avatar.geometry import Array
+from avatar.geometry import vector as vec
 from avatar.geometry.poses import pose, transform
 from avatar.jit import kernel
 from avatar.kinematics.least_squares import LOWER, UPPER
 from avatar.kinematics.motion import jacobian
-from avatar.geometry import vector as vec
 from avatar.markers.body import USUAL_LENGTHS, usual_body
 from avatar.markers.rig import NOISE, Rig, marker_positions, new_rig
 from avatar.markers.sites import sites
 from avatar.markers.solve import OUTLIER, fit_frames, place
 
-_WORTH = 12  # Skin moves in step with the pose, so any number of frames is worth about this many.
 _LENGTH_SPREAD = 0.07  # Of a length, between people of one height.
-_SOFTNESS = 0.15  # The share of the joints' stiffness that acts, so that it hardly bends the body's shape.
 _USUAL = np.array(list(USUAL_LENGTHS.values()))
+_BOUNDS = (0.6 * _USUAL, 1.5 * _USUAL)
 
 
+@dataclass(eq=False)
 class Adjustment:
     """A body that is being shaped to `frames` `(K, M, 3)`, each marker starting from one of the sites.
 
     Attributes:
         chosen: `(M,)` the markers' sites.
         looseness: `(M,)` metres that each may well be from it.
-        shape: The lengths, then each marker's position on its link.
-        postures: `(K, 7 + joints)`.
+        scale: The person's size against the usual, which sets what shape is expected.
+        worth: How many independent frames these count for against that. Skin moves in step with the
+            pose, so more frames do not average it away.
+        firmness: The share of the joints' stiffness that acts. At 1, odd postures bend the shape.
+        shape: The lengths, then each marker's position on its link. If empty, the expected one.
+        postures: `(K, 7 + joints)`. If not of that length, they are found from nothing.
         cost: In m² a frame, with the priors on shape and posture.
     """
 
-    def __init__(self, frames: Array, chosen: np.ndarray, looseness: Array, scale: float, shape: Array | None = None) -> None:
-        self.frames, self.chosen, self.looseness, self.scale = frames, chosen, looseness, scale
-        self.shape = self._expected() if shape is None else shape
-        self.postures = np.full((len(frames), 7 + len(usual_body().joints)), np.nan)
-        self._mount()
-        self._refit(retries=2)
+    frames: Array
+    chosen: np.ndarray
+    looseness: Array
+    scale: float
+    worth: float
+    firmness: float
+    shape: Array = field(default_factory=lambda: np.empty(0))
+    postures: Array = field(default_factory=lambda: np.empty(0))
+
+    def __post_init__(self) -> None:
+        body, fresh = usual_body(), len(self.postures) != len(self.frames)
+        self.frames = np.ascontiguousarray(self.frames)
+        self.shape = self.shape if len(self.shape) else self._expected()
+        self.postures = (
+            np.full((len(self.frames), 7 + len(body.joints)), np.nan) if fresh else self.postures.copy()
+        )
+        self.rig = new_rig(body, sites().links[self.chosen], self.offsets, body.rest)
+        self.rig.stiffness[:] *= self.firmness
+        self._refit(retries=2 * fresh)
 
     @property
     def lengths(self) -> dict[str, float]:
@@ -63,12 +80,9 @@ class Adjustment:
 
     def moved(self, marker: int, site: int, offset: Array) -> "Adjustment":
         """A copy with one marker at `offset` on the link of another site."""
-        other = copy(self)
-        other.chosen, other.shape, other.postures = self.chosen.copy(), self.shape.copy(), self.postures.copy()
-        other.chosen[marker], other.offsets[marker] = site, offset
-        other._mount()
-        other._refit()
-        return other
+        chosen, shape = self.chosen.copy(), self.shape.copy()
+        chosen[marker], shape[len(_USUAL) :].reshape(-1, 3)[marker] = site, offset
+        return replace(self, chosen=chosen, shape=shape)
 
     def improve(self, rounds: int, retries: int = 0) -> "Adjustment":
         """Adjust until little is gained, after trying each frame's limbs again from `retries` starts."""
@@ -90,15 +104,10 @@ class Adjustment:
     def _expected(self) -> Array:
         return self.scale * np.concatenate([_USUAL, sites().points[self.chosen].ravel()])
 
-    def _firmness(self) -> Array:
+    def _shape_weights(self) -> Array:
         """The weight of each part of `shape` against one frame's markers."""
         spreads = np.concatenate([_LENGTH_SPREAD * _USUAL, np.repeat(self.looseness, 3)]) * self.scale
-        return (NOISE / spreads) ** 2 / _WORTH
-
-    def _mount(self) -> None:
-        body = usual_body()
-        self.rig = new_rig(body, sites().links[self.chosen], self.offsets, body.rest)
-        self.rig.stiffness[:] *= _SOFTNESS
+        return (NOISE / spreads) ** 2 / self.worth
 
     def _refit(self, retries: int = 0) -> None:
         body, rig = usual_body(), self.rig
@@ -106,7 +115,7 @@ class Adjustment:
         rig.table["origin"][:, :3] = self.scale * body.tree.table["origin"][:, :3] + growth
         rig.goals["point"] = self.offsets
         cost = fit_frames(rig, self.frames, self.postures, rig.samples[len(rig.samples) - retries :])
-        self.cost = cost / len(self.frames) + self._firmness() @ (self.shape - self._expected()) ** 2
+        self.cost = cost / len(self.frames) + self._shape_weights() @ (self.shape - self._expected()) ** 2
 
     def _step(self, caution: float) -> Array:
         rig, count = self.rig, len(self.frames)
@@ -124,11 +133,11 @@ class Adjustment:
         pull = J.transpose(0, 2, 1) @ e + (rig.stiffness * (rig.anchor - q))[..., None]
         coupling = J.transpose(0, 2, 1) @ S
         following = (np.linalg.inv(normal) @ coupling).reshape(-1, len(self.shape))
-        S, firmness = S.reshape(-1, len(self.shape)), self._firmness()
+        S, weights = S.reshape(-1, len(self.shape)), self._shape_weights()
         reduced = (S.T @ S - coupling.reshape(following.shape).T @ following) / count
         slope = (S.T @ e.ravel() - following.T @ pull.ravel()) / count
-        slope += firmness * (self._expected() - self.shape)
-        return np.linalg.solve(reduced + np.diag(firmness + caution), slope)
+        slope += weights * (self._expected() - self.shape)
+        return np.linalg.solve(reduced + np.diag(weights + caution), slope)
 
     def _shape_jacobians(self) -> Array:
         """`(K, M, 3, len(shape))`: how the markers move as the shape changes."""
@@ -142,9 +151,6 @@ class Adjustment:
             first = len(_USUAL) + 3 * marker
             out[:, marker, :, first : first + 3] = axes[:, link].transpose(0, 2, 1)
         return out
-
-
-_BOUNDS = (0.6 * _USUAL, 1.5 * _USUAL)
 
 
 @kernel

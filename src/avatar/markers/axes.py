@@ -4,8 +4,8 @@ import numpy as np
 
 from avatar.geometry import Array
 from avatar.geometry.poses import pose, transform
-from avatar.markers.calibrate import calibration_frames
 from avatar.markers.calibration import Calibration
+from avatar.markers.sampling import sample_frames
 from avatar.markers.solve import fit_frames
 
 UP_AXES = {
@@ -21,11 +21,11 @@ UP_AXES = {
 
 def find_up(calibration: Calibration, points: Array) -> str:
     """The axis that the person stands along, or that of the floor if they lie on one. `points` is `(N, M, 3)`."""
-    frames = points[calibration_frames(points, 20)]
+    frames = points[sample_frames(points, 20)]
     rig, body = calibration.rig(), calibration.body
     postures = np.full((len(frames), len(rig.q) + 1), np.nan)
     fit_frames(rig, frames, postures, rig.samples[:2])
-    trunk = body.poses(postures)[:, [body.tree.index("pelvis"), body.tree.index("chest")], 3:]
+    trunk = body.poses(postures)[:, [body.tree.index(link) for link in ("pelvis", "chest", "head")], 3:]
     upright = transform(pose(orientation=trunk), (0.0, 0.0, 1.0)).mean(axis=(0, 1))
     has_feet = any(link.endswith("_foot") for link, _ in calibration.markers.values())
 
@@ -33,6 +33,7 @@ def find_up(calibration: Calibration, points: Array) -> str:
         up = np.array(UP_AXES[axis][2])
         lowest = np.nanmin(frames @ up, axis=1)
         on_floor = has_feet and lowest.min() > -0.08 and np.quantile(lowest, 0.25) < 0.12
-        return upright @ up + 0.6 * on_floor - 0.6 * (lowest.min() < -0.3) * has_feet
+        sunk = has_feet and lowest.min() < -0.3
+        return upright @ up + 0.8 * on_floor - 0.25 * sunk + 0.9 * (axis in ("y", "z"))
 
     return max(UP_AXES, key=likelihood)

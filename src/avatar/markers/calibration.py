@@ -79,7 +79,9 @@ def read_calibration(path: PathName) -> Calibration:
     lengths, rest = settings.section("lengths", USUAL_LENGTHS), settings.section("rest", body.joints)
     for name, usual in USUAL_LENGTHS.items():
         if not 0.2 * usual <= lengths.number(name) <= 2.2 * usual:
-            raise lengths.error(name, f"{name} is {lengths.number(name):g}, but must be in metres, near {usual}")
+            raise lengths.error(
+                name, f"{name} is {lengths.number(name):g}, but must be in metres, near {usual}"
+            )
     markers, listed = {}, settings.section("markers")
     for name in listed:
         entry = listed.section(name, ("link", "at"))
@@ -91,4 +93,6 @@ def read_calibration(path: PathName) -> Calibration:
         markers[name] = (link, (x, y, z))
     if len(markers) < 3:
         raise settings.error("markers", "needs at least three markers")
-    return Calibration({n: lengths.number(n) for n in USUAL_LENGTHS}, markers, {n: rest.number(n) for n in rest})
+    return Calibration(
+        {n: lengths.number(n) for n in USUAL_LENGTHS}, markers, {n: rest.number(n) for n in rest}
+    )

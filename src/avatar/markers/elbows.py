@@ -6,7 +6,6 @@ import numpy as np
 
 from avatar.formats.recording import CHEST, ELBOW, HAND, HEAD, SHOULDER, SIDES, empty_frames
 from avatar.geometry import Array
-from avatar.geometry import vector as vec
 from avatar.markers.body import Body
 from avatar.markers.calibration import Calibration
 from avatar.markers.rig import Rig

@@ -9,8 +9,9 @@ import numpy as np
 
 from avatar.errors import AvatarError
 from avatar.formats.capture import Capture
-from avatar.formats.recording import Recording
+from avatar.formats.recording import CHEST, ELBOW, Recording
 from avatar.geometry import Array
+from avatar.geometry.poses import invert, transform
 from avatar.markers.axes import UP_AXES, find_up
 from avatar.markers.calibrate import calibrate
 from avatar.markers.calibration import Calibration
@@ -101,7 +102,13 @@ class Fit:
     def recording(self) -> Recording:
         """The motion as trackers would give it, with the true elbows and shoulders: a take to train on."""
         frames = tracker_frames(self.calibration.body, self.postures)
-        return Recording(self.time, frames, self.calibration.user)
+        # The fitted chest is between the shoulders' mean places, but a tracker's is between the relaxed ones.
+        local = transform(invert(frames[:, CHEST, None]), frames[:, ELBOW:, :3])
+        lift = (local[:, :2, 2] - local[:, 2:, 2]).max(axis=1)
+        left, right = local[lift <= np.quantile(lift, 0.15), 2:].mean(axis=0)
+        frames[:, CHEST, :3] = transform(frames[:, CHEST], (left + right) / 2)
+        user = replace(self.calibration.user, shoulder=round(float(np.linalg.norm(left - right)) / 2, 4))
+        return Recording(self.time, frames, user)
 
 
 def fit_capture(

@@ -74,7 +74,9 @@ class Fitter:
         new["filled"] = np.concatenate([believed, self._guides.predict(time, postures, believed)], axis=1)
         rows = np.concatenate([self._kept, new], dtype=self._row)
         if self.lookahead:
-            bridge(rows["believed"], rows["model"], rows["filled"], len(self._kept), self.lookahead, self._reach)
+            bridge(
+                rows["believed"], rows["model"], rows["filled"], len(self._kept), self.lookahead, self._reach
+            )
         pending = self._waiting + len(new)
         self._waiting = 0 if last else min(pending, self.lookahead)
         ready = rows[len(rows) - pending : len(rows) - self._waiting]

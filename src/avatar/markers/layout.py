@@ -19,8 +19,10 @@ from avatar.markers.sites import sites
 _SKIN = 0.004  # Metres by which markers on one bone move against each other.
 _PLACEMENT = 0.015  # Added to each site's looseness, as an unknown marker set has its own habits.
 _NEAR = 0.35  # Metres within which pairs count in full. Those further apart say much the same thing.
-_VARIATION = 0.7  # The spread of the logarithm of how much a pair's distance varies.
-_RESTARTS = 24
+# The heights about the hips over which a start spreads the markers: a whole body, one without a head,
+# the upper half, the lower half, and no guess at all.
+_SPANS = ((-0.87, 0.78), (-0.87, 0.78), (-0.87, 0.55), (-0.1, 0.78), (-0.87, 0.1), None, None)
+_ROUNDS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,35 +42,60 @@ class Pairs:
         )
         return cls(middle, (high - low) / 3.5)
 
-    def only(self, markers: np.ndarray) -> "Pairs":
-        """The pairs among these markers."""
-        return Pairs(self.distance[np.ix_(markers, markers)], self.variation[np.ix_(markers, markers)])
-
     def largest_body(self) -> np.ndarray:
         """`(M,)`: whether a marker is in the largest group that holds together as a person's markers do."""
         _, groups = connected_components((self.distance < 0.6) & (self.variation < 0.06), directed=False)
         return groups == np.bincount(groups).argmax()
 
 
-def likely_layouts(pairs: Pairs, penalties: Array) -> list[tuple[np.ndarray, float]]:
-    """Each marker's site and the person's scale, for the few best layouts, the best first.
+def likely_layouts(pairs: Pairs, penalties: Array, count: int) -> list[tuple[np.ndarray, float]]:
+    """Each marker's site and the person's scale, for the `count` best layouts with either end as the head.
 
     `penalties` `(M, sites)` is what labels say against each site. Distances cannot tell a layout from
     its mirror image, so the caller has to try both.
     """
-    random = np.random.default_rng(0)
-    found = {}
-    for start in np.exp(random.uniform(np.log(0.7), np.log(1.2), _RESTARTS)):
-        cost, chosen, scale = _anneal(pairs, penalties, start, random)
-        found[chosen.tobytes()] = (cost, chosen, scale)
-    return [(chosen, scale) for _, chosen, scale in sorted(found.values(), key=lambda layout: layout[0])]
+    random, heights, layouts = np.random.default_rng(0), _site_heights(), []
+    for along in (_lengthwise(pairs), -_lengthwise(pairs)):
+        found = {}
+        for span in _SPANS * _ROUNDS:
+            hint, scale = np.zeros_like(penalties), 1.0
+            if span:
+                guess = np.interp(along, (along.min(), along.max()), span)
+                hint = (np.subtract.outer(guess, heights) / 0.15) ** 2
+                scale = np.clip(np.ptp(along) / np.ptp(span), 0.5, 1.15) ** random.choice([0.3, 1.0])
+            chosen = _anneal(pairs, penalties, hint, scale, random)
+            found[min(chosen.tobytes(), sites().mirrors[chosen].tobytes())] = (
+                chosen,
+                fitting_scale(pairs, chosen),
+            )
+        layouts += sorted(found.values(), key=lambda layout: _cost(pairs, penalties, *layout))[:count]
+    return layouts
+
+
+def _lengthwise(pairs: Pairs) -> Array:
+    """`(M,)` metres along the body's longest direction, by classical scaling of the distances."""
+    squares = np.nan_to_num(pairs.distance, nan=float(np.nanmean(pairs.distance))) ** 2
+    values, vectors = np.linalg.eigh(
+        -(squares - squares.mean(0) - squares.mean(1)[:, None] + squares.mean()) / 2
+    )
+    return vectors[:, -1] * np.sqrt(abs(values[-1]))
+
+
+@cache
+def _site_heights() -> Array:
+    body, known = usual_body(), sites()
+    return marker_positions(body, new_rig(body, known.links, known.points, body.rest), standing(body.rest))[
+        :, 2
+    ]
 
 
 def fitting_scale(pairs: Pairs, chosen: np.ndarray) -> float:
     """The person's size against the usual, if the markers are at the `chosen` sites."""
     distance, _, variance = (values[np.ix_(chosen, chosen)] for values in _site_pairs())
     weights = np.where(np.isnan(pairs.distance), 0.0, distance / variance) * (1 - np.eye(len(chosen)))
-    return float(np.sum(weights * np.nan_to_num(pairs.distance)) / np.sum(weights * distance))
+    return float(
+        np.clip(np.sum(weights * np.nan_to_num(pairs.distance)) / np.sum(weights * distance), 0.4, 1.3)
+    )
 
 
 @cache
@@ -84,34 +111,35 @@ def _site_pairs() -> tuple[Array, Array, Array]:
 
 
 def _terms(pairs: Pairs, scale: float) -> tuple[Array, Array]:
-    """F `(4, M, M)` and G `(4, S, S)`. Markers i and j at sites a and b cost the sum of F[i, j] G[a, b]."""
+    """F `(4, M, M)` and G `(4, S, S)`. Markers i and j at sites a and b cost the sum of F[i, j] G[a, b].
+
+    That is the negative log likelihood of a normal distance and an exponential variation.
+    """
     mean, spread, variance = _site_pairs()
     distance, variation = np.nan_to_num(pairs.distance) / scale, np.nan_to_num(pairs.variation) / scale
-    weight = np.isfinite(pairs.distance) * (1 - np.eye(len(distance))) / (1 + (distance / _NEAR) ** 2)
-    liveliness = np.quantile(variation, 0.75) / np.quantile(spread, 0.75)
-    seen, expected = (np.log(values + _SKIN) / _VARIATION for values in (variation, liveliness * spread))
-    constant = (mean**2 / variance + np.log(variance) + expected**2) / 2
-    F = weight * np.array([np.ones_like(distance), distance, distance**2, seen])
-    F[0] += 0.0
-    return F, np.array([constant, -mean / variance, 0.5 / variance, -expected]), np.sum(weight * seen**2) / 2
+    weight = np.nan_to_num(1 / (1 + (pairs.distance / _NEAR) ** 2)) * (1 - np.eye(len(distance)))
+    usual = spread * np.quantile(variation, 0.75) / np.quantile(spread, 0.75) + _SKIN
+    constant = (mean**2 / variance + np.log(variance)) / 2 + np.log(usual * scale**2)
+    F = weight * np.array([np.ones_like(distance), distance, distance**2, variation + _SKIN])
+    return F, np.array([constant, -mean / variance, 0.5 / variance, 1 / usual])
 
 
 def _anneal(
-    pairs: Pairs, penalties: Array, scale: float, random: np.random.Generator
-) -> tuple[float, np.ndarray, float]:
-    belief = _normalised(penalties + random.gumbel(size=penalties.shape) * 2, 1.0)
-    for stage in np.split(np.geomspace(random.uniform(8, 60), 0.5, 72), 6):
-        F, G, _ = _terms(pairs, scale)
-        F, G = F.astype(np.float32), np.concatenate(G).astype(np.float32)
-        for temperature in stage:
-            field = np.concatenate(F @ belief, axis=1) @ G + penalties
-            belief += 0.6 * (_normalised(field, temperature) - belief)
-        if temperature < 6:
-            scale = float(np.clip(fitting_scale(pairs, belief.argmax(axis=1)), 0.4, 1.4))
-    chosen = belief.argmax(axis=1)
-    F, G, rest = _terms(pairs, scale)
-    cost = (np.sum(F * G[:, chosen][:, :, chosen]) + rest + F[0].sum() * (np.log(scale) + 2)) / 2
-    return cost + penalties[np.arange(len(chosen)), chosen].sum(), chosen, scale
+    pairs: Pairs, penalties: Array, hint: Array, scale: float, random: np.random.Generator
+) -> np.ndarray:
+    """Each marker's site. `hint` `(M, sites)` adds to the cost only while the beliefs are vague."""
+    F, G = _terms(pairs, scale)
+    F, G = F.astype(np.float32), np.concatenate(G).astype(np.float32)
+    belief = _normalised(penalties + hint + 2 * random.gumbel(size=hint.shape), 1.0)
+    for step, temperature in enumerate(np.geomspace(random.uniform(6, 30), 0.5, 60)):
+        field = np.concatenate(F @ belief, axis=1) @ G + penalties + hint * (step < 20)
+        belief += 0.6 * (_normalised(field, temperature) - belief)
+    return belief.argmax(axis=1)
+
+
+def _cost(pairs: Pairs, penalties: Array, chosen: np.ndarray, scale: float) -> float:
+    F, G = _terms(pairs, scale)
+    return np.sum(F * G[:, chosen][:, :, chosen]) / 2 + penalties[np.arange(len(chosen)), chosen].sum()
 
 
 def _normalised(field: Array, temperature: float) -> Array:

@@ -45,18 +45,17 @@ def unswap(points: Array, expected: Array, hidden_for: Array) -> None:
 
 
 @kernel
-def drop_leaps(points: Array, expected: Array, hidden_for: Array, doubt: Array, dt: float) -> None:
-    """Hide the markers that have just leapt, or are still in `doubt` `(M,)` after a leap."""
+def drop_leaps(points: Array, expected: Array, last: Array, doubt: Array, dt: float) -> None:
+    """Hide the markers that have leapt since the `last` frame, or are still in `doubt` `(M,)` after a leap."""
     gate, leaps = 0.03 + _ACCELERATION * dt * dt, 0
     for i in range(len(points)):
-        leaps += hidden_for[i] == 0.0 and _apart(points[i], expected[i]) > gate
-    for i in range(len(points)):
         distance = _apart(points[i], expected[i])
-        doubt[i] -= dt
-        if distance <= gate or leaps > len(points) // 3:  # When many leap, the take was cut.
-            doubt[i] = 0.0
-        elif distance > gate and hidden_for[i] == 0.0:
-            doubt[i] = _DOUBT
+        doubt[i] = 0.0 if distance <= gate else doubt[i] - dt
+        if distance > gate + 0.7 * _apart(last[i], expected[i]):  # The faster, the harder to predict.
+            doubt[i], leaps = _DOUBT, leaps + 1
+    if leaps > len(points) // 3:  # The take was cut.
+        doubt.fill(0.0)
+    for i in range(len(points)):
         if doubt[i] > 0.0:
             vec.store(points[i], (math.nan, math.nan, math.nan))
 

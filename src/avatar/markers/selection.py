@@ -56,6 +56,11 @@ def select(
             raise AvatarError(f"the mapping names {name}, but the markers are {', '.join(capture.names)}")
     mapped = {name: mapping.get(name, mapping.get(plain(name), "")) for name in capture.names}
     meanings = {name: places(place) if place else sites().meant_by(name) for name, place in mapped.items()}
+    given = set(meanings.values())
+    for name, found in meanings.items():  # With nothing like it on the right, an L may be lateral or lower.
+        mirrored = tuple(sorted(sites().mirrors[list(found)].tolist()))
+        if len(found) > 2 and not mapped[name] and mirrored > found and mirrored not in given:
+            meanings[name] = found + mirrored
     person = _person(meanings, subject)
     labelled = sum(map(bool, meanings.values())) > max(len(mapping), _PERSON)
     sightings = dict(zip(capture.names, np.isfinite(capture.points[..., 0]).sum(axis=0), strict=True))
@@ -64,7 +69,9 @@ def select(
         owner, label = name.rpartition(":")[0], plain(name).lower()
         reasons = {
             "ignored by the mapping": mapped[name].lower() == IGNORE,
-            f"part of {owner or 'no subject'}": person is not None and owner != person and name not in mapping,
+            f"part of {owner or 'no subject'}": person is not None
+            and owner != person
+            and name not in mapping,
             capture.computed.get(name, "a computed point"): not mapped[name]
             and (name in capture.computed or _COMPUTED.fullmatch(label)),
             NEVER_SEEN: sightings[name] == 0,

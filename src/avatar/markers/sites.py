@@ -13,6 +13,7 @@ from avatar.markers.body import usual_body
 from avatar.resources import resource
 
 _SIDES = {"left": "left_", "l": "left_", "right": "right_", "r": "right_"}
+_SUFFIX = re.compile(r"((?i:left|right|[_. ][lr])|(?<=[a-z])[LR])\d*$")
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +26,7 @@ class Sites:
         looseness: Metres that a marker may well be from its site.
         mirrors: The index of the same site on the other side.
         patterns: By side (or "") and pattern, the sites that such a label may mean.
+        stems: By how a label starts, the segments that it may be on.
     """
 
     names: tuple[str, ...]
@@ -32,14 +34,32 @@ class Sites:
     points: Array
     looseness: Array
     mirrors: np.ndarray
-    patterns: dict[tuple[str, str], tuple[int, ...]]
+    patterns: dict[tuple[str, re.Pattern[str]], tuple[int, ...]]
+    stems: dict[str, list[str]]
 
     def meant_by(self, label: str) -> tuple[int, ...]:
-        """One site for a landmark's label, a segment's sites for a cluster's, and none for any other."""
+        """One or two sites for a landmark's label, a segment's sites for a cluster's, and none for any other."""
         for side, word in _readings(label):
-            for (wanted, pattern), found in self.patterns.items():
-                if side == wanted and re.fullmatch(pattern, word):
-                    return found
+            matches = (
+                found
+                for (s, pattern), found in self.patterns.items()
+                if s == side and pattern.fullmatch(word)
+            )
+            if meant := sum(matches, ()):
+                return meant
+        return self._by_stem(label)
+
+    def _by_stem(self, label: str) -> tuple[int, ...]:
+        whole = re.sub(r"[^a-z]", "", label.rpartition(":")[2].lower())
+        prefix = next((mark for mark in _SIDES if whole.startswith(mark)), "")
+        suffix = "".join(_SUFFIX.findall(label)).strip("_. ").lower()
+        for side, stem in ((suffix, whole), (prefix, whole.removeprefix(prefix))):
+            for pattern, segments in self.stems.items():
+                if re.match(pattern, stem):
+                    sides = ("", _SIDES[side]) if side else ("", "left_", "right_")
+                    return tuple(
+                        sorted(i for s in sides for segment in segments for i in self.on(s + segment))
+                    )
         return ()
 
     def on(self, segment: str) -> tuple[int, ...]:
@@ -63,11 +83,11 @@ def sites() -> Sites:
     points = np.array([(x, -y if side == "left_" else y, z) for side, _, _, (x, y, z), *_ in rows], float)
     other = {"": "", "left_": "right_", "right_": "left_"}
     mirrors = np.array([names.index(other[side] + name) for side, name, *_ in rows])
-    patterns = {(side, labels): (site,) for site, (side, *_, labels) in enumerate(rows)}
+    patterns = {(side, re.compile(labels)): (site,) for site, (side, *_, labels) in enumerate(rows)}
     for segment, labels in config["segments"].items():
         for side in other if segment in tree.links else ("left_", "right_"):
-            patterns[side, labels] = tuple(np.flatnonzero(links == link(side, segment)).tolist())
-    return Sites(names, links, points, np.array([row[4] for row in rows]), mirrors, patterns)
+            patterns[side, re.compile(labels)] = tuple(np.flatnonzero(links == link(side, segment)).tolist())
+    return Sites(names, links, points, np.array([row[4] for row in rows]), mirrors, patterns, config["stems"])
 
 
 def _readings(label: str) -> Iterator[tuple[str, str]]:

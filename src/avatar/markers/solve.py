@@ -1,7 +1,7 @@
 """Fitting one frame: from a nearby posture, or from nothing.
 
 A posture is `(7 + joints,)`. A change of posture is `(6 + joints,)`, and starts with a translation
-and a rotation vector in world axes.
+and a rotation vector in the pelvis's axes.
 """
 
 import math
@@ -35,9 +35,9 @@ def assign(out: Array, values: Array) -> None:
 @kernel
 def advance(posture: Array, change: Array, share: float) -> None:
     """Move `posture` by `share` of `change`."""
-    vec.store(posture, vec.along(vec.load(posture), vec.load(change), share))
-    turn = quat.exp(vec.scale(vec.load(change, 3), share))
-    quat.store(posture, quat.normalise(quat.multiply(turn, quat.load(posture))))
+    R_world_pelvis, turn = quat.load(posture), quat.exp(vec.scale(vec.load(change, 3), share))
+    vec.store(posture, vec.along(vec.load(posture), quat.rotate(R_world_pelvis, vec.load(change)), share))
+    quat.store(posture, quat.normalise(quat.multiply(R_world_pelvis, turn)))
     for i in range(ROOT, len(change)):
         posture[i + 1] += share * change[i]
 
@@ -45,8 +45,9 @@ def advance(posture: Array, change: Array, share: float) -> None:
 @kernel
 def accumulate(change: Array, start: Array, end: Array, share: float) -> None:
     """Add to `change` a `share` of the way from the posture `start` to `end`."""
-    vec.store(change, vec.along(vec.load(change), vec.sub(vec.load(end), vec.load(start)), share))
-    turn = quat.log(quat.multiply(quat.load(end), quat.inverse(quat.load(start))))
+    shift = quat.unrotate(quat.load(start), vec.sub(vec.load(end), vec.load(start)))
+    turn = quat.log(quat.relative(quat.load(start), quat.load(end)))
+    vec.store(change, vec.along(vec.load(change), shift, share))
     vec.store(change, vec.along(vec.load(change, 3), turn, share), 3)
     for i in range(ROOT, len(change)):
         change[i] += share * (end[i + 1] - start[i + 1])

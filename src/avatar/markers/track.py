@@ -19,10 +19,26 @@ from avatar.kinematics.least_squares import LOWER, UPPER
 from avatar.markers.body import ROOT, Body
 from avatar.markers.rig import Rig
 from avatar.markers.screen import drop_leaps, drop_misfits, neighbours, unswap
-from avatar.markers.solve import OUTLIER, accumulate, advance, aim, assign, find, limb_costs, miss, place, retry, settle
+from avatar.markers.solve import (
+    OUTLIER,
+    accumulate,
+    advance,
+    aim,
+    assign,
+    find,
+    limb_costs,
+    miss,
+    place,
+    retry,
+    settle,
+)
 
-TUNE = np.array([0.06, 0.4, 0.08, 0.3, 2.0, 0.1, 0.02])
 _RETURNED, _VANISHED = 0, 1
+_FADES = (0.05, 0.15)  # Time constants, in seconds, of those two kinds of offset,
+_COAST = 0.15  # of an unseen joint's speed,
+_CREEP = 0.15  # of a spring's anchor towards its joint,
+_RELAX = 1.0  # and of that anchor towards rest.
+_INERTIA = 0.02  # A kilogram resists acceleration as much as this many markers, at 120 Hz.
 
 
 class Track(NamedTuple):
@@ -51,7 +67,6 @@ class Track(NamedTuple):
     pairs: np.ndarray
     ranges: Array
     struggle: np.ndarray
-    tune: Array
 
 
 def new_track(body: Body, rig: Rig, screened: bool) -> Track:
@@ -70,7 +85,6 @@ def new_track(body: Body, rig: Rig, screened: bool) -> Track:
         pairs,
         ranges,
         np.zeros(1, np.int64),
-        TUNE,
     )
 
 
@@ -122,7 +136,7 @@ def _start(rig: Rig, track: Track, points: Array) -> None:
 @kernel
 def _step(rig: Rig, track: Track, points: Array, dt: float) -> None:
     _relax(rig, track, dt)
-    inertia = track.tune[5] * min((1 / 120 / dt) ** 2, 4.0)
+    inertia = _INERTIA * min((1 / 120 / dt) ** 2, 4.0)
     old, new = track.posture, track.posture.copy()
     advance(new, track.velocity, dt)
     if len(track.pairs):
@@ -130,7 +144,7 @@ def _step(rig: Rig, track: Track, points: Array, dt: float) -> None:
     vanished, returned = _aim_at_common(rig, track.used, points)
     if vanished:
         assign(new, old)
-        settle(rig, new, inertia * track.tune[6])
+        settle(rig, new, 0.3 * inertia)
         _absorb(rig, track, _VANISHED, new)
         advance(new, track.velocity, dt)
     _aim_at_common(rig, points, track.used)
@@ -140,7 +154,7 @@ def _step(rig: Rig, track: Track, points: Array, dt: float) -> None:
     assign(old, new)
     if returned:
         aim(rig, points)
-        settle(rig, new, inertia * track.tune[6])
+        settle(rig, new, 0.3 * inertia)
     _recover(rig, track, new)
     _absorb(rig, track, _RETURNED, new)
 
@@ -150,14 +164,14 @@ def _relax(rig: Rig, track: Track, dt: float) -> None:
     """Let `dt` pass: offsets fade, unseen joints slow down, and the springs' anchors creep."""
     for kind in range(2):
         first, second = track.offsets[kind, 0], track.offsets[kind, 1]
-        age = dt / track.tune[kind]
+        age = dt / _FADES[kind]
         for i in range(len(first)):
             second[i] = (second[i] + age * first[i]) * math.exp(-age)
             first[i] *= math.exp(-age)
     for i in range(len(track.velocity)):
-        track.velocity[i] *= math.exp(-dt / track.tune[2])
-        rig.anchor[i] += (track.posture[i + 1] - rig.anchor[i]) * min(dt / track.tune[3], 1.0) * (i >= ROOT)
-        rig.anchor[i] += (track.rest[i] - rig.anchor[i]) * dt / track.tune[4]
+        track.velocity[i] *= math.exp(-dt / _COAST)
+        rig.anchor[i] += (track.posture[i + 1] - rig.anchor[i]) * min(dt / _CREEP, 1.0) * (i >= ROOT)
+        rig.anchor[i] += (track.rest[i] - rig.anchor[i]) * dt / _RELAX
 
 
 @kernel
@@ -167,7 +181,7 @@ def _screen(rig: Rig, track: Track, points: Array, guess: Array, dt: float) -> N
     for marker in range(len(points)):
         vec.store(expected[marker], vec.add(vec.load(expected[marker]), vec.load(rig.goals[marker]["at"])))
     unswap(points, expected, track.hidden_for)
-    drop_leaps(points, expected, track.hidden_for, track.doubt, dt)
+    drop_leaps(points, expected, track.used, track.doubt, dt)
     drop_misfits(points, track.pairs, track.ranges, track.hidden_for)
 
 

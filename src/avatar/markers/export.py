@@ -1,0 +1,109 @@
+"""A fit as CSV, BVH and a bag."""
+
+import numpy as np
+
+from avatar.formats import transforms
+from avatar.formats.bag import BagWriter
+from avatar.formats.bag.messages import STRING, TF, header, serialise
+from avatar.formats.bvh_writer import Bone, write_bvh
+from avatar.formats.output import PathName, writing
+from avatar.formats.recording import ROLES
+from avatar.formats.table import write_table
+from avatar.formats.user_file import user_to_yaml
+from avatar.geometry import vector as vec
+from avatar.geometry.poses import compose, invert, pose
+from avatar.markers.body import whole_body_urdf
+from avatar.markers.fit import Fit
+from avatar.markers.rig import standing
+
+_JOINT_STATE = "sensor_msgs/msg/JointState"
+
+# Each BVH joint: its parent, the link that it turns with, and for one with no children its tip.
+_TRUNK = {
+    "Hips": (None, "pelvis", None),
+    "Spine": ("Hips", "abdomen", None),
+    "Spine1": ("Spine", "ribs", None),
+    "Neck": ("Spine1", "neck", None),
+    "Head": ("Neck", "head_pitch_link", (0.0, 0.0, 0.17)),
+}
+_SIDE = {
+    "{}Shoulder": ("Spine1", "collar", None),
+    "{}Arm": ("{}Shoulder", "upper_arm", None),
+    "{}ForeArm": ("{}Arm", "forearm", None),
+    "{}Hand": ("{}ForeArm", "hand", (0.0, 0.16, 0.0)),
+    "{}UpLeg": ("Hips", "thigh", None),
+    "{}Leg": ("{}UpLeg", "shank", None),
+    "{}Foot": ("{}Leg", "foot", None),
+    "{}ToeBase": ("{}Foot", "toes", (0.06, 0.0, 0.0)),
+}
+_SLIDING = ("Hips", "Head", "LeftArm", "RightArm")
+
+
+def write_joints_csv(path: PathName, fit: Fit) -> None:
+    """A row for each frame: the pelvis's pose, each joint under its URDF name, and the frame's errors."""
+    root = {f"root_{part}": fit.root[:, i] for i, part in enumerate(("x", "y", "z", "qx", "qy", "qz", "qw"))}
+    errors = {
+        "violation_sum": fit.summed_violation,
+        "violation_rms": fit.rms(axis=1),
+        "visible_markers": np.isfinite(fit.violations).sum(axis=1),
+    }
+    write_table(path, {"time": fit.time, **root, **fit.joints, **errors})
+
+
+def write_fit_bvh(path: PathName, fit: Fit) -> None:
+    """A skeleton in a T with the joint names that animation tools expect. Rows that the capture skips repeat."""
+    body, rate = fit.calibration.body, fit.capture.rate
+    steady = np.arange(fit.time[0], fit.time[-1] + 0.5 / rate, 1 / rate)
+    postures = fit.postures[np.searchsorted(fit.time, steady + 0.5 / rate) - 1]
+    skeleton = dict(_TRUNK)
+    for side, sign in (("Left", 1.0), ("Right", -1.0)):
+        for name, (parent, link, tip) in _SIDE.items():
+            skeleton[name.format(side)] = (
+                parent.format(side),
+                f"{side.lower()}_{link}",
+                tip and vec.mirror(tip, sign),
+            )
+    links = [body.tree.index(link) for _, link, _ in skeleton.values()]
+    at_rest = body.poses(standing(np.zeros(len(body.joints))))[links]
+    T_link_bone = invert(pose(orientation=at_rest[:, 3:]))
+    chunks = np.array_split(postures, len(postures) // 4096 + 1)
+    world = np.concatenate([compose(body.poses(chunk)[:, links], T_link_bone) for chunk in chunks])
+    bones: dict[str, Bone] = {}
+    for index, (name, (above, _, tip)) in enumerate(skeleton.items()):
+        other = list(skeleton).index(above or name)
+        local = compose(invert(world[:, other]), world[:, index]) if above else world[:, index]
+        offset, positions = (
+            vec.load(at_rest[index] - at_rest[other]),
+            local[:, :3] if name in _SLIDING else None,
+        )
+        bones[name] = Bone(above, offset, local[:, 3:], positions, tip or vec.ZERO)
+    write_bvh(path, bones, 1 / rate)
+
+
+def write_fit_bag(path: PathName, fit: Fit) -> None:
+    """A bag that replays the whole body, and that `avatar train` takes as it would a recorded one."""
+    recording, joints = fit.recording(), fit.joints
+    stamps = np.round((fit.time - min(fit.time[0], 0)) * 1e9).astype(np.int64).tolist()
+    latched = {
+        "/avatar/calibration": user_to_yaml(recording.user or fit.calibration.user),
+        "/avatar/robot_description": whole_body_urdf(fit.calibration.lengths, "avatar/"),
+    }
+    trackers, none = [f"avatar/tracker/{role}" for role in ROLES], np.empty(0)
+    angles = np.column_stack(list(joints.values()))
+    with writing(path) as temporary, BagWriter(temporary) as bag:
+        for topic, text in latched.items():
+            bag.add_topic(topic, STRING, latched=True)
+            bag.write(topic, stamps[0], serialise(STRING, data=text))
+        for topic, kind in {"/avatar/trackers": TF, "/avatar/joint_states": _JOINT_STATE, "/tf": TF}.items():
+            bag.add_topic(topic, kind)
+        for stamp, frame, root, position in zip(stamps, recording.frames, fit.root, angles, strict=True):
+            state = {"name": list(joints), "position": position, "velocity": none, "effort": none}
+            bag.write("/avatar/joint_states", stamp, serialise(_JOINT_STATE, header=header(stamp), **state))
+            bag.write("/avatar/trackers", stamp, transforms.encode(stamp, "avatar/world", trackers, frame))
+            bag.write("/tf", stamp, transforms.encode(stamp, "avatar/world", ["avatar/pelvis"], root[None]))
+
+
+def write_fit_urdf(path: PathName, fit: Fit) -> None:
+    """The body at the person's size, which the CSV's rows pose."""
+    with writing(path) as temporary:
+        temporary.write_text(whole_body_urdf(fit.calibration.lengths), encoding="utf-8")

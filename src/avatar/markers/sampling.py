@@ -1,0 +1,21 @@
+"""Choosing a few frames that stand for a whole take."""
+
+import numpy as np
+
+from avatar.geometry import Array
+
+
+def sample_frames(points: Array, count: int) -> np.ndarray:
+    """About `count` rows of `points` `(N, M, 3)`: well-seen frames spread evenly, and some with each marker."""
+    seen = np.isfinite(points[..., 0])
+    totals, least = seen.sum(axis=1), count // 20 + 1
+    chosen = _evenly(np.flatnonzero(totals >= 0.75 * np.quantile(totals[totals > 0], 0.9)), count)
+    for column in seen.T:
+        if column[chosen].sum() < least and column.any():
+            rows = np.flatnonzero(column)
+            chosen = np.union1d(chosen, _evenly(rows[totals[rows] >= np.median(totals[rows])], least))
+    return chosen
+
+
+def _evenly(rows: np.ndarray, count: int) -> np.ndarray:
+    return rows[np.unique(np.linspace(0, len(rows) - 1, count).round().astype(int))]

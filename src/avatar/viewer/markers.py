@@ -1,0 +1,59 @@
+"""A fitted capture: the body, the markers and their violations."""
+
+import numpy as np
+
+from avatar.markers.fit import Fit
+from avatar.markers.summary import marker_colours
+from avatar.viewer.figure import Figure
+from avatar.viewer.stage import Stage
+from avatar.viewer.timeline import Timeline
+
+_SIZE = 0.02
+
+
+class FitDisplay:
+    """Measured markers run from green to red with their violation. Hidden ones are blue, at the model's place."""
+
+    def __init__(self, stage: Stage, fit: Fit) -> None:
+        self._fit, self._shown = fit, (-1, 0.0)
+        self.timeline = Timeline(stage, fit.time)
+        self._body = Figure(stage, "/body", fit.calibration.body.whole, opacity=0.65)
+        blank = np.zeros((len(fit.names), 3))
+        self.points = stage.scene.add_point_cloud(
+            "/markers", blank, blank, point_size=_SIZE, point_shape="circle", precision="float32"
+        )
+        self.lines = stage.scene.add_line_segments("/violations", np.stack([blank, blank], 1), (200, 30, 30))
+        with stage.gui.add_folder("Markers"):
+            self._magnify = stage.gui.add_slider("Magnify violations", 1.0, 20.0, 1.0, 5.0, marks=())
+            self._readings = {
+                name: stage.gui.add_text(name, "", disabled=True)
+                for name in ("Summed violation", "RMS", "Worst", "Hidden")
+            }
+            stage.on_change(
+                stage.gui.add_checkbox("Body", True), lambda on: setattr(self._body, "visible", on)
+            )
+        middle = np.median(fit.root[:, :3], axis=0)
+        stage.look_at(middle, 2.6 + float(np.linalg.norm(np.ptp(fit.root[:, :2], axis=0))) / 2)
+        stage.set_floor((middle[0], middle[1], min(0.0, float(fit.markers[..., 2].min()))))
+        stage.every_frame(self._draw)
+        stage.every_frame(self._read_out, period=0.2)
+
+    def _draw(self, _now: float) -> None:
+        fit, row = self._fit, self.timeline.index
+        if self._shown == (row, self._magnify.value):
+            return
+        self._shown = (row, self._magnify.value)
+        self._body.pose(fit.calibration.body.configuration(fit.postures[row]), fit.root[row])
+        model, hidden = fit.markers[row], np.isnan(fit.violations[row])
+        points = np.where(hidden[:, None], model, fit.measured[row])
+        self.points.points = points.astype(np.float32)
+        self.points.colors = (255 * marker_colours(fit.violations[row])).astype(np.uint8)
+        self.lines.points = np.stack([points, points + self._magnify.value * (model - points)], axis=1)
+
+    def _read_out(self, _now: float) -> None:
+        violations = 1000 * self._fit.violations[self.timeline.index]
+        seen, worst = violations[np.isfinite(violations)], int(np.nan_to_num(violations).argmax())
+        self._readings["Summed violation"].value = f"{seen.sum():.0f} mm"
+        self._readings["RMS"].value = f"{np.sqrt(np.mean(seen**2)):.1f} mm" if len(seen) else ""
+        self._readings["Worst"].value = f"{self._fit.names[worst]}, {seen.max():.0f} mm" if len(seen) else ""
+        self._readings["Hidden"].value = f"{len(violations) - len(seen)} of {len(violations)}"
