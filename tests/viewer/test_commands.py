@@ -41,6 +41,11 @@ def test_the_demo_serves_on_loopback_without_torch_and_stops_quietly():
     assert_serves("demo")
 
 
+@pytest.mark.parametrize("option", ["--robot", "--solvers"])
+def test_the_demo_shows_robots(option):
+    assert_serves("demo", option)
+
+
 def test_the_demo_opens_a_tracker(tmp_path):
     with Fastrak(tmp_path, waving()) as device:
         assert_serves("demo", "--tracker", "fastrak", "--tracker-port", device.port)

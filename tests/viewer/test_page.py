@@ -1,9 +1,13 @@
 """The page in a real browser. The test steps the stage itself, so the browser draws only when it must."""
 
 import time
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
 
 import numpy as np
 import pytest
+import viser
 from scipy.spatial.transform import Rotation
 
 from avatar.formats.recording import HAND, HEAD
@@ -88,3 +92,20 @@ def test_mouse_keys_and_panel_work_the_avatar():
             assert all(
                 url.removeprefix("blob:").startswith((stage.url, "data:")) for url in page.requests_made
             )
+
+
+def test_another_site_in_the_same_browser_cannot_connect(tmp_path):
+    connects = """([url, protocol]) => new Promise((done) => {
+        const socket = new WebSocket(url, protocol);
+        socket.onopen = () => done(true);
+        socket.onerror = () => done(false);
+    })"""
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    with Stage("test", port=0) as stage, ThreadingHTTPServer(("127.0.0.1", 0), handler) as site:
+        Thread(target=site.serve_forever, daemon=True).start()
+        target = [stage.url.replace("http", "ws"), f"viser-v{viser.__version__}"]
+        with open_page(f"http://127.0.0.1:{site.server_port}", (200, 200)) as page:
+            assert not page.evaluate(connects, target)
+            page.goto(stage.url)
+            assert page.evaluate(connects, target)
+        site.shutdown()

@@ -7,12 +7,21 @@ from typing import Annotated
 import typer
 
 from avatar.cli.options import MethodName, ModelFile, UserFile, new_app
-from avatar.cli.serving import Host, OpenBrowser, ShowLimits, WebPort
+from avatar.cli.serving import (
+    Host,
+    OpenBrowser,
+    PageCommand,
+    RobotName,
+    RobotTip,
+    RobotUrdf,
+    ShowLimits,
+    WebPort,
+    extra_displays,
+)
 from avatar.cli.tracking import DRIVER_HELP, Params, Settings
 from avatar.elbow.model import load_model
 from avatar.pipeline.inputs import as_user
 from avatar.scene.layout import read_layout
-from avatar.viewer.limits import LimitsDisplay
 from avatar.viewer.page import AvatarPage
 from avatar.viewer.server import LOOPBACK
 from avatar.viewer.session import Session
@@ -22,7 +31,7 @@ from avatar.viewer.stage import Stage
 app = new_app()
 
 
-@app.command()
+@app.command(cls=PageCommand)
 def demo(
     user: UserFile = None,
     model: ModelFile = None,
@@ -34,12 +43,28 @@ def demo(
     settings: Settings = None,
     params: Params = None,
     limits: ShowLimits = False,
+    robot: RobotName = None,
+    urdf: RobotUrdf = None,
+    tip: RobotTip = None,
+    solvers: Annotated[
+        bool, typer.Option("--solvers", help="Compare the IK solvers on the robot, in place of the avatar.")
+    ] = False,
     host: Host = LOOPBACK,
     port: WebPort = None,
     browser: OpenBrowser = True,
 ) -> None:
     """Show an avatar that reaches and gestures, or follows trackers. On the page, h lists the controls."""
+    if solvers:
+        from avatar.robots import load_robot
+        from avatar.viewer.solvers import show_solvers
+
+        machine = load_robot(robot or urdf or "demo", urdf, tip=tip)
+        with Stage("IK solvers", host, port) as stage:
+            show_solvers(stage, machine)
+            stage.run(browser)
+        return
     person, weights, layout = as_user(user), load_model(model), read_layout(scene)
+    extras = extra_displays(limits, robot, urdf, tip)
     with ExitStack() as stack:
         stage = stack.enter_context(Stage("avatar demo", host, port))
         source: Source
@@ -52,5 +77,5 @@ def demo(
             typer.echo(rig.notice, err=True)
             source = Live(stage, rig)
         session = Session(source, layout, person, weights, method)
-        AvatarPage(stage, session, model.name if model else "default", [LimitsDisplay] if limits else [])
+        AvatarPage(stage, session, model.name if model else "default", extras)
         stage.run(browser)

@@ -6,12 +6,21 @@ from typing import Annotated
 import typer
 
 from avatar.cli.options import MethodName, ModelFile, UserFile, new_app
-from avatar.cli.serving import Host, OpenBrowser, ShowLimits, WebPort
+from avatar.cli.serving import (
+    Host,
+    OpenBrowser,
+    PageCommand,
+    RobotName,
+    RobotTip,
+    RobotUrdf,
+    ShowLimits,
+    WebPort,
+    extra_displays,
+)
 from avatar.elbow.model import load_model
 from avatar.formats.read import read_recording
 from avatar.pipeline import user_for
 from avatar.scene.layout import Layout
-from avatar.viewer.limits import LimitsDisplay
 from avatar.viewer.page import AvatarPage
 from avatar.viewer.server import LOOPBACK
 from avatar.viewer.session import Session
@@ -21,13 +30,16 @@ from avatar.viewer.stage import Stage
 app = new_app()
 
 
-@app.command()
+@app.command(cls=PageCommand)
 def view(
     source: Annotated[Path, typer.Argument(metavar="INPUT", help="Tracker CSV, bag, BVH, AMC, C3D or TRC.")],
     user: UserFile = None,
     model: ModelFile = None,
     method: MethodName = "network",
     limits: ShowLimits = False,
+    robot: RobotName = None,
+    urdf: RobotUrdf = None,
+    tip: RobotTip = None,
     host: Host = LOOPBACK,
     port: WebPort = None,
     browser: OpenBrowser = True,
@@ -35,7 +47,8 @@ def view(
     """Play INPUT. If it has true elbows, they are drawn in orange and withheld from the solver."""
     recording = read_recording(source)
     person, weights = user_for(recording, user), load_model(model)
+    extras = extra_displays(limits, robot, urdf, tip)
     with Stage(source.name, host, port) as stage:
         session = Session(Playback(stage, recording), Layout(), person, weights, method)
-        AvatarPage(stage, session, model.name if model else "default", [LimitsDisplay] if limits else [])
+        AvatarPage(stage, session, model.name if model else "default", extras)
         stage.run(browser)

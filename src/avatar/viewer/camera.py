@@ -8,9 +8,8 @@ from avatar.geometry import Array
 from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
 from avatar.geometry.poses import transform
-from avatar.viewer.stage import FIELD_OF_VIEW, VIEWPOINT, Stage
+from avatar.viewer.stage import FIELD_OF_VIEW, STANDING, VIEWPOINT, Stage
 
-_DISTANCE = 2.3
 _SLACK = 0.35  # metres that the body may stray before the outside view follows
 _EYES_FIELD_OF_VIEW = 1.65  # about a headset's, so that the hands show
 
@@ -26,9 +25,9 @@ class Camera:
 
     def update(self, frame: Array) -> None:
         """Keep up with the body's frame `(8, 7)`."""
-        chest = frame[CHEST, :3] - (0.0, 0.0, 0.1)
-        centre = chest if self._centre is None else self._centre
-        shift = (chest - centre) * (1.0 - _SLACK / max(float(np.linalg.norm(chest - centre)), _SLACK))
+        wanted = frame[CHEST, :3] - (0.0, 0.0, 0.1) + self._stage.target - STANDING
+        centre = wanted if self._centre is None else self._centre
+        shift = (wanted - centre) * (1.0 - _SLACK / max(float(np.linalg.norm(wanted - centre)), _SLACK))
         self._centre = centre + shift
         clients = self._stage.server.get_clients()
         for number, client in clients.items():
@@ -52,10 +51,11 @@ class Camera:
         camera.up_direction = quat.rotate(quat.load(T_world_head), vec.Z)
         camera.fov = _EYES_FIELD_OF_VIEW
 
-    @staticmethod
-    def _look_on(camera: viser.CameraHandle, centre: Array, T_world_chest: Array) -> None:
+    def _look_on(self, camera: viser.CameraHandle, centre: Array, T_world_chest: Array) -> None:
         _, heading = quat.swing_twist(quat.load(T_world_chest), vec.Z)
         heading = 0.5 * np.pi * round(heading / (0.5 * np.pi))  # the way it stands, not a passing twist
         camera.up_direction, camera.fov = vec.Z, FIELD_OF_VIEW
-        camera.position = centre + _DISTANCE * np.array(quat.rotate(quat.about(vec.Z, heading), VIEWPOINT))
+        camera.position = centre + self._stage.distance * np.array(
+            quat.rotate(quat.about(vec.Z, heading), VIEWPOINT)
+        )
         camera.look_at = centre

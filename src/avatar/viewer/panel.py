@@ -87,7 +87,7 @@ class Panel:
     def _add_upload(
         self, label: str, read: Callable[[Path], _Loaded], use: Callable[[str, _Loaded], None]
     ) -> None:
-        """The file comes through the browser, so a page cannot have the server's own files opened."""
+        """A button that has the browser send a file, to be `read` and then used under its own name."""
 
         def load(upload: viser.UploadedFile) -> None:
             with TemporaryDirectory() as folder:

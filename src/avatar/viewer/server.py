@@ -24,7 +24,8 @@ LOOPBACK = "127.0.0.1"
 DEFAULT_PORT = 8080
 
 # viser flies its camera on W, A, S, D and the arrows, which it hears on `document`. They are ours.
-_KEEP_KEYS = b"""<script>document.documentElement.addEventListener("keydown", (event) => {
+_SCRIPT = b"""<script>document.title = "avatar";
+document.documentElement.addEventListener("keydown", (event) => {
   if (/^(Key|Arrow)/.test(event.code)) event.stopPropagation();
 });</script>"""
 
@@ -71,7 +72,7 @@ def _guard(respond: _Responder, names: set[str]) -> _Responder:
         request.headers.pop("Accept-Encoding", None)
         response = respond(connection, request)
         if response is not None and "html" in response.headers.get("Content-Type", ""):
-            response.body = bytes(response.body) + _KEEP_KEYS
+            response.body = bytes(response.body) + _SCRIPT
             del response.headers["Content-Length"]
             response.headers["Content-Length"] = str(len(response.body))
             # No other site may frame the page, or point it at a server that would send it code.

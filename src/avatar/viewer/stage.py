@@ -27,6 +27,8 @@ SCENERY = "/scenery"
 VIEWPOINT = (0.87, -0.45, 0.2)
 """From a thing that faces +x to the camera: in front, a little to one side and above."""
 FIELD_OF_VIEW = 0.7
+STANDING = (0.0, 0.0, 1.3)
+"""The middle of the upper body of a person at the origin."""
 
 _FLOOR_RADIUS = 12.0
 _Event = TypeVar("_Event")
@@ -62,6 +64,7 @@ class Stage:
     Attributes:
         scene, gui: viser's own interfaces.
         url: Where a browser finds the page.
+        target, distance: As last given to `look_at`.
     """
 
     def __init__(self, title: str, host: str = LOOPBACK, port: int | None = None) -> None:
@@ -76,7 +79,7 @@ class Stage:
         self.gui.main_panel.dock_right()
         self.scenery = self.scene.add_frame(SCENERY, show_axes=False)
         self._floor = self._lay_floor()
-        self.look_at((0.0, 0.0, 1.2), 2.6)
+        self.look_at(STANDING, 2.3)
 
     def __enter__(self) -> "Stage":
         return self
@@ -88,6 +91,7 @@ class Stage:
     def look_at(self, point: ArrayLike, distance: float) -> None:
         """Start the camera `distance` metres from `point`, in the direction `VIEWPOINT`."""
         target = np.asarray(point, dtype=float)
+        self.target, self.distance = target, distance
         camera = self.server.initial_camera
         camera.position, camera.look_at = target + distance * np.array(VIEWPOINT), target
         camera.fov = FIELD_OF_VIEW
