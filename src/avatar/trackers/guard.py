@@ -1,8 +1,8 @@
 """The gate in front of the body: no zero quaternion, NaN or impossible jump gets through.
 
-A step is a jump if it is longer than a fixed slack, plus `_SPEED * dt`, plus the step before it, so a throw, which
-gathers speed, passes at any frame rate. After a jump the role is held back until it either returns or has
-stayed in its new place for `SETTLE` seconds.
+A step is a jump if it is longer than a fixed slack, plus `_SPEED * dt`, plus the step before it. So a
+throw, which gathers speed, passes at any frame rate. After a jump the role is held back until it either
+returns or has stayed in its new place for `SETTLE` seconds.
 """
 
 import math

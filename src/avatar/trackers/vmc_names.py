@@ -15,7 +15,7 @@ _PARTS = {"elbow": "elbow", "upperarm": "elbow", "hand": "hand", "wrist": "hand"
 _MOST_NAMES = 1000
 
 # SlimeVR's own points are unrotated when the arms hang, and its hands are in the fists.
-_SLIMEVR = Mounting(
+SLIMEVR = Mounting(
     {
         "chest": offset(0.0, 0.0, 0.1),
         **both("hand", offset(0.0, 0.0, 0.08, roll=90.0, pitch=90.0)),
@@ -89,7 +89,7 @@ class Names:
     def _assign(self, name: bytes, role: str | None) -> None:
         self.rows[name] = ROLES.index(role) if role else None
         if role:
-            family = _SLIMEVR if name.startswith(b"human://") else VIVE
+            family = SLIMEVR if name.startswith(b"human://") else VIVE
             self.mounting |= (family | exactly("head")).only([role])
 
 

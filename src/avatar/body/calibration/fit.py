@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import yaml
+from numpy.typing import ArrayLike
 
 from avatar.body.calibration.arms import Arms, Joints
-from avatar.body.calibration.pivots import Rows, Windows
+from avatar.body.calibration.pivots import Rows, Turn, Windows, thinned
 from avatar.body.calibration.stance import find_stance, mean_pose, trunk_poses
 from avatar.errors import AvatarError
 from avatar.formats.recording import CHEST, HAND, HEAD, ROLES, SIDES, Recording
@@ -17,8 +18,7 @@ from avatar.geometry import vector as vec
 from avatar.geometry.poses import IDENTITY, compose, invert, pose, transform
 from avatar.resources import resource
 
-_RATE = 30.0
-_LONGEST = 900.0
+_NO_NOD = "The head was not both nodded and shaken, so its offset is unchanged."
 _EYE_HEIGHT = 0.935
 _WORST = {"wrist": 0.02, "elbow": 0.025, "shoulder": 0.025, "neck": 0.04, "elbow tracker": 0.03}
 
@@ -54,64 +54,54 @@ def calibrate(recording: Recording, start: User | None = None, exact: Collection
 
     Args:
         recording: The head and at least one hand. A chest or elbow tracker is calibrated if it is there.
-        start: Whose limits to keep, and whose offset for the head if the head was never turned.
+        start: Whose limits to keep, and whose offsets for the roles that cannot be measured.
         exact: Roles that the device reports exactly. They get no offset.
     """
     start = start or User.from_height()
-    time, frames, present = _thinned(recording)
-    windows = {row: Windows(time, frames[:, row]) for row in (HEAD, HAND, HAND + 1) if row in present}
-    joints = {side: _joints(windows[HAND + side], SIDES[side]) for side in (0, 1) if HAND + side in present}
-    nod = None if "head" in exact else next((t for t in windows[HEAD].turns() if t.narrowness > 0.05), None)
-    body = yaml.safe_load(resource("config/body.yaml").read_text())
-    eyes = np.array(body["eyes"])
-    neck = transform(
-        frames[:, HEAD], nod.pivot if nod else transform(start.offsets.get("head", IDENTITY), -eyes)
-    )
-    wrists = {side: transform(frames[:, HAND + side], turns.wrist.pivot) for side, turns in joints.items()}
-    stance = find_stance(_all_still([windows[HAND + side] for side in joints]), neck, wrists)
-
-    T_body_source = invert(trunk_poses(stance, neck, frames[:, CHEST] if CHEST in present else None))
-    arms = Arms(compose(T_body_source[:, None], frames), joints, stance, present)
-    user = arms.user
-    scale = (user.upper_arm + user.forearm) / body["arm"]
-    T_source_chest = compose(stance.T_source_body, pose(arms.chest))
-
-    offsets, residuals = arms.offsets, arms.residuals
-    if CHEST in present:
-        offsets["chest"] = compose(invert(mean_pose(frames[stance.stand, CHEST])), T_source_chest)
-    if nod:
-        level = compose(invert(mean_pose(frames[stance.stand, HEAD])), stance.T_source_body)[3:]
-        offsets["head"], residuals["neck"] = compose(pose(nod.pivot, level), pose(scale * eyes)), nod.residual
-    elif "head" in start.offsets:
-        offsets["head"] = np.array(start.offsets["head"])
-    _check_residuals(residuals)
-
-    rounded = {role: _rounded(offsets[role]) for role in ROLES if role in offsets and role not in exact}
-    world = _world(T_source_chest, stance.T_source_body[:3], user.height * _EYE_HEIGHT - scale * eyes[2])
-    notes = (
-        ()
-        if nod or "head" in exact
-        else ("The head was not both nodded and shaken: its offset is unchanged.",)
-    )
-    return Calibration(
-        replace(user, offsets=rounded, world=_rounded(world), limits=start.limits), residuals, notes
-    )
-
-
-def _thinned(recording: Recording) -> tuple[Array, Array, set[int]]:
-    """The frames at `_RATE` or less, with all that cannot be a pose lost; and the rows in use."""
-    if not len(recording) or not 15.0 < np.ptp(recording.time) <= _LONGEST:
-        raise AvatarError(f"the recording must last from 15 to {_LONGEST:.0f} seconds, and hold every step")
-    _, rows = np.unique(np.floor(recording.time * _RATE + 0.25), return_index=True)
-    frames = recording.frames[rows]
-    norms = np.linalg.norm(frames[..., 3:], axis=2)
-    frames[~(np.isfinite(frames).all(axis=2) & (norms > 0.5))] = np.nan
-    frames[..., 3:] /= norms[..., None]
-    present = set(np.flatnonzero(np.isfinite(frames[..., 0]).mean(axis=0) > 0.3).tolist())
+    time, frames, present = thinned(recording)
     if HEAD not in present or not present & {HAND, HAND + 1}:
         seen = ", ".join(ROLES[row] for row in sorted(present)) or "nothing"
-        raise AvatarError(f"calibration needs the head and a hand, but {seen} was tracked for long enough")
-    return recording.time[rows], frames, present
+        raise AvatarError(f"calibration needs the head and a hand. Tracked for long enough: {seen}")
+    chest = frames[:, CHEST] if CHEST in present else None
+    steadied = frames if chest is None else compose(invert(chest)[:, None], frames)
+    hands = {side: Windows(time, steadied[:, HAND + side]) for side in (0, 1) if HAND + side in present}
+    joints = {side: _joints(windows, SIDES[side]) for side, windows in hands.items()}
+    nod = None if "head" in exact else _nod(Windows(time, steadied[:, HEAD]))
+
+    usual_neck = transform(start.offsets.get("head", IDENTITY), -_eyes(start))
+    neck = transform(frames[:, HEAD], nod.pivot if nod else usual_neck)
+    wrists = {side: transform(frames[:, HAND + side], turns.wrist.pivot) for side, turns in joints.items()}
+    stance = find_stance(_all_still(list(hands.values())), neck, wrists)
+    arms = Arms(compose(invert(trunk_poses(stance, neck, chest))[:, None], frames), joints, stance, present)
+
+    T_source_chest = compose(stance.T_source_body, pose(arms.chest))
+    offsets: dict[str, ArrayLike] = {**start.offsets, **arms.offsets}
+    residuals = arms.residuals
+    if chest is not None:
+        offsets["chest"] = compose(invert(mean_pose(chest[stance.stand])), T_source_chest)
+    if nod:
+        level = compose(invert(mean_pose(frames[stance.stand, HEAD])), stance.T_source_body)[3:]
+        offsets["head"] = compose(pose(nod.pivot, level), pose(_eyes(arms.user)))
+        residuals["neck"] = nod.residual
+    _check_residuals(residuals)
+
+    user = replace(
+        arms.user,
+        offsets={role: _rounded(offsets[role]) for role in ROLES if role in offsets and role not in exact},
+        world=_rounded(_world(T_source_chest, stance.T_source_body[:3], arms.user)),
+        limits=start.limits,
+    )
+    return Calibration(user, residuals, () if nod or "head" in exact else (_NO_NOD,))
+
+
+def _nod(head: Windows) -> Turn | None:
+    return next((turn for turn in head.turns() if turn.narrowness > 0.05), None)
+
+
+def _eyes(user: User) -> Array:
+    """From the top of the neck."""
+    body = yaml.safe_load(resource("config/body.yaml").read_text())
+    return np.array(body["eyes"]) * (user.upper_arm + user.forearm) / body["arm"]
 
 
 def _joints(windows: Windows, side: str) -> Joints:
@@ -147,12 +137,13 @@ def _check_residuals(residuals: dict[str, float]) -> None:
             )
 
 
-def _world(T_source_chest: Array, neck: Array, neck_height: float) -> Array:
+def _world(T_source_chest: Array, neck: Array, user: User) -> Array:
     """`T_world_source`, with the origin below the chest. A source that has a floor of its own keeps it."""
     up = transform(pose(orientation=T_source_chest[3:]), vec.Z)
+    neck_height = user.height * _EYE_HEIGHT - _eyes(user)[2]
     floor = 0.0 if abs(neck @ up - neck_height) < 0.25 else neck @ up - neck_height
     return invert(pose(T_source_chest[:3] + (floor - T_source_chest[:3] @ up) * up, T_source_chest[3:]))
 
 
-def _rounded(pose: Array) -> tuple[float, ...]:
-    return tuple((pose.round(5) + 0.0).tolist())
+def _rounded(numbers: ArrayLike) -> tuple[float, ...]:
+    return tuple((np.round(numbers, 5) + 0.0).tolist())

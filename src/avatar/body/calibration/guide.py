@@ -1,10 +1,13 @@
 """What the person is asked to do, and when."""
 
 import math
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 GET_READY = 5.0
 """Seconds before each step, in which to read it and get into place."""
+PATIENCE = 10.0
+"""Seconds without a pose after which a guided session gives up."""
 
 
 class Step(NamedTuple):
@@ -20,24 +23,24 @@ STEPS = (
     Step("T-pose", 3.0, "Hold your arms straight out to the sides, palms down, wrists straight."),
     Step("wrists", 8.0, "Point your forearms ahead and keep them still. Circle your hands at the wrists."),
     Step("elbows", 10.0, "Press your elbows to your sides. With stiff wrists, draw big forearm circles."),
-    Step("arms", 18.0, "Lock your elbows and wrists. Circle your arms: out to shoulder height, ahead, down."),
-    Step("head", 6.0, "Let your arms hang. Slowly nod, then shake your head."),
+    Step("arms", 18.0, "Lock elbows and wrists. Circle your arms: out to shoulder height, ahead, down."),
+    Step("head", 8.0, "Let your arms hang. Slowly nod, and then shake your head."),
 )
+ALIGN = Step("align", 15.0, "Hold the two trackers firmly together. Slowly move and turn them every way.")
 
 
-class Guide:
-    """The steps against the clock. A headset knows where the eyes are, so it needs no head step."""
+def steps_for(exact: Collection[str]) -> Sequence[Step]:
+    """A headset knows where the eyes are, so its wearer skips the last step."""
+    return STEPS[:-1] if "head" in exact else STEPS
 
-    def __init__(self, headset: bool) -> None:
-        self.steps = STEPS[:-1] if headset else STEPS
-        self.seconds = sum(GET_READY + step.seconds for step in self.steps)
 
-    def at(self, elapsed: float) -> tuple[str, str]:
-        """The instruction at `elapsed` seconds, and the countdown that goes with it."""
-        for number, step in enumerate(self.steps, 1):
-            if elapsed < GET_READY + step.seconds or number == len(self.steps):
-                break
-            elapsed -= GET_READY + step.seconds
-        ready = elapsed < GET_READY
-        left = max(math.ceil(GET_READY - elapsed + (0 if ready else step.seconds)), 0)
-        return f"{number}/{len(self.steps)} {step.text}", f"{'Get ready' if ready else 'Keep it up'}: {left}"
+def cue(steps: Sequence[Step], elapsed: float) -> tuple[str, str] | None:
+    """The instruction at `elapsed` seconds and the countdown that goes with it, or None after the end."""
+    for number, step in enumerate(steps, 1):
+        if elapsed < GET_READY + step.seconds:
+            stage, end = (
+                ("Get ready", GET_READY) if elapsed < GET_READY else ("Now", GET_READY + step.seconds)
+            )
+            return f"{number}/{len(steps)} {step.text}", f"{stage}: {math.ceil(end - elapsed)}"
+        elapsed -= GET_READY + step.seconds
+    return None

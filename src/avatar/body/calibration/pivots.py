@@ -11,15 +11,32 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
+from avatar.errors import AvatarError
+from avatar.formats.recording import Recording
 from avatar.geometry import Array
 
 Rows = NDArray[np.intp]
 
+_RATE, _LONGEST = 30.0, 900.0
 _WINDOW, _STRIDE = 2.0, 0.25
 _STILL_METRES, _STILL_RADIANS = 0.025, 0.09
 _TURNING = 0.15  # radians
-_SHORTEST, _TRIM, _GAP = 3.5, 1.0, 1.0  # seconds: of a movement, off each of its ends, and within it
+_SHORTEST, _GAP = 5.0, 1.0  # seconds: of a movement, and of a break in it
+_MISFIT = 5.0
 _SAME_JOINT = 0.14
+
+
+def thinned(recording: Recording) -> tuple[Array, Array, set[int]]:
+    """The times and frames at `_RATE` or less, with what cannot be a pose lost; and the rows in use."""
+    if not len(recording) or not _SHORTEST < np.ptp(recording.time) <= _LONGEST:
+        raise AvatarError(f"the recording must last from {_SHORTEST:g} to {_LONGEST:g} seconds")
+    _, rows = np.unique(np.floor((recording.time - recording.time[0]) * _RATE + 0.25), return_index=True)
+    frames = recording.frames[rows]
+    norms = np.linalg.norm(frames[..., 3:], axis=2)
+    frames[~(np.isfinite(frames).all(axis=2) & (norms > 0.5))] = np.nan
+    frames[..., 3:] /= norms[..., None]
+    present = np.flatnonzero(np.isfinite(frames[..., 0]).mean(axis=0) > 0.3)
+    return recording.time[rows], frames, set(present.tolist())
 
 
 @dataclass(frozen=True)
@@ -90,14 +107,16 @@ class Windows:
         return next((run for run in runs if own in run), agreed[:0])
 
     def _turn(self, run: Rows) -> Turn:
-        """Its ends are trimmed, since they blend into whatever came before and after."""
-        start, end = self._starts[run[0]] + _TRIM, self._starts[run[-1]] + _WINDOW - _TRIM
-        rows = self._seen[(self._time[self._seen] >= start) & (self._time[self._seen] <= end)]
-        inner = run[(self._starts[run] >= start) & (self._starts[run] + _WINDOW <= end)]
-        cost = self._costs[inner if len(inner) else run].mean(axis=0)
-        point = np.append(_pivot(cost), 1.0)
-        least = np.linalg.eigvalsh(cost[:3, :3])[0]
-        return Turn(rows, point[:3], float(np.sqrt(abs(point @ cost @ point))), float(np.sqrt(abs(least))))
+        """The windows that blend into what came before or after are dropped, as misfits."""
+        costs, kept = self._costs[run], np.full(len(run), True)
+        for _ in range(3):
+            point = np.append(_pivot(costs[kept].mean(axis=0)), 1.0)
+            variances = point @ costs @ point
+            kept = variances <= _MISFIT * np.median(variances) + 1e-6
+        middles = self._starts[run[kept], None] + _WINDOW / 2
+        rows = self._seen[(np.abs(self._time[self._seen] - middles) <= _STRIDE).any(axis=0)]
+        least = np.linalg.eigvalsh(costs[kept, :3, :3].mean(axis=0))[0]
+        return Turn(rows, point[:3], float(np.sqrt(abs(variances[kept].mean()))), float(np.sqrt(abs(least))))
 
 
 def _pivot(cost: Array) -> Array:

@@ -45,9 +45,12 @@ function askForCode(text) {
   pairing.hidden = false;
 }
 
-// An estimated position, such as a controller's behind the back, counts as lost.
-function put(at, pose) {
-  if (!pose || pose.emulatedPosition) return;
+// An estimated position, such as a controller's behind the back, counts as lost. Emulators call every
+// controller's position estimated, so the flag is believed once it has been seen to clear.
+const measured = new Set();
+function put(at, pose, kind) {
+  if (pose && !pose.emulatedPosition) measured.add(kind);
+  if (!pose || (pose.emulatedPosition && measured.has(kind))) return;
   const { position: p, orientation: q } = pose.transform;
   message.set([p.x, p.y, p.z, q.x, q.y, q.z, q.w], at);
 }
@@ -57,7 +60,7 @@ function readHand(frame, space, { handedness: side, hand, gripSpace, gamepad }) 
   const down = (index) => Number(gamepad?.buttons[index]?.pressed ?? false);
   const joints = hand ? [...hand.values()].map((joint) => frame.getJointPose(joint, space)) : [];
   const pose = hand ? joints[0] : gripSpace && frame.getPose(gripSpace, space);
-  put(HANDS[side], pose);
+  put(HANDS[side], pose, hand ? "hand" : "controller");
   // A bare hand has only its pinch, which grasps.
   message.set(hand ? [0, 0, down(0)] : [down(0), down(1), down(4) || down(2)], BUTTONS[side]);
   message[BARE[side]] = Number(Boolean(hand));
@@ -75,7 +78,7 @@ async function run() {
     session.requestAnimationFrame(onFrame);
     const viewer = frame.getViewerPose(space);
     message.fill(NaN, HEAD, BUTTONS.left).fill(0, BUTTONS.left, BARE.left)[0] = milliseconds / 1000;
-    put(HEAD, viewer);
+    put(HEAD, viewer, "head");
     const sources = [...session.inputSources].filter((source) => source.handedness in HANDS);
     const hands = sources.flatMap((source) => readHand(frame, space, source));
     // On a stalled network, drop frames rather than queue them.

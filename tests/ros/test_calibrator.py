@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+from std_msgs.msg import String
+from std_srvs.srv import Trigger
+
+from avatar.formats.user_file import read_user, user_from_yaml
+from avatar.nodes._streams import LATCHED, FramePublisher
+from tests.body.people import errors, session
+from tests.ros.body import SECOND
+
+PERSON = session(300)
+
+
+def perform(graph, frames):
+    """Call the service and send `frames`, a second at a time, each when its prompt has come."""
+    trackers, prompts = FramePublisher(graph.node), graph.listen("prompt", String)
+    client = graph.node.create_client(Trigger, "calibrate")
+    graph.wait(client.service_is_ready)
+    reply = client.call_async(Trigger.Request())
+    graph.wait(lambda: trackers.publish(SECOND, frames[0]) or any(prompt.data for prompt in prompts))
+    assert "already in progress" in graph.call("calibrate", Trigger).message
+    for row in range(0, len(frames), 4):
+        trackers.publish(SECOND + row * SECOND // 60, frames[row])
+        graph.spin(0.002)
+        if row % 60 == 4:
+            graph.wait(
+                lambda: trackers.publish(SECOND + row * SECOND // 60, frames[row]) or len(prompts) > row // 60
+            )
+    graph.wait(lambda: trackers.publish(SECOND + len(frames) * SECOND // 59, frames[-1]) or reply.done())
+    return reply.result(), [prompt.data for prompt in prompts]
+
+
+def test_the_service_guides_fits_writes_and_applies(graph, tmp_path):
+    graph.start("elbow_predictor", method="rule")
+    calibrations = graph.listen("calibration", String, LATCHED)
+    graph.wait(lambda: calibrations)
+    graph.start("calibrator", output=tmp_path / "me.yaml")
+    reply, prompts = perform(graph, PERSON.raw.frames)
+    assert reply.success, reply.message
+    assert "Residuals" in reply.message
+    assert any(prompt.startswith("6/6") for prompt in prompts)
+
+    user = read_user(tmp_path / "me.yaml")
+    assert user.size == pytest.approx(PERSON.truth.size, abs=0.015)
+    assert errors(PERSON.truth, user)["wrist"] < 0.01
+    graph.wait(lambda: user_from_yaml(calibrations[-1].data).size == user.size)
+
+
+def test_someone_who_does_not_move_is_refused(graph, tmp_path):
+    graph.start("calibrator", output=tmp_path / "me.yaml")
+    reply, _ = perform(graph, np.repeat(PERSON.raw.frames[:1], len(PERSON.raw), axis=0))
+    assert not reply.success
+    assert "must circle" in reply.message
+    assert not (tmp_path / "me.yaml").exists()

@@ -1,0 +1,88 @@
+"""Several drivers at once, their settings, and their default offsets."""
+
+import numpy as np
+import pytest
+
+from avatar.errors import AvatarError
+from avatar.formats.user import User
+from avatar.geometry.poses import IDENTITY, compose, invert
+from avatar.trackers.catalogue import make_drivers
+from avatar.trackers.frame_tree import FrameTree
+from avatar.trackers.mounting import GRIPS, SENSORS, Mounting, exactly, offset
+from avatar.trackers.rig import open_rig
+from tests.trackers.emulators import Liberty
+from tests.trackers.motion import assert_same, await_sample, waving
+from tests.trackers.senders import page_socket, webxr_message
+
+
+def test_a_headset_sets_the_pace_and_a_magnetic_tracker_adds_the_chest(tmp_path):
+    sent, T_shared_transmitter = waving(30), offset(-1.0, 0.2, 0.8, yaw=20)
+    sent[:, 1] = sent[0, 1]
+    with Liberty(tmp_path, compose(invert(T_shared_transmitter), sent[:1])) as liberty:
+        (tmp_path / "rig.yaml").write_text(
+            f"/**/liberty_tracker:\n  ros__parameters:\n    port: {liberty.port}\n    roles: [chest]\n"
+            f"    transform: {list(T_shared_transmitter)}\n/**/elbow_predictor:\n  ros__parameters:\n    method: rule\n"
+        )
+        with open_rig("webxr,liberty", 0, params=tmp_path / "rig.yaml") as rig:
+            with page_socket(rig.devices["webxr"].driver.server.port) as page:
+                for index, frame in enumerate(sent):
+                    page.send(webxr_message(index / 60, frame, buttons=(0, 0, 1, 0, 0, 0)))
+                    sample = await_sample(rig, lambda sample: not np.isnan(sample.frame[0, 0]))
+                    assert_same(sample.frame[[0, 2, 3]], frame[[0, 2, 3]])
+                    assert sample.buttons == (0, 0, 1, 0, 0, 0)
+                    if not np.isnan(sample.frame[1, 0]):
+                        break
+            assert_same(sample.frame, frame)
+            assert rig.mounting == GRIPS | exactly("head") | SENSORS.only(["chest"])
+            assert [role.role for role in rig.report()] == ["head", "left_hand", "right_hand", "chest"]
+
+
+@pytest.mark.parametrize(
+    ("driver", "option", "message"),
+    [
+        ("fasttrack", "", "no driver 'fasttrack'; the drivers are fastrak"),
+        ("fastrak", "baud", "must be key=value"),
+        ("fastrak", "vmc.port=1", "must be key=value"),
+        ("fastrak", "buad=9600", "no setting 'buad'; it has .*baud"),
+        ("fastrak", "baud=fast", "must be a whole number"),
+        ("fastrak", "stations=head,nose", "must be one of"),
+        ("fastrak", "stations=head,head", "none twice"),
+        ("fastrak", "stations=none,none,none,none,head", "at most 4"),
+        ("fastrak", "transform=0,0,1", "unit quaternion"),
+        ("fastrak", "transform=nan,0,0,0,0,0,1", "unit quaternion"),
+        ("flock", "range=40", "36, 72 or 144"),
+        ("vmc", "port=70000", "from 0 to 65535"),
+    ],
+)
+def test_a_bad_setting_says_what_would_do(driver, option, message):
+    with pytest.raises(AvatarError, match=message):
+        make_drivers([driver], [option])
+
+
+def test_a_misspelt_key_in_a_file_names_its_line(tmp_path):
+    (tmp_path / "rig.yaml").write_text("/**/flock_tracker:\n  ros__parameters:\n    hemispere: below\n")
+    with pytest.raises(AvatarError, match=r"rig\.yaml, line 3: .*did you mean hemisphere"):
+        make_drivers(["flock"], params=tmp_path / "rig.yaml")
+
+
+def test_defaults_fill_in_only_what_the_user_lacks():
+    own = offset(0.01, 0.02, 0.03)
+    user = User(0.2, 0.3, 0.25, offsets={"head": own, "left_hand": own})
+    mounting = Mounting.from_text((GRIPS | exactly("head")).to_text())
+    expected = {"head": IDENTITY, "left_hand": own, "right_hand": GRIPS.offsets["right_hand"]}
+    assert mounting.applied_to(user).offsets == expected
+    assert (mounting | SENSORS).applied_to(user).offsets["head"] == own
+    with pytest.raises(AvatarError, match="version"):
+        Mounting.from_text('{"version": 2}')
+
+
+def test_a_frame_tree_joins_branches_and_survives_a_loop():
+    tree, (a, b, c, _) = FrameTree(), waving(1)[0, :4]
+    tree.place("room", "world", a)
+    tree.place("puck", "world", b)
+    tree.place("tip", "puck", c, fixed=True)
+    assert_same(tree.find("tip"), compose(b, c))
+    assert_same(tree.find("tip", "room"), compose(invert(a), compose(b, c)))
+    assert tree.carrier("tip") == "puck"
+    tree.place("world", "tip", a)
+    assert tree.find("tip", "elsewhere") is None
