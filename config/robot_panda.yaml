@@ -9,5 +9,8 @@ acceleration: [15, 7.5, 10, 12.5, 15, 20, 20]
 swivel: mirror
 right:
   tip: ["*_hand", "*link8"]
+  # Palm down is gripper down, which keeps its wrist clear of the limits.
+  fingers: [1, 0, 0]
+  palm: [0, 0, 1]
   gripper:
     "*finger_joint1": [0.04, 0]

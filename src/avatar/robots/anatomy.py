@@ -33,7 +33,6 @@ class Arm:
         elbow: `(3,)` the elbow's centre, in the frame of `elbow_link`.
         hand: `T_tip_hand`: the wrist's centre, with x along the fingers and z out of the back of the hand.
         reach: From shoulder to wrist with the elbow straight, in metres.
-        scale: Robot metres to each of the operator's, or 0 to match the lengths of the arms.
         lower, upper: The joint limits, with the elbow's cut short of straight.
         home: A bent pose with the hand in front.
     """
@@ -47,7 +46,6 @@ class Arm:
     elbow: Array
     hand: Array
     reach: float
-    scale: float
     lower: Array
     upper: Array
     home: Array
@@ -99,9 +97,7 @@ def study_arm(tree: Tree, tip: str, side: str, profile: ArmProfile, table: float
     lower[hinge], upper[hinge] = np.clip(np.sort(bend), lower[hinge], upper[hinge])
     hand = pose(wrist, _tool_axes(fingers, profile.palm, chain.pose(home, tip), sign))
     link = chain.links[hinge + 1]
-    return Arm(
-        side, tip, chain.joints, hinge, link, shoulder, elbow, hand, reach, profile.scale, lower, upper, home
-    )
+    return Arm(side, tip, chain.joints, hinge, link, shoulder, elbow, hand, reach, lower, upper, home)
 
 
 def _nearest_on(points: Array, axes: Array, line: int, other: int) -> Array:

@@ -17,6 +17,8 @@ PAIR = np.dtype([("a", "i8"), ("b", "i8"), ("apart", "f8")])
 """The axes of capsules `a` and `b` touch at the distance `apart`. If `b` is `TABLE`, that is a height."""
 TABLE = -1
 
+_SLIGHT = 0.03  # m
+_STRIP = 0.18  # of the arm's length: the width of the body's capsules
 _BARE_RADIUS = 0.08  # of the arm's length, for links whose shape is unknown
 
 
@@ -28,14 +30,14 @@ def robot_capsules(tree: Tree, chain: Tree) -> Table:
     """
     rest, rows = tree.poses(tree.neutral), []
     carriers = {0: 0} | {tree.index(joint.child): chain.index(joint.child) for joint in chain.moving}
-    radius = _BARE_RADIUS * max(_length(chain, link) for link in chain.links)
+    length = max(0.1, *(_length(chain, link) for link in chain.links))
     bare = not any(part.visuals or part.collisions for part in tree.parts)
     for index, part in enumerate(tree.parts):
         carrier = max(set(tree.path(part.name)) & set(carriers))
-        capsules = link_capsules(part, fine=carrier == 0)
+        capsules = link_capsules(part, _STRIP * length if carrier == 0 else math.inf)
         if not len(capsules) and (part.visuals or part.collisions or (bare and index > 1)):
             ends = [joint.origin[:3] for joint in tree.edges if joint.parent == part.name] or [vec.ZERO]
-            capsules = np.array([(*vec.ZERO, *end, radius) for end in ends])
+            capsules = np.array([(*vec.ZERO, *end, _BARE_RADIUS * length) for end in ends])
         ends = transform(compose(invert(rest[carrier]), rest[index]), capsules[:, :6].reshape(-1, 3))
         rows += [(carriers[carrier], *row) for row in zip(ends.reshape(-1, 6), capsules[:, 6], strict=True)]
     return np.array(rows, CAPSULE)
@@ -48,21 +50,34 @@ def _length(chain: Tree, link: str) -> float:
 def watched_pairs(chain: Tree, capsules: Table, table: float, home: Array, clearance: float) -> Table:
     """The pairs to keep apart: all but neighbours, and those that never come near or hardly ever part.
 
-    Capsules are fatter than the links. Where two are too close at `home`, that much is allowed.
+    Capsules are fatter than the links. Where two are too close at `home`, that much is allowed, and
+    so is a slight overlap of an arm and the body in the description's own zero pose. The table makes
+    such allowances only for an arm's first two links, which stand on it.
     """
+    pairs, parents = _all_pairs(chain, capsules, table), chain.table["parent"].clip(0)
+    drawn = np.random.default_rng(0).uniform(*chain.span, (300, len(home)))
+    gaps, ends = np.empty((len(drawn) + 2, len(pairs))), np.empty((len(capsules), 6))
+    for poses, row in zip(chain.poses([home, chain.neutral, *drawn]), gaps, strict=True):
+        measure_gaps(capsules, pairs, poses, ends, row)
+    on_table = pairs["b"] == TABLE
+    a, b = capsules["link"][pairs["a"]], np.where(on_table, 0, capsules["link"][pairs["b"]])
+    close_kin = parents[parents[a]] == b
+    strict = on_table & ~close_kin
+    usual = np.where((b == 0) & ~on_table & (gaps[1] > -_SLIGHT), gaps[:2].min(axis=0), gaps[0])
+    pairs["apart"] += np.where(strict, 0.0, np.minimum(usual - 1.5 * clearance, 0.0))
+    often = (gaps < clearance).mean(axis=0)
+    touching = (often > 0.8) | (close_kin & ~on_table & ((usual < clearance) | (often > 0.1)))
+    return pairs[(strict | ~touching) & (gaps.min(axis=0) < clearance + 0.3 * np.ptp(gaps, axis=0))]
+
+
+def _all_pairs(chain: Tree, capsules: Table, table: float) -> Table:
     links, radii = capsules["link"], capsules["radius"]
     a, b = np.nonzero((links[:, None] > links) & (chain.table["parent"][links][:, None] != links))
-    moving = np.flatnonzero(links > 0) if math.isfinite(table) else np.empty(0, int)
+    moving = np.flatnonzero((links > 0) & math.isfinite(table))
     pairs = np.zeros(len(a) + len(moving), PAIR)
     pairs["a"], pairs["b"] = np.r_[a, moving], np.r_[b, np.full(len(moving), TABLE)]
     pairs["apart"] = np.r_[radii[a] + radii[b], radii[moving] + table]
-    samples = np.vstack([home, np.random.default_rng(0).uniform(*chain.span, (300, len(home)))])
-    gaps, ends = np.empty((len(samples), len(pairs))), np.empty((len(capsules), 6))
-    for poses, row in zip(chain.poses(samples), gaps, strict=True):
-        measure_gaps(capsules, pairs, poses, ends, row)
-    pairs["apart"] += np.minimum(gaps[0] - 1.5 * clearance, 0.0)
-    spread = np.ptp(gaps, axis=0)
-    return pairs[((gaps < clearance).mean(axis=0) < 0.8) & (gaps.min(axis=0) < clearance + 0.3 * spread)]
+    return pairs
 
 
 @kernel

@@ -14,8 +14,10 @@ from avatar.robots.robot import Robot
 from avatar.robots.servo import APPROACH, ARM, FOLLOW, HOLD, TURN_WEIGHT, Servo, advance
 
 _AGILITY = 0.3  # of the slowest joint's acceleration
-_ARRIVED = 0.05  # rad from the posture
-_REPLAN, _PATIENCE = 0.1, 1.0  # s
+_ARRIVED = 0.3  # rad from the posture. Following takes over there, at first just as slowly.
+_CLOSE = 0.1  # rad
+_REPLAN, _PATIENCE, _GRACE = 0.1, 0.5, 1.0  # s
+_ESCAPE = 3.0  # times the ramp speed, since the robot is already at work
 _STUCK = (0.06, 0.6)  # The share of the reach, and the angle, by which a stuck hand misses.
 
 
@@ -23,7 +25,7 @@ class Controller:
     """Turns aims into joint positions that are always within `robot.limits`. It starts at rest at `q`."""
 
     def __init__(self, robot: Robot, q: Array) -> None:
-        self.robot, chain = robot, robot.chain
+        self.robot, self.ramp_speed, chain = robot, robot.profile.ramp_speed, robot.chain
         self.q, self.v = np.clip(q, chain.lower, chain.upper), np.zeros(len(q))
         self._arms, goals = np.zeros(len(robot.arms), ARM), np.zeros(len(robot.arms), GOAL)
         for row, goal, arm, columns in zip(self._arms, goals, robot.arms, robot.columns, strict=True):
@@ -55,6 +57,7 @@ class Controller:
         self._postures = Postures(robot, goals, room.copy())
         self._modes, self._misses, self._paces = self._arms["mode"], self._arms["miss"], self._arms["pace"]
         self._timers, self._deadlines = [0.0] * len(robot.arms), [0.0] * len(robot.arms)
+        self._escaping = [False] * len(robot.arms)
 
     @property
     def modes(self) -> list[int]:
@@ -78,15 +81,24 @@ class Controller:
             elif mode == APPROACH:
                 self._approach(arm, aims[arm], dt)
             else:
-                self._set_out(arm, aims[arm], self._postures.best(arm, aims[arm], self.q)[0])
+                self._resume(arm, aims[arm])
         advance(self._servo, aims, dt, self.q if measured is None else measured, leash)
 
-    def _set_out(self, arm: int, aim: Array, posture: Array) -> None:
-        columns, speed = self.robot.columns[arm], self.robot.profile.ramp_speed
-        self._servo.posture[columns] = posture
+    def _resume(self, arm: int, aim: Array) -> None:
+        """An aim close by, as after the clutch or a blink in tracking, is taken up from the present posture and speed."""
+        columns = self.robot.columns[arm]
+        if np.abs(self._postures.near(arm, aim, self.q, swivel=False) - self.q[columns]).max() < _CLOSE:
+            self._set_out(arm, self.q[columns])
+            self._paces[arm] = max(self.ramp_speed, np.abs(self.v[columns]).max())
+        else:
+            self._set_out(arm, self._postures.best(arm, aim, self.q)[0])
+
+    def _set_out(self, arm: int, posture: Array, escaping: bool = False) -> None:
+        columns, speed = self.robot.columns[arm], self.ramp_speed * (_ESCAPE if escaping else 1.0)
+        self._servo.posture[columns], self._escaping[arm] = posture, escaping
         self._modes[arm], self._paces[arm], self._timers[arm] = APPROACH, speed, 0.0
         # The operator may never hold still, and the straight way may be blocked.
-        self._deadlines[arm] = np.abs(posture - self.q[columns]).max() / speed + _PATIENCE
+        self._deadlines[arm] = np.abs(posture - self.q[columns]).max() / speed + _GRACE
 
     def _approach(self, arm: int, aim: Array, dt: float) -> None:
         columns, posture = self.robot.columns[arm], self._servo.posture
@@ -94,6 +106,8 @@ class Controller:
         self._timers[arm] += dt
         if self._timers[arm] > _REPLAN:
             self._timers[arm], posture[columns] = 0.0, self._postures.near(arm, aim, posture)
+            if self._escaping[arm] and self._postures.reaches_from(arm, aim, self.q):
+                self._deadlines[arm] = -1.0
         if self._deadlines[arm] < 0 or np.abs(posture[columns] - self.q[columns]).max() < _ARRIVED:
             self._modes[arm], self._timers[arm] = FOLLOW, 0.0
 
@@ -108,4 +122,4 @@ class Controller:
             if not self._postures.reaches_from(arm, aim, self.q):
                 posture, reaches = self._postures.best(arm, aim, self.q)
                 if reaches:
-                    self._set_out(arm, aim, posture)
+                    self._set_out(arm, posture, escaping=True)

@@ -15,15 +15,17 @@ from avatar.geometry.poses import transform
 from avatar.kinematics.description import Link, Shape
 
 _VERSION = 1
-_CELL = 0.11  # m. A wide shape is cut into strips this wide, since one capsule would bulge too far.
 _MOST_STRIPS = 8
 
 
-def link_capsules(link: Link, fine: bool) -> Array:
-    """`(N, 7)` in the link's frame, around its collision shapes or else its visuals. `fine` uses more."""
+def link_capsules(link: Link, width: float) -> Array:
+    """`(N, 7)` in the link's frame, around its collision shapes or else its visuals.
+
+    A shape wider than `width` is cut into strips, since one capsule would bulge too far.
+    """
     found = [np.empty((0, 7))]
     for shape in _usable(link.collisions) or _usable(link.visuals):
-        capsules = _shape_capsules(shape, fine)
+        capsules = _shape_capsules(shape, width)
         ends = transform(shape.origin, capsules[:, :6].reshape(-1, 3))
         found.append(np.column_stack([ends.reshape(-1, 6), capsules[:, 6]]))
     return np.concatenate(found)
@@ -33,25 +35,25 @@ def _usable(shapes: tuple[Shape, ...]) -> list[Shape]:
     return [shape for shape in shapes if shape.kind != "mesh" or shape.mesh]
 
 
-def _shape_capsules(shape: Shape, fine: bool) -> Array:
+def _shape_capsules(shape: Shape, width: float) -> Array:
     if shape.mesh:
-        return _mesh_capsules(shape.mesh, shape.size, fine)
+        return _mesh_capsules(shape.mesh, shape.size, width)
     if shape.kind == "sphere":
         return np.array([[0, 0, 0, 0, 0, 0, *shape.size]], float)
     if shape.kind == "box":
         grid = np.array(list(itertools.product(np.linspace(-0.5, 0.5, 17), repeat=3)))
-        return enclose(grid * shape.size, fine)
+        return enclose(grid * shape.size, width)
     radius, length = shape.size
     if shape.kind == "capsule" or length > radius:
         return np.array([[0, 0, -length / 2, 0, 0, length / 2, radius]])
     ring = np.exp(2j * np.pi * np.arange(64) / 64)
     disc = np.outer(np.linspace(0, radius, 9), ring).ravel()
-    return enclose(np.array([(at.real, at.imag, z) for at in disc for z in (-length / 2, length / 2)]), fine)
+    return enclose(np.array([(at.real, at.imag, z) for at in disc for z in (-length / 2, length / 2)]), width)
 
 
-def _mesh_capsules(mesh: Path, scale: tuple[float, ...], fine: bool) -> Array:
+def _mesh_capsules(mesh: Path, scale: tuple[float, ...], width: float) -> Array:
     """Kept in the user's cache, because importing the mesh reader takes longer than all else together."""
-    key = hashlib.sha256(repr((_VERSION, scale, fine)).encode() + mesh.read_bytes()).hexdigest()
+    key = hashlib.sha256(repr((_VERSION, scale, width)).encode() + mesh.read_bytes()).hexdigest()
     cached = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "avatar", "hulls", f"{key}.npy")
     with suppress(OSError, ValueError, EOFError):
         return np.load(cached)
@@ -62,7 +64,7 @@ def _mesh_capsules(mesh: Path, scale: tuple[float, ...], fine: bool) -> Array:
         points = np.vstack([surface.vertices, trimesh.sample.sample_surface(surface, 4000, seed=0)[0]])
     except Exception as error:  # Each format's reader has errors of its own.
         raise FileError(mesh, f"cannot be read as a mesh: {error}") from error
-    capsules = enclose(points * scale * _unit(surface.units), fine)
+    capsules = enclose(points * scale * _unit(surface.units), width)
     with suppress(OSError), writing(cached) as temporary:
         np.save(temporary, capsules)
     return capsules
@@ -74,7 +76,7 @@ def _unit(units: str | None) -> float:
     return unit_conversion(units, "meters") if units else 1.0
 
 
-def enclose(points: Array, fine: bool) -> Array:
+def enclose(points: Array, width: float) -> Array:
     """Capsules `(N, 7)` that hold all `points`, lying along their longest principal axis."""
     axes = np.linalg.eigh(np.cov(points.T))[1][:, ::-1]
     # Where two spreads are alike their directions are arbitrary, and the shape's own axes fit better.
@@ -82,7 +84,7 @@ def enclose(points: Array, fine: bool) -> Array:
     axes = min(own, axes, key=lambda frame: np.ptp(points @ frame, axis=0).prod())
     local = points @ axes
     widths = np.ptp(local[:, 1:], axis=0) + 1e-9
-    counts = np.clip(np.ceil(widths / _CELL), 1, _MOST_STRIPS if fine else 1)
+    counts = np.clip(np.ceil(widths / width), 1, _MOST_STRIPS)
     strips = np.floor((local[:, 1:] - local[:, 1:].min(axis=0)) / widths * counts) @ (1, _MOST_STRIPS)
     return np.array([_capsule(local[strips == strip], axes) for strip in np.unique(strips)])
 

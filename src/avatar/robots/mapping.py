@@ -9,7 +9,7 @@ from avatar.formats.user import User
 from avatar.geometry import Array, Vec
 from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
-from avatar.geometry.poses import IDENTITY, compose, invert
+from avatar.geometry.poses import compose, invert, pose
 from avatar.jit import kernel
 from avatar.kinematics.motion import Table
 from avatar.robots.robot import Robot
@@ -36,17 +36,22 @@ class Mapping:
         self._arms = np.zeros(len(robot.arms), _ARM)
         for row, arm in zip(self._arms, robot.arms, strict=True):
             row["side"], row["shoulder"], row["reach"] = SIDES.index(arm.side), arm.shoulder, arm.reach
-            row["scale"] = arm.scale or STRETCH * arm.reach / (user.upper_arm + user.forearm)
+            row["scale"] = robot.profile.arms[arm.side].scale or STRETCH * arm.reach / (
+                user.upper_arm + user.forearm
+            )
         self._width, self._swivel = (
             float(user.shoulder),
             {"follow": 1, "mirror": -1, "free": 0}[robot.profile.swivel],
         )
-        self._chest = np.empty(7)
+        self._chest, self._offsets = (
+            np.empty(7),
+            pose([robot.profile.arms[arm.side].offset for arm in robot.arms]),
+        )
         self.reset()
 
     def reset(self) -> None:
         """Forget the clutch's shifts and where the operator stood."""
-        self._arms["shift"], self._arms["last"] = IDENTITY, np.nan
+        self._arms["shift"], self._arms["last"] = self._offsets, np.nan
         self._chest.fill(np.nan)
 
     def aims(self, dt: float, frame: Array, tracked: np.ndarray) -> Array:
@@ -62,9 +67,9 @@ class Mapping:
 
 
 @kernel
-def _sound(pose: Array) -> bool:
+def _sound(row: Array) -> bool:
     """False for NaN, and for the zeros that some devices send before they track."""
-    return 0.8 < quat.dot(quat.load(pose), quat.load(pose)) < 1.2 and vec.norm(vec.load(pose)) < 1e6
+    return 0.8 < quat.dot(quat.load(row), quat.load(row)) < 1.2 and vec.norm(vec.load(row)) < 1e6
 
 
 @kernel

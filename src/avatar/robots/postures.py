@@ -25,9 +25,9 @@ class Postures:
         spread = np.random.default_rng(0).normal(0.0, 1.0, (_RESTARTS, len(robot.home)))
         self._starts = np.vstack([robot.home, robot.home + spread])
 
-    def near(self, arm: int, aim: Array, q: Array) -> Array:
+    def near(self, arm: int, aim: Array, q: Array, swivel: bool = True) -> Array:
         """The arm's joints for `aim`, solved from `q`."""
-        return self._solve(arm, aim, q, q)[0]
+        return self._solve(arm, aim, q, q, swivel)[0]
 
     def reaches_from(self, arm: int, aim: Array, q: Array) -> bool:
         """Whether the hand can get to `aim` without a change of posture, obstacles aside."""

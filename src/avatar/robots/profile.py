@@ -24,6 +24,7 @@ class ArmProfile:
     fingers: Numbers = ()
     palm: Numbers = ()
     home: Numbers = ()
+    offset: Numbers = (0.0, 0.0, 0.0)
     reach: float = 0.0
     scale: float = 0.0
     gripper: Mapping[str, Numbers] = field(default_factory=dict)
@@ -40,7 +41,7 @@ class Profile:
     mount: Numbers = (0.0, 0.0, 0.0)
     swivel: str = "follow"
     table: float = math.nan
-    clearance: float = 0.015
+    clearance: float = 0.01
     speed: Numbers = ()
     acceleration: Numbers = ()
     ramp_speed: float = 0.6
@@ -91,6 +92,7 @@ def _arm(arm: Settings) -> ArmProfile:
         fingers=arm.numbers("fingers", 3, ()),
         palm=arm.numbers("palm", 3, ()),
         home=_within(arm, "home", (-6.3, 6.3), "radians"),
+        offset=_within(arm, "offset", (-5, 5), "metres", 3) or ArmProfile.offset,
         reach=_one(arm, "reach", (0.02, 10), "metres", 0.0),
         scale=_one(arm, "scale", (0.02, 20), "robot metres per metre", 0.0),
         gripper={joint: gripper.numbers(joint, 2) for joint in gripper},

@@ -13,10 +13,12 @@ from avatar.formats.user import User
 from avatar.geometry import Array
 from avatar.geometry.poses import compose, invert
 from avatar.pipeline import Targets
+from avatar.robots.envelope import SPEED
 from avatar.robots.robot import Robot
 from avatar.robots.teleop import LONGEST_STEP, Teleop
+from avatar.trackers.simulated import rest_frame
 
-_SETTLING = 12.0  # s: the longest that the robot is given to reach a take's first pose
+_SETTLING = 5.0  # s: the longest that the robot is given to reach a take's first pose
 _STEP = 0.9 * LONGEST_STEP
 _NO_THUMBS = np.array([not name.endswith("thumb") for name in BUTTONS])
 
@@ -73,16 +75,16 @@ def retarget(
     The robot has already ramped in at the first row, and uses each pause to get to the next take.
     `buttons` `(N, 6)`, if given, work the clutch and the grippers.
     """
-    player = _Player(robot, user, targets)
+    player = Player(robot, user)
     q, aims = np.empty((len(time), len(robot.joints))), np.empty((len(time), len(robot.arms), 7))
     closed, gaps = np.empty(aims.shape[:2]), np.diff(time, prepend=-math.inf).tolist()
     for row in progress(range(len(time))):
         if buttons is not None:
             player.teleop.press(player.now, buttons[row] * _NO_THUMBS)
         if gaps[row] > TAKE_GAP:
-            player.settle(row, min(gaps[row], _SETTLING))
+            player.settle(min(gaps[row], _SETTLING), targets.frame[row], targets.tracked[row])
         else:
-            player.play(row, gaps[row])
+            player.play(gaps[row], targets.frame[row], targets.tracked[row])
         q[row], aims[row], closed[row] = player.q, player.teleop.aims[:, :7], player.teleop.closed
     if np.isnan(aims).all():
         hands = " or ".join(f"{arm.side} hand" for arm in robot.arms)
@@ -90,20 +92,24 @@ def retarget(
     return RobotMotion(robot, time, q, aims, closed)
 
 
-class _Player:
-    """A perfect robot, on a clock of its own."""
+class Player:
+    """Drives a perfect robot, on a clock of its own. It engages as soon as it can, while `willing`."""
 
-    def __init__(self, robot: Robot, user: User, targets: Targets) -> None:
+    def __init__(self, robot: Robot, user: User) -> None:
+        never = math.inf
         self.teleop = Teleop(
-            robot, user, timeout=1.5 * TAKE_GAP, state_timeout=math.inf, patience=math.inf, leash=math.inf
+            robot, user, timeout=1.5 * TAKE_GAP, state_timeout=never, patience=never, leash=never
         )
-        self.now, self.q, self._targets = 0.0, robot.home, targets
-        self.teleop.measure(self.now, self.q)
+        self.now, self.q, self.willing = 0.0, robot.home, True
 
-    def play(self, row: int, duration: float) -> None:
-        teleop, frame, tracked = self.teleop, self._targets.frame[row], self._targets.tracked[row]
+    def play(self, duration: float, frame: Array, tracked: np.ndarray) -> None:
+        """Go on by `duration` seconds, to this frame of targets."""
+        teleop = self.teleop
         teleop.observe(self.now + duration, frame, tracked)
-        if not teleop.engaged:
+        if not self.willing:
+            teleop.disengage()
+        elif not teleop.engaged:
+            teleop.measure(self.now, self.q)
             with suppress(AvatarError):  # No hand has been tracked yet.
                 teleop.engage(self.now)
         start, steps = self.now, math.ceil(duration / _STEP)
@@ -112,8 +118,19 @@ class _Player:
             command = teleop.step(self.now)
             self.q = self.q if command is None else command
 
-    def settle(self, row: int, duration: float) -> None:
-        self.teleop.recentre()
-        steps = math.ceil(duration / _STEP)
+    def settle(self, duration: float, frame: Array, tracked: np.ndarray) -> None:
+        """Use a pause to get to this frame, at full speed, since nothing is recorded meanwhile."""
+        teleop, steps = self.teleop, math.ceil(duration / _STEP)
+        teleop.recentre()
+        teleop.ramp_speed = teleop.robot.limits[SPEED].min()
         for _ in range(steps):
-            self.play(row, duration / steps)
+            self.play(duration / steps, frame, tracked)
+        teleop.ramp_speed = teleop.robot.profile.ramp_speed
+
+
+def warm_up(robot: Robot) -> None:
+    """Compile or load every kernel now, so that no control step has to wait for one."""
+    user = User.from_height()
+    player, frame = Player(robot, user), rest_frame(user)
+    robot.hands(robot.home)
+    player.settle(TAKE_GAP, frame, np.ones(len(frame), bool))

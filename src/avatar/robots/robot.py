@@ -14,8 +14,8 @@ from transforms3d.euler import euler2quat
 from avatar.errors import AvatarError, FileError
 from avatar.formats.recording import SIDES
 from avatar.geometry import Array
-from avatar.geometry.poses import compose, invert, transform
-from avatar.kinematics.description import Joint, Link
+from avatar.geometry.poses import IDENTITY, compose, invert, pose, transform
+from avatar.kinematics.description import Joint, Link, Shape
 from avatar.kinematics.source import find_file
 from avatar.kinematics.tree import Tree
 from avatar.robots.anatomy import study_arm
@@ -23,6 +23,7 @@ from avatar.robots.clearance import robot_capsules, watched_pairs
 from avatar.robots.profile import ArmProfile, Profile, presets, read_profile
 
 ROOM = "room"
+_WOOD = (0.62, 0.5, 0.38, 1.0)
 _MOST_JOINTS = 7
 _UNSTATED_SPEED = 3.0
 _TIME_TO_SPEED, _MOST_ACCELERATION = 0.1, 100.0
@@ -71,6 +72,8 @@ class Robot:
         firsts = [self.joints.index(arm.joints[0]) for arm in self.arms]
         self.columns = tuple(map(slice, firsts, [*firsts[1:], len(self.joints)]))
         self.home = np.concatenate([arm.home for arm in self.arms])
+        if self.hands(self.home)[:, 2].min() < self.table:
+            raise AvatarError(f"the hand's home is not above the table at {self.table:g} m")
         self.limits = self._limits()
         self.pairs = watched_pairs(chain, self.capsules, self.table, self.home, profile.clearance)
         self.grippers = tuple(self._gripper(profile.arms[arm.side]) for arm in self.arms)
@@ -112,6 +115,20 @@ class Robot:
                 values, *(limit[tree.joints.index(joint)] for limit in (tree.lower, tree.upper))
             )
         return found
+
+    @property
+    def beside_avatar(self) -> Array:
+        """`T_world_room` for drawing: to the avatar's right, on the floor or else at a working height."""
+        arm, lowest = self.arms[0], self.table if math.isfinite(self.table) else math.inf
+        return pose((0.0, -0.7 - 0.8 * arm.reach, max(-lowest, 1.05 - arm.shoulder[2])))
+
+    @property
+    def furniture(self) -> list[Shape]:
+        """The table that the robot stands on, if any, in the world of `beside_avatar`."""
+        _, y, z = self.beside_avatar[:3]
+        height, reach = z + self.table, self.arms[0].reach
+        centre = (0.35 * reach, y, height / 2, *IDENTITY[3:])
+        return [Shape("box", (1.3 * reach, reach, height), centre, rgba=_WOOD)] if height > 0.01 else []
 
     def hands(self, q: Array) -> Array:
         """`T_room_hand` `(..., arms, 7)` for `q` `(..., joints)`: the poses that follow the operator's hands."""

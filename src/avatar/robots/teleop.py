@@ -39,6 +39,7 @@ class Teleop:
         leash: How far a command may run ahead of the measured joint, in radians.
 
     Attributes:
+        ramp_speed: How fast joints may turn on the way to the operator's pose, in rad/s.
         aims: `(arms, AIM_SIZE)` what the last step aimed for.
         closed: `(arms,)` each gripper's command, from 0 to 1, or NaN until the operator has asked for one.
     """
@@ -56,7 +57,7 @@ class Teleop:
         self.robot, self._state_timeout, self._patience, self._leash = robot, state_timeout, patience, leash
         self._mapping, self._stream = Mapping(robot, user), AimStream(timeout)
         self._controller, self._user = Controller(robot, robot.home), user
-        count = len(robot.arms)
+        self.ramp_speed, count = robot.profile.ramp_speed, len(robot.arms)
         self._nothing = np.full((count, AIM_SIZE), np.nan)
         self.engaged, self.reason = False, "not engaged yet"
         self.aims, self._latest, self.closed = self._nothing, self._nothing, np.full(count, np.nan)
@@ -213,6 +214,7 @@ class Teleop:
                 )
             if detached or math.isnan(aims[arm, 0]):
                 aims[arm] = math.nan
+        self._controller.ramp_speed = self.ramp_speed
         self._controller.step(dt, aims, self._measured, self._leash)
 
     def grippers(self) -> dict[str, float]:

@@ -26,7 +26,7 @@ class Follower:
     def __init__(
         self, solver: Solver, start: ArrayLike | None = None, speed: ArrayLike | None = None
     ) -> None:
-        self.solver, self._start = solver, start
+        self.solver, self._start = solver, solver.chain.middle if start is None else start
         self.speed = np.minimum(solver.chain.speed, math.inf if speed is None else speed)
         if not (self.speed > 0).all():
             raise AvatarError("speed limits must be positive")

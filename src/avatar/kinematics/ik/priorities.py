@@ -99,7 +99,8 @@ def refine(
     while cost > _LESSER * enough and steps < 200:
         measure(table, blend, springs, q, poses)
         for index in range(held):
-            blend[index]["error"].fill(0.0)
+            for part in range(6):
+                blend[index]["error"][part] = 0.0
         normal_equations(table, blend, poses, loads, normal, pull)
         for i in range(size):
             low[i], high[i] = springs[LOWER, i] - q[i], springs[UPPER, i] - q[i]

@@ -1,0 +1,130 @@
+"""From `targets` to a robot's controller. Nothing is sent before `engage`."""
+
+import math
+import time
+from dataclasses import dataclass
+from functools import partial
+
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64, String
+from visualization_msgs.msg import Marker, MarkerArray
+
+from avatar.errors import AvatarError
+from avatar.formats.user import User
+from avatar.geometry import Array
+from avatar.nodes._calibration import follow_user
+from avatar.nodes._messages import from_time, marker
+from avatar.nodes._node import AvatarNode, parameter, run
+from avatar.nodes._robot import SIMULATED_STATE, RobotParameters
+from avatar.nodes._robot_outputs import OUTPUTS, Output
+from avatar.nodes._streams import LATCHED, STREAM_IN, STREAM_OUT, subscribe_buttons, subscribe_frames
+from avatar.robots import Teleop
+from avatar.robots.recorded import warm_up
+
+_PERIODS_AHEAD = 4
+
+
+@dataclass(frozen=True)
+class Parameters(RobotParameters):
+    """Of `robot_bridge`."""
+
+    output: str = parameter("simulator", "The kind of controller.", choices=tuple(OUTPUTS))
+    topics: tuple[str, ...] = parameter(
+        (), "The controller's topic, or one for each arm. Empty for the usual one."
+    )
+    joints: tuple[str, ...] = parameter((), "The controller's order of joints. Empty for the URDF's.")
+    state_topic: str = parameter("", "The robot's JointState. Empty for /joint_states, or the simulator's.")
+    rate: float = parameter(100.0, "Commands a second.", bounds=(25, 1000))
+    timeout: float = parameter(0.15, "Seconds without tracking before the arms brake.", bounds=(0.02, 5))
+    state_timeout: float = parameter(
+        0.25, "Seconds without the robot's state before it disengages.", bounds=(0.02, 5)
+    )
+    patience: float = parameter(10.0, "Seconds without tracking before it disengages.", bounds=(0.02, 3600))
+    leash: float = parameter(0.5, "Radians by which a command may lead the measured joint.", bounds=(0.01, 7))
+
+
+class RobotBridge(AvatarNode[Parameters]):
+    """Converts messages for a `Teleop`, which decides everything."""
+
+    def __init__(self) -> None:
+        super().__init__("robot_bridge", Parameters)
+        params = self.params
+        robot = params.load()
+        self.get_logger().info(f"Driving {', '.join(robot.joints)} of {robot.urdf}")
+        warm_up(robot)
+        self._teleop = teleop = Teleop(
+            robot,
+            User.from_height(),
+            timeout=params.timeout,
+            state_timeout=params.state_timeout,
+            patience=params.patience,
+            leash=math.inf if params.output == "pose" else params.leash,  # Servo chooses its own joints.
+        )
+        self._output = Output(
+            self, robot, params.output, params.topics, params.joints, _PERIODS_AHEAD / params.rate
+        )
+        self._grippers = [
+            self.create_publisher(Float64, f"{arm.side}_gripper", STREAM_OUT) for arm in robot.arms
+        ]
+        self._status, self._said = self.create_publisher(String, "robot_status", LATCHED), ""
+        self._markers = self.create_publisher(MarkerArray, "robot_markers", LATCHED)
+        usual = SIMULATED_STATE if params.output == "simulator" else "/joint_states"
+        self.create_subscription(JointState, params.state_topic or usual, self._measure, STREAM_IN)
+        follow_user(self, teleop.set_user)
+        subscribe_frames(
+            self, "targets", lambda stamp, *frame: teleop.observe(stamp * 1e-9, *frame), STREAM_IN
+        )
+        subscribe_buttons(self, self._press)
+        self.offer_switch("engage", lambda on: teleop.engage(self.now() * 1e-9) if on else teleop.disengage())
+        for prefix, side in [("", None), *((f"{arm.side}_", arm.side) for arm in robot.arms)]:
+            self.offer_switch(f"{prefix}clutch", partial(teleop.clutch, side=side))
+            self.offer_switch(f"{prefix}grip", partial(teleop.grip, side=side))
+        self.every(1.0 / params.rate, lambda: self._step(self.now()))
+        service = f"ros2 service call /{self.prefix}engage std_srvs/srv/SetBool 'data: true'"
+        self.get_logger().info(f"To engage, press a thumb button or run: {service}")
+
+    def _measure(self, message: JointState) -> None:
+        stamp = from_time(message.header.stamp) or self.now()
+        self._teleop.measure(stamp * 1e-9, dict(zip(message.name, message.position, strict=False)))
+
+    def _press(self, buttons: Array) -> None:
+        try:
+            self._teleop.press(self.now() * 1e-9, buttons)
+        except AvatarError as error:
+            self.get_logger().warning(f"Cannot engage: {error}")
+
+    def _step(self, stamp: int) -> bool:
+        teleop = self._teleop
+        command = teleop.step(stamp * 1e-9)
+        if command is not None:
+            self._output.publish(stamp, command, teleop.grippers())
+            for publisher, closed in zip(self._grippers, teleop.closed.tolist(), strict=True):
+                if not math.isnan(closed):
+                    publisher.publish(Float64(data=closed))
+        if teleop.status != self._said:
+            self._say(teleop.status)
+        return command is not None
+
+    def _say(self, status: str) -> None:
+        self._said = status
+        self.get_logger().info(status)
+        self._status.publish(String(data=status))
+        colour = (0.5, 1.0, 0.6) if self._teleop.engaged else (1.0, 0.8, 0.3)
+        above = (0.0, -0.55, 0.5, 0.0, 0.0, 0.0, 1.0)
+        text = marker(
+            f"{self.prefix}chest", "status", 0, Marker.TEXT_VIEW_FACING, 0.07, colour, pose=above, text=status
+        )
+        self._markers.publish(MarkerArray(markers=[text]))
+
+    def close(self) -> None:
+        """Brake, rather than leave the robot to stop dead on its last command."""
+        self._teleop.disengage("the bridge stopped")
+        stamp, period = self.now(), 1.0 / self.params.rate
+        while self._step(stamp):
+            time.sleep(period)
+            stamp += round(period * 1e9)
+
+
+def main() -> None:
+    """Run the node."""
+    run(RobotBridge)

@@ -1,0 +1,99 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from avatar.robots import Robot
+from avatar.robots.envelope import enforce
+from avatar.robots.hulls import enclose
+from tests.robots.bench import FORWARD, Bench, eased, frame, least_gap, robot_named
+
+
+def lunge(bench, end, seconds=0.4):
+    return bench.run([frame(hand) for hand in eased(FORWARD, end, seconds)] + [frame(end)] * 100)
+
+
+def true_distance(robot, q, pairs_wanted):
+    """The least distance between the description's own collision meshes, by an independent library."""
+    pinocchio = pytest.importorskip("pinocchio")
+    model = pinocchio.buildModelFromUrdf(str(robot.urdf))
+    shapes = pinocchio.buildGeomFromUrdf(
+        model, str(robot.urdf), pinocchio.COLLISION, package_dirs=[str(robot.urdf.parents[4])]
+    )
+    names = [shape.name for shape in shapes.geometryObjects]
+    for a, b in np.argwhere([[pairs_wanted(a, b) for b in names] for a in names]).tolist():
+        shapes.addCollisionPair(pinocchio.CollisionPair(a, b))
+    data, found, least = model.createData(), shapes.createData(), []
+    for row in q:
+        full = pinocchio.neutral(model)
+        full[[model.joints[model.getJointId(name)].idx_q for name in robot.joints]] = row
+        least.append(
+            found.distanceResults[pinocchio.computeDistances(model, data, shapes, found, full)].min_distance
+        )
+    return min(least)
+
+
+@pytest.mark.parametrize(
+    "end", [(0.0, 0.15, -0.15), (0.3, 0.3, -0.1)], ids=["into the torso", "into each other"]
+)
+def test_the_arms_keep_out_of_the_torso_and_each_other(end):
+    bench = Bench("g1").engaged()
+    q = lunge(bench, end)
+    assert least_gap(bench.robot, q) > 0
+    assert bench.miss() > 0.01
+    bench.assert_safe()
+
+    def wanted(a, b):
+        limbs = ("elbow", "wrist")
+        return (
+            a.startswith("right")
+            and any(limb in a for limb in limbs)
+            and b.startswith(("torso", "left_wrist", "left_elbow"))
+        )
+
+    assert 0 < true_distance(bench.robot, q[20::30], wanted) < 0.08
+
+
+def test_the_hand_stops_above_the_table_and_slides_along_it():
+    demo = robot_named("demo")
+    bench = Bench(Robot(demo.tree, replace(demo.profile, table=1.0))).engaged()
+    hands = bench.robot.hands(lunge(bench, (0.25, -0.1, -0.45)))[:, 0]
+    assert 1.03 < hands[:, 2].min() < 1.07
+    assert hands[-1, :2] == pytest.approx(bench.teleop.aims[0, :2], abs=0.01)
+
+
+@pytest.mark.parametrize("robot", ["demo", "g1", "panda"])
+def test_wild_motion_stays_within_every_limit_and_clear(robot):
+    bench, rng, last = Bench(robot).engaged(), np.random.default_rng(0), np.array([*FORWARD, 0.7, 0])
+    for _ in range(25):
+        goal = rng.uniform((-0.3, -0.5, -0.6, -1, -3), (0.6, 0.5, 0.5, 3, 3))
+        bench.run([frame(row[:3], *row[3:]) for row in eased(last, goal, rng.uniform(0.3, 0.8))])
+        last = goal
+    assert least_gap(bench.robot, np.array(bench.log)) > 0
+    bench.assert_safe()
+    bench.hold(frame(), 10)
+    assert bench.miss() < 1e-3
+
+
+def test_the_last_check_holds_whatever_is_asked_at_any_pace():
+    limits, rng = np.array([[-1, 0.0], [1, 0.2], [2, 5], [10, 3]]), np.random.default_rng(0)
+    q, v = np.zeros(2), np.zeros(2)
+    for _ in range(300):
+        wanted = rng.choice([-1e9, -1, 0, 1, 1e9, np.inf, np.nan], 2)
+        for dt in rng.uniform(1e-4, 0.04, 40):
+            last_q, last_v = q.copy(), v.copy()
+            enforce(limits, q, v, dt, wanted)
+            np.testing.assert_allclose(q - last_q, v * dt, atol=1e-12)
+            assert ((limits[0] <= q) & (q <= limits[1]) & (abs(v) <= limits[2])).all()
+            assert (abs(v - last_v) <= limits[3] * dt).all()
+
+
+@pytest.mark.parametrize("width", [0.1, np.inf])
+def test_capsules_enclose_every_point(width):
+    points = np.random.default_rng(0).uniform(-1, 1, (500, 3)) @ [[0.3, 0.1, 0], [0, 0.15, 0], [0, 0, 0.05]]
+    capsules = enclose(points, width)[:, None]
+    start, axis = capsules[..., :3], capsules[..., 3:6] - capsules[..., :3]
+    share = np.clip(((points - start) * axis).sum(-1) / ((axis * axis).sum(-1) + 1e-30), 0, 1)
+    outside = np.linalg.norm(points - start - share[..., None] * axis, axis=-1) - capsules[..., 6]
+    assert outside.min(axis=0).max() < 1e-9
+    assert capsules[..., 6].max() < 2.5 * min(width, 0.1)
