@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from avatar.body.arm import correct, elbow_of, elbow_towards, wrist_of
 from avatar.body.arm_space import Size, point_to_arm, point_to_world, pose_to_arm, relaxed_shoulder
@@ -17,12 +17,14 @@ from avatar.body.joints import (
     neck_angles,
     neck_shape,
 )
+from avatar.body.swivel_limits import eased, swivelled, valid_turn
 from avatar.elbow.rules import fixed_rule
 from avatar.errors import AvatarError
-from avatar.formats.recording import CHEST, ELBOW, HAND, HEAD, SHOULDER
+from avatar.formats.recording import CHEST, ELBOW, HAND, HEAD, SHOULDER, SIDES
 from avatar.geometry import Array
 from avatar.geometry import vector as vec
 from avatar.jit import kernel
+from avatar.limits.joints import limits_for
 from avatar.pipeline.inputs import FrameLike, UserLike, as_frames, as_user, time_step
 from avatar.pipeline.results import Poses, Targets
 
@@ -35,24 +37,40 @@ class _Body(NamedTuple):
     joints: Array
     elbows: Array  # this and `bends` are the last pose, in arm space
     bends: Array
+    turns: Array  # the swivel that the limits have added
+    faces: tuple[Array, ...]  # of each side's shoulder map, then each side's wrist map
 
 
 class Corrector:
-    """Poses the body on calibrated targets. An arm without an elbow target goes on from its last pose."""
+    """Poses the body on calibrated targets. An arm without an elbow target goes on from its last pose.
 
-    def __init__(self, user: UserLike = None) -> None:
-        self.user = as_user(user)
-        size, last = self.user.size, np.zeros((2, 2, 3))
+    Attributes:
+        limits: Whether an elbow that is not measured swivels to keep its shoulder and wrist within their
+            limit maps. It may change between any two frames.
+    """
+
+    def __init__(self, user: UserLike = None, limits: bool = True) -> None:
+        self.user, self.limits = as_user(user), limits
+        size, (elbows, bends), maps = self.user.size, np.zeros((2, 2, 3)), limits_for(self.user)
+        faces = tuple(maps[f"{side}_{kind}"].faces for kind in ("shoulder", "wrist") for side in SIDES)
+        clock, joints = np.full(1, np.nan), np.zeros(len(JOINTS))
         self._body = _Body(
-            size, neck_shape(size), joint_bounds(), np.full(1, np.nan), np.zeros(len(JOINTS)), *last
+            size, neck_shape(size), joint_bounds(), clock, joints, elbows, bends, np.zeros(2), faces
         )
 
-    def step(self, time: ArrayLike, targets: Targets | FrameLike) -> Poses:
-        """Solve one frame, or one for each of many times. The head, chest and hands must be present."""
+    def step(self, time: ArrayLike, targets: Targets | FrameLike, tracked: ArrayLike | None = None) -> Poses:
+        """Solve one frame, or one for each of many times. The head, chest and hands must be present.
+
+        `tracked` `([N,] 8)` says which rows of a plain frame were measured. Without it, its elbows were not.
+        """
+        if isinstance(targets, Targets):
+            tracked = targets.tracked
         times, frames = as_frames(time, targets.frame if isinstance(targets, Targets) else targets)
+        measured = np.zeros(frames.shape[:2], dtype=bool)
+        measured[:] = False if tracked is None else tracked
         shape = np.shape(time)
         joints, arms = np.empty((len(times), len(JOINTS))), np.empty((len(times), 3, 2, 3))
-        if not _correct_all(self._body, times, frames, joints, arms):
+        if not _correct_all(self._body, bool(self.limits), times, frames, measured, joints, arms):
             raise AvatarError("The IK correction needs targets for the head, the chest and both hands")
         if not isinstance(targets, Targets):
             frame = frames if shape else frames[0]
@@ -63,7 +81,15 @@ class Corrector:
 
 
 @kernel
-def _correct_all(body: _Body, times: Array, frames: Array, joints: Array, arms: Array) -> bool:
+def _correct_all(
+    body: _Body,
+    limits: bool,
+    times: Array,
+    frames: Array,
+    measured: NDArray[np.bool_],
+    joints: Array,
+    arms: Array,
+) -> bool:
     for row in range(len(times)):
         frame = frames[row]
         if not math.isfinite(frame[:ELBOW].sum()):
@@ -75,14 +101,14 @@ def _correct_all(body: _Body, times: Array, frames: Array, joints: Array, arms: 
         eyes, R_chest_head = pose_to_arm(frame[CHEST], 1, frame[HEAD])
         neck_angles(eyes, R_chest_head, body.neck, body.bounds, body.joints)
         for side in range(2):
-            _correct_arm(body, frame, side, dt, arms[row])
+            _correct_arm(body, frame, side, limits and not measured[row, ELBOW + side], dt, arms[row])
         for i in range(len(body.joints)):
             joints[row, i] = body.joints[i]
     return True
 
 
 @kernel
-def _correct_arm(body: _Body, frame: Array, side: int, dt: float, points: Array) -> None:
+def _correct_arm(body: _Body, frame: Array, side: int, limited: bool, dt: float, points: Array) -> None:
     chest, size = frame[CHEST], body.size
     wrist, R_chest_hand = pose_to_arm(chest, side, frame[HAND + side])
     shoulder = point_to_arm(chest, side, vec.load(frame[SHOULDER + side]))
@@ -92,16 +118,24 @@ def _correct_arm(body: _Body, frame: Array, side: int, dt: float, points: Array)
     if math.isinf(dt):
         vec.store(body.elbows[side], fixed_rule(wrist, size))
         vec.store(body.bends[side], vec.ZERO)
-    bend = vec.load(body.bends[side])
-    if not math.isfinite(vec.norm(elbow)):
+        body.turns[side] = 0.0
+    bend, turn = vec.load(body.bends[side]), body.turns[side]
+    aimless = not math.isfinite(vec.norm(elbow))
+    if aimless:
         hint = vec.along(vec.sub(vec.load(body.elbows[side]), shoulder), bend, 0.1)
         elbow = elbow_towards(shoulder, wrist, hint, size)
 
-    arm = correct(shoulder, elbow, wrist, size, bend, dt)
+    free = correct(shoulder, elbow, wrist, size, bend, dt)
+    faces = body.faces
+    wanted = valid_turn(faces[side], faces[2 + side], free, size, R_chest_hand, turn) if limited else 0.0
+    turn = eased(turn, wanted, dt)
+    arm = free if turn == 0.0 else swivelled(free, turn)
+    # With no target to go back to, the limited pose is the one to go on from.
+    last, body.turns[side] = (arm, 0.0) if aimless else (free, turn)
+    vec.store(body.elbows[side], elbow_of(last, size))
+    vec.store(body.bends[side], last.bend)
+
     first = NECK_JOINTS + side * ARM_JOINTS
     arm_angles(arm, R_chest_hand, size, body.bounds[first:], body.joints[first:])
-    elbow = elbow_of(arm, size)
-    vec.store(body.elbows[side], elbow)
-    vec.store(body.bends[side], arm.bend)
-    for i, point in enumerate((arm.shoulder, elbow, wrist_of(arm))):
+    for i, point in enumerate((arm.shoulder, elbow_of(arm, size), wrist_of(arm))):
         vec.store(points[i, side], point_to_world(chest, side, point))

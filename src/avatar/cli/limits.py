@@ -1,0 +1,177 @@
+"""`avatar limits`: learn a joint's range from motion, keep orientations within it, and look at it."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import numpy as np
+import typer
+
+from avatar.cli.options import Output, UserFile, new_app
+from avatar.errors import AvatarError, FileError
+from avatar.formats.output import refuse_overwrite
+from avatar.formats.table import read_table, write_table
+from avatar.geometry import Array
+from avatar.limits import Limit, learn_limit
+from avatar.limits.joints import SHIPPED, kind_of
+from avatar.limits.limit import Method
+
+app = new_app()
+
+_COLUMNS = ("qx", "qy", "qz", "qw")
+_RECORDED_MARGIN = 5.0
+_Map = Annotated[
+    Path, typer.Argument(metavar="MAP", help="A map's file, or a shipped one: shoulder, wrist, neck.")
+]
+
+
+@app.callback()
+def limits() -> None:
+    """Learn, apply and show joint limits."""
+
+
+@app.command()
+def learn(
+    inputs: Annotated[
+        list[Path],
+        typer.Argument(metavar="INPUT...", help="Tables of qx qy qz qw; with --joint, recordings."),
+    ],
+    output: Output,
+    joint: Annotated[
+        str | None,
+        typer.Option(help="neck; left_ or right_ shoulder or wrist; or shoulder or wrist for both sides."),
+    ] = None,
+    user: UserFile = None,
+    margin: Annotated[
+        float | None,
+        typer.Option(min=0, max=45, help="Degrees to widen by.", show_default="0; 5 with --joint"),
+    ] = None,
+    trim: Annotated[
+        float, typer.Option(min=0, max=0.5, help="Share of samples to leave out, rarest first.")
+    ] = 0.0,
+    side: Annotated[int, typer.Option(min=2, max=200, help="Nodes along each side of the lattice.")] = 25,
+) -> None:
+    """Learn the range of orientations that INPUT fills. Stray bad frames are left out."""
+    refuse_overwrite(output, *inputs, user)
+    kind = "" if joint is None else kind_of(joint)
+    samples = np.vstack(
+        [_table(path) for path in inputs] if joint is None else _recorded(inputs, joint, user)
+    )
+    margin = (_RECORDED_MARGIN if joint else 0.0) if margin is None else margin
+    limit = learn_limit(samples, margin=np.radians(margin), trim=trim, side=side, kind=kind)
+    limit.save(output)
+    typer.echo(
+        f"{output}: learnt from {limit.samples} orientations, of which {limit.dropped} were left out",
+        err=True,
+    )
+
+
+@app.command()
+def apply(
+    source: _Map,
+    queries: Annotated[Path, typer.Argument(metavar="QUERIES", help="A table of qx qy qz qw.")],
+    output: Output,
+    method: Annotated[
+        Method, typer.Option(help="All but boundary answer from the nodes, and move valid rows too.")
+    ] = "boundary",
+    neighbours: Annotated[
+        int, typer.Option(min=0, max=24, help="Nodes besides the winner to interpolate.")
+    ] = 2,
+    details: Annotated[
+        bool, typer.Option("--details", help="Add the columns valid and distance (radians).")
+    ] = False,
+) -> None:
+    """Write the nearest valid orientation for each row of QUERIES. Valid rows stay as they are."""
+    refuse_overwrite(output, _map_path(source), queries)
+    limit, table = Limit.load(_map_path(source)), read_table(queries, _COLUMNS, ["time"])
+    asked = table.quaternions(_COLUMNS)
+    valid, answers = limit.contains(asked), limit.correct(asked, method, neighbours)
+    time = {"time": table["time"]} if "time" in table else {}
+    more = {"valid": valid, "distance": limit.distance(asked)} if details else {}
+    write_table(output, {**time, **dict(zip(_COLUMNS, answers.T, strict=True)), **more})
+    typer.echo(f"{len(asked)} rows to {output}; {valid.sum()} were valid", err=True)
+
+
+@app.command()
+def show(
+    source: _Map,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Plot the boundary: .html, .png, .svg or .pdf.")
+    ] = None,
+    axis: Annotated[
+        Literal["x", "y", "z"], typer.Option(help="The limb's axis, for a map learnt from a table.")
+    ] = "x",
+) -> None:
+    """Report a map's range of motion, and plot its boundary."""
+    from avatar.limits.range_of_motion import RangeOfMotion
+
+    refuse_overwrite(output, _map_path(source))
+    limit = Limit.load(_map_path(source))
+    if limit.kind and axis != "x":
+        raise AvatarError(f"--axis is for maps learnt from tables; the limb of a {limit.kind} is along x")
+    motion = RangeOfMotion(limit, axis)
+    middle = " ".join(f"{value + 0.0:.3f}" for value in motion.neutral.as_quat(canonical=True).round(3))
+    facts = [
+        f"A map of the {limit.kind}."
+        if limit.kind
+        else f"Angles are from the middle of the range, {middle}.",
+        f"Learnt from {limit.samples} orientations. It admits {limit.volume():.2%} of all rotations.",
+    ]
+    if output is not None:
+        from avatar.reports.limits import write_limit_report
+
+        write_limit_report(output, f"Range of motion: {source.name}", motion, facts)
+    rows = [f"{forth:<30}{a:>8}   {back:<22}{b:>8}{total:>8}" for forth, a, back, b, total in motion.table()]
+    typer.echo("\n".join([*facts, "", *rows]))
+    typer.echo(f"\nPlot: {output}" if output else "\nTo plot the boundary, add: -o range.html", err=True)
+
+
+@app.command()
+def rebuild(
+    bags: Annotated[Path, typer.Argument(metavar="BAGS", help="The folder that `avatar data import` made.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The folder for the three maps.")],
+) -> None:
+    """Make the shipped maps again: recorded motion, the reaches that it lacks, and a margin."""
+    from avatar.learning.shipped_limits import MARGINS, learn_shipped, recorded_rotations
+    from avatar.learning.split import find_recordings
+
+    recorded = recorded_rotations(find_recordings([bags]))
+    maps = {kind: learn_shipped(kind, rotations, MARGINS[kind]) for kind, rotations in recorded.items()}
+    for kind, limit in maps.items():
+        limit.save(output / SHIPPED[kind].name)
+        typer.echo(
+            f"{kind}: {len(recorded[kind])} frames; admits {limit.volume():.1%} of all rotations", err=True
+        )
+
+
+def _map_path(source: Path) -> Path:
+    return source if source.is_file() else SHIPPED.get(str(source), source)
+
+
+def _table(path: Path) -> Array:
+    hint = "to learn from a recording, name a joint, as in --joint right_shoulder"
+    if path.is_dir() or path.suffix.lower() in (".bvh", ".amc", ".mcap", ".db3"):
+        raise FileError(path, f"is not a table of quaternions; {hint}")
+    try:
+        return read_table(path, _COLUMNS).quaternions(_COLUMNS)
+    except FileError as error:
+        raise (
+            FileError(path, f"{error.cause}; {hint}") if "no header row" in error.cause else error
+        ) from None
+
+
+def _recorded(inputs: list[Path], joint: str, user: Path | None) -> list[Array]:
+    from dataclasses import replace
+
+    from avatar.body.joint_rotations import joint_rotations
+    from avatar.formats.read import read_recording
+    from avatar.learning.split import find_recordings
+    from avatar.pipeline import user_for
+
+    found = []
+    for path in find_recordings(inputs):
+        recording = read_recording(path)
+        found.append(joint_rotations(replace(recording, user=user_for(recording, user)), joint))
+        if np.isnan(found[-1]).all():
+            needs = "the head" if joint == "neck" else "that arm's hand and a measured, bent elbow"
+            raise FileError(path, f"has no frame with the chest and {needs}, which --joint {joint} needs")
+    return found

@@ -1,0 +1,164 @@
+"""A learnt limit, and its file: safetensors, which holds only numbers and text."""
+
+import json
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, get_args
+
+import numpy as np
+import safetensors.numpy
+from numpy.typing import ArrayLike, NDArray
+
+from avatar.errors import AvatarError, FileError
+from avatar.formats.output import PathName, writing
+from avatar.geometry import Array
+from avatar.limits import boundary, som
+from avatar.limits.sphere import angle_between, spread_evenly
+
+VERSION = 1
+Method = Literal["winner", "average", "weighted", "geometric", "boundary"]
+METHODS: tuple[Method, ...] = get_args(Method)
+KINDS = ("shoulder", "wrist", "neck")
+"""The avatar's joints for which a map can be made."""
+
+_FORMAT = "avatar-limit-map"
+_FEWEST_SAMPLES = 30
+_LARGEST_SIDE = 200
+_LARGEST_FILE = 4 << 20
+
+
+@dataclass(frozen=True, eq=False)
+class Limit:
+    """The orientations that a joint can reach. Queries are quaternions `(..., 4)`, `x y z w`.
+
+    Attributes:
+        nodes: `(4, M)` the self-organising map, row after row of its lattice.
+        faces: `(K, 4, 4)` the boundary: q is valid if `sum_k exp(q^T A_k q) <= 1`.
+        seeds: `(4, S)` points of the boundary, from which the search for the nearest one starts.
+        kind: One of `KINDS` if the map was learnt for that joint of the avatar, and otherwise empty.
+        samples: How many samples it was learnt from.
+        dropped: How many of those were left out as bad frames, or trimmed.
+    """
+
+    nodes: som.Nodes
+    faces: Array
+    seeds: som.Nodes
+    kind: str = ""
+    samples: int = 0
+    dropped: int = 0
+
+    def contains(self, quaternions: ArrayLike) -> NDArray[np.bool_]:
+        """Whether each orientation is valid. NaN is not."""
+        rows = _unit_rows(quaternions)
+        return (boundary.levels(self.faces, rows) <= 0).reshape(np.shape(quaternions)[:-1])
+
+    def correct(self, quaternions: ArrayLike, method: Method = "boundary", neighbours: int = 2) -> Array:
+        """The nearest valid orientations, each with its query's sign. NaN passes through.
+
+        `boundary` leaves valid ones as they are. The other methods answer from the map's winning node and
+        the `neighbours` next nearest, and so move every query.
+        """
+        if method not in METHODS:
+            raise AvatarError(f"There is no method {method!r}. The methods are {', '.join(METHODS)}")
+        rows = _unit_rows(quaternions)
+        if method == "boundary":
+            answers = boundary.project(self.faces, self.seeds, rows, True)
+        else:
+            answers = som.interpolate(self.nodes, rows, METHODS.index(method), neighbours)
+            answers[np.isnan(rows[:, 0])] = np.nan
+        return answers.reshape(np.shape(quaternions))
+
+    def distance(self, quaternions: ArrayLike) -> Array:
+        """Radians from each orientation to the boundary: positive outside, negative inside."""
+        rows = _unit_rows(quaternions)
+        angles = angle_between(rows, boundary.project(self.faces, self.seeds, rows, False))
+        return np.copysign(angles, boundary.levels(self.faces, rows)).reshape(np.shape(quaternions)[:-1])
+
+    def volume(self) -> float:
+        """The share of all orientations that is valid."""
+        return float(self.contains(spread_evenly(400_000)).mean())
+
+    def save(self, path: PathName) -> None:
+        """Write the map, whole or not at all."""
+        about = {"version": VERSION, "kind": self.kind, "samples": self.samples, "dropped": self.dropped}
+        tensors = {"nodes": self.nodes, "faces": self.faces, "seeds": self.seeds}
+        with writing(path) as temporary:
+            temporary.write_bytes(safetensors.numpy.save(tensors, {_FORMAT: json.dumps(about)}))
+
+    @classmethod
+    def load(cls, path: PathName) -> "Limit":
+        """Read a map. Its shapes are checked here, because the kernels trust them."""
+        if not Path(path).is_file():
+            raise FileError(path, "no such limit map")
+        if Path(path).stat().st_size > _LARGEST_FILE:
+            raise FileError(path, f"not a limit map, which has at most {_LARGEST_FILE >> 20} MB")
+        try:
+            with safetensors.safe_open(path, "numpy") as file:
+                about = json.loads(file.metadata()[_FORMAT])
+                if about["version"] != VERSION:
+                    raise FileError(
+                        path, f"its format is version {about['version']}; this release reads {VERSION}"
+                    )
+                nodes, faces, seeds = (file.get_tensor(name) for name in ("nodes", "faces", "seeds"))
+            limit = cls(nodes, faces, seeds, about["kind"], int(about["samples"]), int(about["dropped"]))
+        except (safetensors.SafetensorError, KeyError, TypeError, ValueError, AttributeError):
+            raise FileError(path, "not a limit map; `avatar limits learn` makes one") from None
+        if not limit._is_sound():
+            raise FileError(path, "the limit map is damaged")
+        return limit
+
+    def _is_sound(self) -> bool:
+        points = all(
+            a.dtype == np.float32
+            and a.ndim == 2
+            and len(a) == 4
+            and a.size
+            and np.allclose((a * a).sum(0), 1, atol=1e-4)
+            for a in (self.nodes, self.seeds)
+        )
+        faces = self.faces.dtype == float and self.faces.shape[1:] == (4, 4) and 0 < len(self.faces) <= 256
+        known = self.kind in ("", *KINDS)
+        return bool(points and faces and known and np.isfinite(self.faces).all())
+
+
+def learn_limit(
+    quaternions: ArrayLike, *, margin: float = 0.0, trim: float = 0.0, side: int = 25, kind: str = ""
+) -> Limit:
+    """Learn the range that `quaternions` `(N, 4)` fill. Rows of NaN are skipped.
+
+    Args:
+        quaternions: Valid orientations. Keep a recording's frames in their order.
+        margin: Radians by which to widen the range on every side.
+        trim: The share of the samples to leave out, rarest first. Stray frames are left out anyway.
+        side: The self-organising map has `side` by `side` nodes.
+        kind: The avatar's joint that the map is for, if any.
+    """
+    from avatar.limits.fit import fit_boundary  # SciPy is slow to import, and only learning needs it
+    from avatar.limits.outskirts import find_outskirts
+
+    samples = _unit_rows(quaternions)
+    samples = samples[np.isfinite(samples[:, 0])]
+    if len(samples) < _FEWEST_SAMPLES:
+        raise AvatarError(
+            f"A limit needs at least {_FEWEST_SAMPLES} orientations, and there are {len(samples)}"
+        )
+    if not (0 <= margin <= math.pi / 4 and 0 <= trim <= 0.5 and 2 <= side <= _LARGEST_SIDE):
+        raise AvatarError(f"margin may be 0 to 45 degrees, trim 0 to 0.5, and side 2 to {_LARGEST_SIDE}")
+    if kind not in ("", *KINDS):
+        raise AvatarError(f"There is no kind of joint {kind!r}. The kinds are {', '.join(KINDS)}")
+    outskirts = find_outskirts(samples, margin, trim)
+    nodes = som.train_som(samples[outskirts.kept], side)
+    return Limit(nodes, *fit_boundary(outskirts), kind, len(samples), int(np.sum(~outskirts.kept)))
+
+
+def _unit_rows(quaternions: ArrayLike) -> Array:
+    """A copy `(N, 4)` at unit length. A row that is not finite, or has no length, becomes NaN."""
+    rows = np.asarray(quaternions, dtype=float)
+    if rows.shape[-1:] != (4,):
+        raise AvatarError(f"Expected quaternions x y z w along the last axis, but the shape is {rows.shape}")
+    rows = rows.reshape(-1, 4)
+    lengths = np.sqrt(np.einsum("ni,ni->n", rows, rows))
+    lengths[np.abs(lengths - 1) < 1e-12] = 1.0  # so that a valid query comes back bit for bit
+    lengths[(lengths == 0) | np.isinf(lengths)] = np.nan
+    return np.divide(rows, lengths[:, None], order="C")

@@ -1,0 +1,59 @@
+"""From `joint_states` to `limit_markers`: the range of each limited joint, drawn round it in RViz."""
+
+from dataclasses import dataclass
+
+from sensor_msgs.msg import JointState
+from visualization_msgs.msg import Marker, MarkerArray
+
+from avatar.body.limit_outlines import BEYOND, WITHIN, LimitOutlines
+from avatar.formats.user import User
+from avatar.nodes._calibration import follow_user
+from avatar.nodes._messages import marker, to_colour, to_pose
+from avatar.nodes._node import AvatarNode, parameter, run
+from avatar.nodes._streams import LATCHED, LATEST
+
+
+@dataclass(frozen=True)
+class Parameters:
+    """Of `limit_markers`."""
+
+    rate: float = parameter(30.0, "Redraws a second.", bounds=(1.0, 120.0))
+
+
+class LimitMarkers(AvatarNode[Parameters]):
+    """A green fan for each joint of the user on `calibration`, red while the joint is beyond its limit."""
+
+    def __init__(self) -> None:
+        super().__init__("limit_markers", Parameters)
+        self._state: JointState | None = None
+        self._publisher = self.create_publisher(MarkerArray, "limit_markers", LATCHED)
+        self._fit(User.from_height())
+        follow_user(self, self._fit)
+        self.create_subscription(JointState, "joint_states", self._remember, LATEST)
+        self.every(1.0 / self.params.rate, self._draw)
+
+    def _fit(self, user: User) -> None:
+        self._outlines = LimitOutlines(user)
+        self._markers = {
+            joint: marker(f"{self.prefix}chest", joint, 0, Marker.LINE_LIST, 0.003, WITHIN, points=segments)
+            for joint, segments in self._outlines.segments.items()
+        }
+
+    def _remember(self, state: JointState) -> None:
+        self._state = state
+
+    def _draw(self) -> None:
+        state, self._state = self._state, None
+        if state is None:
+            return
+        for joint, (pose, valid) in self._outlines.place(
+            dict(zip(state.name, state.position, strict=False))
+        ).items():
+            self._markers[joint].pose = to_pose(pose)
+            self._markers[joint].color = to_colour(WITHIN if valid else BEYOND)
+        self._publisher.publish(MarkerArray(markers=list(self._markers.values())))
+
+
+def main() -> None:
+    """Run the node."""
+    run(LimitMarkers)

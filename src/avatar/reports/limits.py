@@ -1,0 +1,80 @@
+"""The picture and the page of a limit map."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from avatar.errors import FileError
+from avatar.formats.output import writing
+from avatar.geometry import Array
+from avatar.limits.range_of_motion import RangeOfMotion
+from avatar.reports import page
+
+PICTURES = (".png", ".svg", ".pdf")
+
+# What a swing to the left, a swing up and a twist are called, as negative and positive.
+_LABELS = {
+    "shoulder": (("back", "forward"), ("down", "up"), ("internal", "external")),
+    "wrist": (("ulnar", "radial"), ("flexion", "extension"), ("pronation", "supination")),
+    "neck": (("right", "left"), ("down", "up"), ("tilt left", "tilt right")),
+    "": (("right", "left"), ("down", "up"), ("twist left", "twist right")),
+}
+
+
+def write_limit_report(path: Path, title: str, motion: RangeOfMotion, facts: Sequence[str]) -> None:
+    """Write an HTML page, or only its picture if the suffix is one of `PICTURES`."""
+    suffix = path.suffix.lower()
+    if suffix not in (".html", ".htm", *PICTURES):
+        raise FileError(path, f"the name must end in .html, {', '.join(PICTURES)}")
+    figure = plot_limit(motion)
+    if suffix in PICTURES:
+        with writing(path) as temporary:
+            figure.savefig(temporary, dpi=130)
+        return
+    caption = "Left: where the limb can point. Middle and right: the valid twists along the dotted lines."
+    header, *rows = motion.table()
+    page.write_report(
+        path, title, [*map(page.Text, facts), page.Plot(figure, caption), page.Table(header, rows)]
+    )
+
+
+def plot_limit(motion: RangeOfMotion) -> Figure:
+    """The swings that are valid at some twist, and two sections through the twist."""
+    figure = page.figure(10.0, 3.9)
+    chart, *sections = figure.subplots(1, 3, width_ratios=(1.7, 1, 1))
+    across, upright, twist = (
+        f"{back}  \N{LEFT RIGHT ARROW}  {forth} (\N{DEGREE SIGN})"
+        for back, forth in _LABELS[motion.limit.kind]
+    )
+
+    angles, least, width = motion.swing_chart()
+    degrees = np.degrees(angles)
+    shown = np.ma.masked_where(least > 0, np.degrees(width))
+    figure.colorbar(
+        chart.pcolormesh(degrees, degrees, shown, cmap="GnBu", vmin=0, rasterized=True),
+        label="range of twist (\N{DEGREE SIGN})",
+    )
+    chart.contour(degrees, degrees, least, [0], colors=page.COLOURS[0], linewidths=2)
+    chart.set(xlabel=across, ylabel=upright, aspect="equal")
+
+    inside = np.argwhere(least <= max(least.min(), 0))
+    up, left = angles[inside[np.linalg.norm(inside - inside.mean(axis=0), axis=1).argmin()]]
+    chart.axhline(np.degrees(up), color="0.3", linestyle=":", linewidth=1)
+    chart.axvline(np.degrees(left), color="0.3", linestyle=":", linewidth=1)
+    sections[1].sharey(sections[0])
+    _section(sections[0], motion, angles, angles, np.full_like(angles, up)).set(xlabel=across, ylabel=twist)
+    _section(sections[1], motion, angles, np.full_like(angles, left), angles).set(xlabel=upright)
+    return figure
+
+
+def _section(axes: Axes, motion: RangeOfMotion, angles: Array, left: Array, up: Array) -> Axes:
+    twists = np.linspace(-180, 180, 721)
+    levels = motion.section(left, up, np.radians(twists))
+    axes.contourf(np.degrees(angles), twists, levels, [-np.inf, 0], colors=page.COLOURS[5], alpha=0.4)
+    axes.contour(np.degrees(angles), twists, levels, [0], colors=page.COLOURS[0], linewidths=2)
+    axes.set_yticks(range(-180, 181, 60))
+    axes.grid(color="0.9")
+    return axes
