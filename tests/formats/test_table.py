@@ -50,6 +50,7 @@ def test_however_it_was_saved_the_numbers_are_the_same(tmp_path, monkeypatch, te
         ("time,left_x\n0,1\n0,5,1,5\n", "line 3: has more cells than the header's 2"),
         ("time,left_x\n0,1\n1,5,,5\n", "line 3: has more cells than the header's 2"),
         ("time;left_x\n0,5;1\n1;1.234\n", "line 3: has numbers with points and with commas"),
+        ("time,left_x\n# a comment\n#VALUE!,1\n", "line 3: time is '#VALUE!'"),
         ("time,left_x\n0,inf\n", "line 2: left_x is not a finite number"),
         ("time,left_x,Left X\n0,1,2\n", "line 1: has two columns called left_x"),
         ("tine,left_x,timee\n0,1,2\n", r"line 1: the header has no column time \(it has 'timee'\)"),

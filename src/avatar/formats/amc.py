@@ -11,7 +11,7 @@ import numpy as np
 from avatar.errors import FileError
 from avatar.formats.output import PathName
 from avatar.formats.skeleton import MAX_JOINTS, Clip, Joint, euler
-from avatar.formats.text import number
+from avatar.formats.text import LARGEST, number
 from avatar.geometry import Array
 
 RATE = 120.0
@@ -171,7 +171,7 @@ def _channels(path: PathName, frames: list[str], line: int, layout: list[str], a
                 raise ValueError(name)
             for column, place in zip(asf.columns[name], islice(places, len(asf.columns[name])), strict=True):
                 channels[:, column] = words[place::stride]
-        if layout and len(words) == stride * len(frames) and np.isfinite(channels).all():
+        if layout and len(words) == stride * len(frames) and np.abs(channels).max(initial=0) < LARGEST:
             return channels
     for frame in frames:
         if _layout(path, frame, line, asf) != layout or not layout:

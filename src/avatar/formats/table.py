@@ -14,13 +14,14 @@ from numpy.typing import ArrayLike
 
 from avatar.errors import FileError
 from avatar.formats.output import PathName, writing
-from avatar.formats.text import checked_text, open_text
+from avatar.formats.text import LARGEST, checked_text, open_text
 from avatar.geometry import Array
 
 MAX_TITLE_LINES = 100
 MAX_COLUMNS = 10_000
 DECIMALS = 8
 _BLOCK = 4 * 2**20  # Characters parsed at a time, which bounds the memory.
+_COMMENT = r"^#+(\s|\d|.?[a-z])"  # Unlike a spreadsheet's #VALUE!
 _EMPTY = ["", "nan", "na", "n/a", "#n/a", "null", "none", "-"]
 
 
@@ -81,18 +82,31 @@ class Table:
 
 def read_table(path: PathName, required: Sequence[str], optional: Sequence[str] = ()) -> Table:
     """Read the named columns. Letter case, spaces and punctuation in the header do not matter."""
+    return concatenated(list(read_blocks(path, required, optional)))
+
+
+def read_blocks(path: PathName, required: Sequence[str], optional: Sequence[str] = ()) -> Iterator[Table]:
+    """Like `read_table`, some thousands of rows at a time."""
+    count = 0
     with open_text(path) as file:
         parser = _find_header(path, file, required, optional)
-        blocks = [parser.parse(text) for text in text_blocks(file)]
-    if not any(map(len, blocks)):
+        for rows in filter(len, map(parser.parse, text_blocks(file))):
+            values = rows.drop("line").to_numpy(writable=True).T
+            table = Table(
+                path, dict(zip(parser.wanted.values(), values, strict=True)), rows["line"].to_numpy()
+            )
+            for name, huge in zip(table.columns, np.abs(values) >= LARGEST, strict=True):
+                table.refuse(huge, f"{name} is not a finite number")
+            count += len(table)
+            yield table
+    if not count:
         raise FileError(path, "has a header but no rows")
-    rows = pl.concat(blocks, rechunk=False)
-    blocks.clear()
-    columns = {name: rows.drop_in_place(key).to_numpy(writable=True) for key, name in parser.wanted.items()}
-    table = Table(path, columns, rows["line"].to_numpy())
-    for name, column in columns.items():
-        table.refuse(np.abs(column) > 1e100, f"{name} is not a finite number")
-    return table
+
+
+def concatenated(blocks: Sequence[Table]) -> Table:
+    """The blocks of one file as one table."""
+    columns = {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0].columns}
+    return Table(blocks[0].path, columns, np.concatenate([block.lines for block in blocks]))
 
 
 def write_table(path: PathName, columns: Mapping[str, ArrayLike]) -> None:
@@ -188,7 +202,7 @@ class RowParser:
         rows = None
         if self.separator == ",":
             with suppress(pl.exceptions.PolarsError):
-                rows = self._split(text, pl.Float64)
+                rows = self._split(text, pl.Float64, self.width)
         if rows is None:
             rows = self._from_text(text)
         self.line += text.count("\n")
@@ -198,27 +212,27 @@ class RowParser:
         rows = rows.select("line", *self.wanted)
         return rows.filter(pl.any_horizontal(pl.exclude("line").is_not_null()))
 
-    def _split(self, text: str, kind: type[pl.DataType]) -> pl.DataFrame:
+    def _split(self, text: str, kind: type[pl.DataType], widest: int) -> pl.DataFrame:
         """The cells, after `line`, with spare columns that catch rows that are too long."""
-        widest = min(max(row.count(self.separator) for row in text.split("\n")), MAX_COLUMNS)
         names = [str(k) for k in range(max(self.width, widest) + 1)]
         return pl.read_csv(
             f"{self.separator.join(names)}\n{text}".encode(),
             separator=self.separator,
             schema={name: kind if name in self.wanted else pl.String for name in names},
-            truncate_ragged_lines=True,
+            truncate_ragged_lines=kind == pl.String,
         ).with_row_index("line", self.line + 1)
 
     def _from_text(self, text: str) -> pl.DataFrame:
         """The slower way, for decimal commas, padded cells and words."""
+        widest = min(max(row.count(self.separator) for row in text.split("\n")), MAX_COLUMNS)
         try:
-            cells = self._split(text, pl.String)
+            cells = self._split(text, pl.String, widest)
         except pl.exceptions.PolarsError as error:
             odd = (k for k, row in enumerate(text.split("\n"), self.line + 1) if row.count('"') % 2)
             raise FileError(self.path, "has a stray or unclosed quotation mark", next(odd, None)) from error
         wanted = pl.col(list(self.wanted))
         cells = cells.with_columns(wanted.str.strip_chars(' \t\xa0"'))
-        cells = cells.filter(~pl.col("0").str.starts_with("#").fill_null(False) | (pl.col("0") == "#N/A"))
+        cells = cells.filter(~pl.col("0").str.contains(_COMMENT).fill_null(False))
         plain = wanted.str.replace_many([",", "\N{MINUS SIGN}"], [".", "-"])
         rows = cells.with_columns(plain.cast(pl.Float64, strict=False))
         for key, name in self.wanted.items():

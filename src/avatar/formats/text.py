@@ -1,6 +1,5 @@
 """Text files, and rows of numbers with no header."""
 
-import math
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -14,6 +13,8 @@ from avatar.geometry import Array
 
 MAX_BYTES = 4 * 2**30
 """About a day of tracker CSV at 120 Hz."""
+LARGEST = 1e100
+"""A number beyond this counts as infinite, so that no product of two overflows."""
 
 
 def open_text(path: PathName, limit: int = MAX_BYTES) -> TextIO:
@@ -42,7 +43,7 @@ def checked_text(path: PathName, text: str) -> str:
 def number(path: PathName, word: str, line: int | None) -> float:
     """A finite number, with a decimal point or comma."""
     with suppress(ValueError):
-        if math.isfinite(value := float(word.replace(",", "."))):
+        if abs(value := float(word.replace(",", "."))) < LARGEST:
             return value
     raise FileError(path, f"{word[:40]!r} is not a number", line)
 
@@ -57,7 +58,7 @@ def number_rows(path: PathName, lines: Sequence[str], first_line: int = 1, width
     width = width or len(rows[0][1].split())
     with suppress(ValueError):
         values = np.loadtxt((row.replace(",", ".") for _, row in rows), ndmin=2)
-        if values.shape[1] == width and np.isfinite(values).all():
+        if values.shape[1] == width and np.abs(values).max() < LARGEST:
             return values
     for line, row in rows:
         found = [number(path, word, line) for word in row.split()]

@@ -5,7 +5,7 @@ import numpy as np
 from avatar.errors import FileError
 from avatar.formats.output import PathName
 from avatar.formats.recording import BUTTONS, ELBOW, HAND, HEAD, ROLES, TAKE_GAP, Recording, empty_frames
-from avatar.formats.table import Table, read_table, write_table
+from avatar.formats.table import Table, concatenated, read_blocks, write_table
 from avatar.geometry import Array
 
 FIELDS = ("x", "y", "z", "qx", "qy", "qz", "qw")
@@ -15,13 +15,16 @@ _MAX_SPAN = 3.0  # Metres between two parts of one body.
 
 def read_tracker_csv(path: PathName) -> Recording:
     """Read whichever roles the file has. A pose with an empty cell or an all-zero quaternion is lost."""
-    table = read_table(path, ["time"], [name for names in (*_COLUMNS, BUTTONS) for name in names])
-    time, frames = table.time(), empty_frames(len(table))
-    present = [row for row, names in enumerate(_COLUMNS) if any(name in table for name in names)]
-    if not present:
-        raise FileError(path, "has no tracker columns, such as head_x or left_hand_qw")
-    for row in present:
-        frames[:, row] = _poses(table, row)
+    poses, rest = bytearray(), []  # Block by block, since an hour of columns is as large as its frames.
+    for block in read_blocks(path, ["time"], [name for names in (*_COLUMNS, BUTTONS) for name in names]):
+        poses += _frames(block).data
+        rest.append(
+            Table(
+                path, {name: block[name].copy() for name in ("time", *BUTTONS) if name in block}, block.lines
+            )
+        )
+    table, frames = concatenated(rest), np.frombuffer(poses).reshape(-1, len(ROLES), 7)
+    time = table.time()
     _check_units(table, time, frames)
     if not any(name in table for name in BUTTONS):
         return Recording(time, frames)
@@ -42,6 +45,16 @@ def write_tracker_csv(path: PathName, recording: Recording) -> None:
     write_table(path, columns)
 
 
+def _frames(table: Table) -> Array:
+    present = [row for row, names in enumerate(_COLUMNS) if any(name in table for name in names)]
+    if not present:
+        raise FileError(table.path, "has no tracker columns, such as head_x or left_hand_qw")
+    frames = empty_frames(len(table))
+    for row in present:
+        frames[:, row] = _poses(table, row)
+    return frames
+
+
 def _poses(table: Table, row: int) -> Array:
     position, orientation = _COLUMNS[row][:3], _COLUMNS[row][3:]
     poses = np.empty((len(table), 7))
@@ -52,8 +65,6 @@ def _poses(table: Table, row: int) -> Array:
         turned = table.quaternions(orientation)
         poses[:, 3:] = turned if row < ELBOW else np.where(np.isnan(turned), poses[:, 3:], turned)
     poses[np.isnan(poses).any(axis=1)] = np.nan
-    for name in _COLUMNS[row]:  # An hour of columns is as large as the frames, so let each go.
-        table.columns.pop(name, None)
     return poses
 
 

@@ -1,0 +1,94 @@
+"""Reading and writing an hour of 120 Hz motion, beside the usual libraries. Each job has its own process."""
+
+import resource
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from multiprocessing import get_context
+from pathlib import Path
+
+import numpy as np
+
+from avatar.formats.bag import write_bag
+from avatar.formats.read import read_recording
+from avatar.formats.table import write_table
+from avatar.formats.tracker_csv import write_tracker_csv
+
+ROWS = 432_000
+
+
+def make_files(folder):
+    from avatar.trackers.simulated import simulate
+
+    loop = simulate(duration=30.0, rate=120.0)
+    frames = np.tile(loop.frames.round(5), (ROWS // len(loop), 1, 1))
+    hour = replace(loop, time=np.arange(ROWS) / 120, frames=frames)
+    write_tracker_csv(folder / "hour.csv", hour)
+    (folder / "commas.csv").write_text((folder / "hour.csv").read_text().replace(",", ";").replace(".", ","))
+    write_bag(folder / "bag", hour)
+
+
+def table():
+    return np.random.default_rng(0).normal(size=(ROWS, 60))
+
+
+def our_write(folder):
+    write_table(folder / "out.csv", {f"c{k}": column for k, column in enumerate(table().T)})
+
+
+def numpy_write(folder):
+    np.savetxt(folder / "out.csv", table(), "%.8f", ",")
+
+
+def numpy_read(path):
+    np.loadtxt(path, delimiter=",", skiprows=1)
+
+
+def rosbags_read(path):
+    from rosbags.highlevel import AnyReader
+
+    frames = np.empty((ROWS, 8, 7))
+    with AnyReader([path]) as bag:
+        for frame, (topic, _, data) in zip(
+            frames, bag.messages(bag.topics["/avatar/trackers"].connections), strict=True
+        ):
+            parts = (
+                (t.transform.translation, t.transform.rotation)
+                for t in bag.deserialize(data, topic.msgtype).transforms
+            )
+            frame[:] = [(p.x, p.y, p.z, q.x, q.y, q.z, q.w) for p, q in parts]
+
+
+def timed(job, path):
+    start = time.process_time()
+    job(path)
+    megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    return f"{time.process_time() - start:.1f} s, {megabytes:.0f} MB"
+
+
+def alone(job, path):
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(timed, job, path).result()
+
+
+def main():
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        alone(make_files, folder)
+        jobs = {
+            "read tracker CSV": (folder / "hour.csv", read_recording, numpy_read, "numpy.loadtxt"),
+            "the same, with decimal commas": (folder / "commas.csv", read_recording, None, ""),
+            "write 60 columns": (folder, our_write, numpy_write, "numpy.savetxt"),
+            "read a bag": (folder / "bag", read_recording, rosbags_read, "rosbags"),
+        }
+        print("| 432,000 rows | avatar: CPU time, peak memory | peer |\n|---|---|---|")
+        for title, (path, ours, theirs, peer) in jobs.items():
+            print(
+                f"| {title} | {alone(ours, path)} | {(theirs and f'{peer}: {alone(theirs, path)}') or ''} |",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()
