@@ -47,6 +47,11 @@ def test_the_chest_takes_head_and_hands_along_and_rest_brings_all_back():
     assert after("0", puppet)[:ELBOW] == pytest.approx(REST[:ELBOW])
 
 
+def test_a_full_turn_of_the_chest_brings_everything_back():
+    frame = after("2" + "j" * 180)
+    assert frame[:ELBOW] == pytest.approx(REST[:ELBOW], abs=1e-9)
+
+
 def test_an_elbow_is_the_solvers_until_moved_and_again_when_its_hand_moves():
     assert np.isnan(after("")[ELBOW:]).all()
     assert np.isfinite(after("5a")[ELBOW]).all()

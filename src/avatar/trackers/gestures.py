@@ -80,8 +80,8 @@ def _watching(arm: Arm) -> tuple[float, float]:
 
 def _wave(random: Generator) -> Iterator[Key]:
     torso, gaze = (random.uniform(-0.25, 0.1), 0.0, -0.05), (random.uniform(-0.1, 0.2), -0.03)
-    inward = Arm(0.42, 0.24, 0.34, swivel=0.75, pronation=1.35, flexion=-0.2, deviation=0.15)
-    outward = Arm(0.38, 0.52, 0.28, swivel=0.5, pronation=1.45, flexion=-0.2, deviation=-0.3)
+    inward = Arm(0.42, 0.24, 0.34, swivel=0.7, pronation=0.75, flexion=-0.2, deviation=0.15)
+    outward = Arm(0.38, 0.52, 0.28, swivel=0.45, pronation=0.65, flexion=-0.2, deviation=-0.3)
     yield Key(1.0, -0.15, HANGING, outward, torso, gaze)
     for arm in (inward, outward) * random.integers(2, 4):
         yield Key(0.44, -0.12, HANGING, arm, torso, gaze)

@@ -112,6 +112,9 @@ class Puppet:
         target[3:] /= np.linalg.norm(target[3:])
         if role == CHEST:
             self.goal = compose(target, compose(invert(self.goal[CHEST]), self.goal))
+            self.goal[:, 3:] /= np.linalg.norm(
+                self.goal[:, 3:], axis=1, keepdims=True
+            )  # or rounding compounds
             return
         anchor = transform(self.goal[CHEST], self._anchors[role])
         offset = target[:3] - anchor
