@@ -65,6 +65,19 @@ def test_an_archive_becomes_a_bag_for_each_person():
         run("import cmu -o one")
 
 
+def test_one_folder_holds_a_person_for_each_length_of_arm():
+    Path("clips").mkdir()
+    Path("clips/a.bvh").write_text(actor.bvh())
+    Path("clips/b.bvh").write_text(actor.bvh().replace("OFFSET 16.0", "OFFSET 12.0"))
+    Path("clips/c.bvh").write_text(actor.bvh(unit=0.011))
+    assert read_recording("clips/b.bvh").user.shoulder == pytest.approx(0.17)
+    run("import clips --keep-all -o bags")
+    assert {bag.name: len(read_recording(bag).takes()) for bag in Path("bags/clips").iterdir()} == {
+        "a": 2,
+        "c": 1,
+    }
+
+
 def test_a_bad_file_among_good_ones_leaves_no_output():
     Path("clips").mkdir()
     Path("clips/good.bvh").write_text(actor.bvh())

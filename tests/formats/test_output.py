@@ -23,11 +23,12 @@ def test_a_folder_with_contents_is_never_replaced(tmp_path):
         pass
 
 
-@pytest.mark.parametrize("output", ["bag/a.mcap", "bag/../bag/a.mcap", "link", "hard", "bag"])
+@pytest.mark.parametrize("output", ["bag/a.mcap", "bag/../bag/a.mcap", "link", "hard", "bag", "bag/a.asf"])
 def test_an_input_is_recognised_under_any_name(tmp_path, output):
     source = tmp_path / "bag" / "a.mcap"
     source.parent.mkdir()
     source.touch()
+    source.with_suffix(".asf").touch()
     (tmp_path / "link").symlink_to(source)
     (tmp_path / "hard").hardlink_to(source)
     with pytest.raises(FileError, match="would overwrite an input"):

@@ -10,7 +10,7 @@ import numpy as np
 
 from avatar.errors import FileError
 from avatar.formats.output import PathName
-from avatar.formats.skeleton import MAX_JOINTS, Clip, Joint, euler
+from avatar.formats.skeleton import MAX_JOINTS, Clip, Joint, euler, to_radians
 from avatar.formats.text import LARGEST, number
 from avatar.geometry import Array
 
@@ -72,7 +72,7 @@ def parse_amc(path: PathName, text: str, asf: Asf) -> Clip:
         line += sum(frame.count("\n") + 1 for frame in frames[start : start + _BLOCK])
     channels = np.concatenate(blocks)
     if ":degrees" in head or (asf.degrees and ":radians" not in head):
-        channels[:, [column for joint in asf.joints for _, column in joint.turns]] *= np.pi / 180
+        to_radians(channels, asf.joints)
     stated = re.search(r":samples-per-second\s+([1-9][\d.]*)", head)
     return Clip(path, asf.joints, channels, 1 / (number(path, stated[1], None) if stated else RATE), asf.unit)
 

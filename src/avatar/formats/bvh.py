@@ -1,22 +1,31 @@
 """BVH: a joint hierarchy, then one line of channels for each frame."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
+from io import StringIO
+from itertools import chain
 
 import numpy as np
 
 from avatar.errors import FileError
 from avatar.formats.output import PathName
-from avatar.formats.skeleton import MAX_JOINTS, Clip, Joint
-from avatar.formats.text import number, number_rows
+from avatar.formats.skeleton import MAX_JOINTS, Clip, Joint, to_radians
+from avatar.formats.text import checked_text, number, number_rows, open_text
 from avatar.geometry import Array
 
+_MAX_HIERARCHY = 4 * 2**20  # Characters, which is ample for `MAX_JOINTS`.
 _MOTION = re.compile(r"(?im)^[ \t]*MOTION\s+Frames\s*:?\s*(\d{1,12})\s+Frame\s*Time\s*:?\s*(\S+)")
 _CHANNEL = re.compile(r"(?i)([xyz])(rotation|position|scale)")
 
 
-def parse_bvh(path: PathName, text: str) -> Clip:
-    """Parse the text of the file at `path`."""
+def read_bvh(path: PathName) -> Clip:
+    """Read the skeleton and its motion."""
+    with open_text(path) as file:
+        return _parse(path, checked_text(path, file.read(_MAX_HIERARCHY) + file.readline()), file)
+
+
+def _parse(path: PathName, text: str, rest: Iterable[str]) -> Clip:
     motion = _MOTION.search(text)
     if not motion:
         raise FileError(path, "is not BVH: it has no MOTION line followed by Frames and Frame Time")
@@ -25,10 +34,10 @@ def parse_bvh(path: PathName, text: str) -> Clip:
     period = number(path, motion[2], line)
     if not 1e-5 <= period <= 1:
         raise FileError(path, f"Frame Time is {period:g}, but must be the seconds between frames", line)
-    channels = number_rows(path, text[motion.end() :].split("\n"), line, width)
+    channels = number_rows(path, chain(StringIO(text[motion.end() :]), rest), line, width)
     if len(channels) < int(motion[1]) - 1:  # Some exporters count one too many.
         raise FileError(path, f"is cut short: it declares {motion[1]} frames but has {len(channels)}")
-    channels[:, [column for joint in joints for _, column in joint.turns]] *= np.pi / 180
+    to_radians(channels, joints)
     return Clip(path, tuple(_with_shifts(joint, channels) for joint in joints), channels, period)
 
 

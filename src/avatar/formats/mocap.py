@@ -8,7 +8,7 @@ import numpy as np
 
 from avatar.errors import AvatarError
 from avatar.formats.amc import parse_amc, parse_asf, skeleton_for
-from avatar.formats.bvh import parse_bvh
+from avatar.formats.bvh import read_bvh
 from avatar.formats.joint_names import find_joints, unmapped
 from avatar.formats.output import PathName
 from avatar.formats.recording import ELBOW, HAND, HEAD, ROLES, SHOULDER, Recording
@@ -35,7 +35,7 @@ def read_mocap(path: PathName) -> Recording:
 def read_clip(path: Path) -> Clip:
     """The whole skeleton, as the file has it."""
     if path.suffix.lower() == ".bvh":
-        return parse_bvh(path, read_text(path))
+        return read_bvh(path)
     asf = skeleton_for(path)
     return parse_amc(path, read_text(path), parse_asf(asf, read_text(asf)))
 
@@ -49,11 +49,11 @@ def to_recording(clip: Clip) -> Recording:
         raise roles.error("up", f"up must be one of {', '.join(AXES)}")
     up = AXES[roles.text("up").lower().lstrip("+")] if "up" in roles else rig.up(unit)
     frames = np.empty((len(clip), len(ROLES), 7))
+    T_world_file = rig.world(up)
     for row, role in enumerate(ROLES):
-        frames[:, row] = rig.poses(role)
+        frames[:, row] = compose(T_world_file, rig.poses(role))
     frames[..., :3] *= unit
     frames[:, HEAD] = compose(frames[:, HEAD], pose(_EYES))
-    frames = compose(rig.world(up), frames)
     frames[:, ELBOW:, 3:] = (0, 0, 0, 1)
     period = 1 / _positive(roles, "rate") if "rate" in roles else clip.period
     return Recording(np.arange(len(clip), dtype=float) * period, frames, _size(clip, frames))

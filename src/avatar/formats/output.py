@@ -13,12 +13,13 @@ PathName = str | PathLike[str]
 
 
 def refuse_overwrite(output: PathName | None, *inputs: PathName | None) -> None:
-    """Raise if writing `output` would replace an input, or a file inside an input such as a bag."""
+    """Raise if `output` is an input, a file inside one, or the ASF or roles file of one."""
     if output is None or not Path(output).exists():
         return
     target = Path(output).resolve()
     for source in (Path(name).resolve() for name in inputs if name is not None and Path(name).exists()):
-        if target.samefile(source) or source in target.parents or target in source.parents:
+        companion = target.parent == source.parent and target.name.lower().endswith((".asf", "roles.yaml"))
+        if companion or target.samefile(source) or source in target.parents or target in source.parents:
             raise FileError(output, "writing here would overwrite an input; choose another output path")
 
 

@@ -5,10 +5,11 @@ from pathlib import Path
 from avatar.errors import FileError
 from avatar.formats.output import PathName
 from avatar.formats.recording import Recording
+from avatar.formats.rows import is_rows
 
 
 def read_recording(path: PathName) -> Recording:
-    """Read tracker CSV, a bag, BVH, AMC or a 2002 training file. Only the reader needed is imported."""
+    """Read tracker CSV, a bag, BVH or AMC. Only the reader needed is imported."""
     path = Path(path)
     if not path.exists():
         raise FileError(path, "No such file or directory")
@@ -20,6 +21,11 @@ def read_recording(path: PathName) -> Recording:
         from avatar.formats.bag import read_bag
 
         return read_bag(path)
+    if path.suffix.lower() == ".asf":
+        raise FileError(path, "is a skeleton with no motion; give one of its .amc files")
+    if is_rows(path):
+        advice = "if it is a 2002 training file, `avatar data import` turns it into a bag"
+        raise FileError(path, f"has no header row; {advice}")
     from avatar.formats.tracker_csv import read_tracker_csv
 
     return read_tracker_csv(path)

@@ -1,5 +1,6 @@
 """A skeleton and its motion, in the file's own axes and units. BVH and ASF/AMC both come to this."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -64,12 +65,15 @@ class Clip:
 
     def poses(self, index: int) -> Array:
         """`T_file_joint`, `(N, 7)`."""
-        for k in self.chain(index):
-            if k not in self._poses:
-                joint = self.joints[k]
-                local = self._local(joint)
-                self._poses[k] = local if joint.parent < 0 else compose(self._poses[joint.parent], local)
-        return self._poses[index]
+        chain = self.chain(index)
+        known = max((place for place, k in enumerate(chain) if k in self._poses), default=0)
+        poses = (
+            self._poses[chain[known]] if chain[known] in self._poses else self._local(self.joints[chain[0]])
+        )
+        for k in chain[known + 1 :]:
+            poses = compose(poses, self._local(self.joints[k]))
+        self._poses[index] = poses
+        return poses
 
     def _local(self, joint: Joint) -> Array:
         local = euler([(axis, self.channels[:, column]) for axis, column in joint.turns], len(self))
@@ -79,6 +83,12 @@ class Clip:
         for axis, column in joint.shifts:
             local[:, axis] = self.channels[:, column]
         return local
+
+
+def to_radians(channels: Array, joints: Iterable[Joint]) -> None:
+    """Convert the joints' rotation channels from degrees, in place."""
+    turns = [column for joint in joints for _, column in joint.turns]
+    channels *= np.where(np.isin(np.arange(channels.shape[1]), turns), np.pi / 180, 1)
 
 
 def euler(turns: list[tuple[int, Array]], count: int) -> Array:

@@ -40,9 +40,9 @@ class Rig:
         self.top = _nearest_axis(_across(rising, self.left))
         if not width > 0 or abs(self.left @ self.top) > 0.9:
             raise unmapped(clip, "its shoulders are not on either side of its neck")
-        forward = np.cross(left - right, self.top)
-        self.T_joint_chest = pose((left + right) / 2, _orientation(forward, left - right))
         self.stands = self._rest_stands()
+        level = self._rest("left_shoulder") - self._rest("right_shoulder") if self.stands else left - right
+        self.T_joint_chest = pose((left + right) / 2, _orientation(np.cross(level, self.top), level))
 
     def arm_length(self) -> float:
         """The mean length from shoulder to elbow to wrist."""

@@ -1,7 +1,8 @@
 """Text files, and rows of numbers with no header."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
@@ -48,14 +49,20 @@ def number(path: PathName, word: str, line: int | None) -> float:
     raise FileError(path, f"{word[:40]!r} is not a number", line)
 
 
-def number_rows(path: PathName, lines: Sequence[str], first_line: int = 1, width: int | None = None) -> Array:
+def number_rows(path: PathName, lines: Iterable[str], first_line: int = 1, width: int | None = None) -> Array:
     """`(N, width)` finite numbers between blanks. Empty lines and `#` comments are skipped."""
-    rows = [
-        (line, row) for line, text in enumerate(lines, first_line) if (row := text.partition("#")[0].strip())
-    ]
-    if not rows:
+    numbered = enumerate(lines, first_line)
+    rows = ((line, row) for line, text in numbered if (row := text.partition("#")[0].strip()))
+    values = bytearray()
+    while block := list(islice(rows, 4096)):
+        width = width or len(block[0][1].split())
+        values += _number_block(path, block, width).data
+    if not values:
         raise FileError(path, "has no rows of numbers")
-    width = width or len(rows[0][1].split())
+    return np.frombuffer(values).reshape(-1, width or 1)
+
+
+def _number_block(path: PathName, rows: list[tuple[int, str]], width: int) -> Array:
     with suppress(ValueError):
         values = np.loadtxt((row.replace(",", ".") for _, row in rows), ndmin=2)
         if values.shape[1] == width and np.abs(values).max() < LARGEST:

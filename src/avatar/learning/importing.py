@@ -5,7 +5,7 @@ import tarfile
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from lzma import LZMAError
 from pathlib import Path, PurePosixPath
 
@@ -43,7 +43,7 @@ def import_recordings(
 ) -> Imported:
     """Write a folder of bags laid out like the inputs; or, if there is one person, that person's bag.
 
-    Clips are one person's if they share a folder and a skeleton's size. `rate` is the most frames a second
+    Clips are one person's if they share a folder and arm lengths. `rate` is the most frames a second
     to keep. Unless `keep_all`, broken motion capture is left out. `user` is for files with no skeleton.
     """
     refuse_overwrite(output, *inputs)
@@ -124,15 +124,18 @@ def _people(
 ) -> dict[str, list[Recording]]:
     """Each person's takes, under the name of their first file."""
     people: dict[str, list[Recording]] = {}
-    by_size: dict[tuple[float, ...], dict[str, Recording]] = {}
+    skeletons: dict[tuple[float, ...], dict[str, Recording]] = {}
     for file in files:
         if file.suffix.lower() in MOCAP_SUFFIXES:
             clip = to_recording(read_clip(file))
-            clips = by_size.setdefault(tuple(round(v, 3) for v in clip.user.size) if clip.user else (), {})
-            clips[_fresh(file.stem, clips)] = clip
+            # The arm's bones tell people apart. The shoulders' width changes as the collar bones move.
+            clips = skeletons.setdefault(
+                tuple(round(v, 3) for v in clip.user.size[1:]) if clip.user else (), {}
+            )
+            clips[_fresh(file.stem, clips)] = replace(clip, user=next(iter(clips.values()), clip).user)
         else:
             people[_fresh(file.stem, people)] = [read_example(file, user)]
-    for clips in by_size.values():
+    for clips in skeletons.values():
         first = next(iter(clips))
         if keep_all:
             takes = zero_hands(list(clips.values()))
