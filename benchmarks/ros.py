@@ -81,7 +81,7 @@ def compare(graph, ours):
         for name, route in routes.items():
             delays[name] += route.stream(1.0)
     for hop in hops:
-        hop.kill()
+        hop.interrupt()
 
     figures = {name: np.percentile(values, (50, 99)) for name, values in delays.items()}
     print(f"Tracker message to `joint_states` at {RATE} Hz, in {ROUNDS} interleaved rounds of a second.\n")

@@ -102,7 +102,12 @@ class Graph(contextlib.AbstractContextManager):
         self.executor.add_node(self.node)
 
     def __exit__(self, *_):
+        # Ask first: a killed process leaves Fast DDS's files in /dev/shm, which may be small.
         for process in self.processes:
+            process.popen.send_signal(signal.SIGINT)
+        for process in self.processes:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.popen.wait(5)
             process.kill()
         self.executor.shutdown()
         self.node.destroy_node()

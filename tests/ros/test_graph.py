@@ -20,7 +20,8 @@ from avatar.formats.user import User
 from avatar.formats.user_file import user_to_yaml, write_user
 from avatar.nodes._messages import from_transform
 from avatar.nodes._streams import LATCHED
-from avatar.pipeline import JOINTS, Avatar
+from avatar.pipeline import JOINTS, Avatar, Corrector
+from avatar.pipeline.solvers import SolverCorrector
 from avatar.trackers.mounting import Mounting, offset
 from tests.ros.body import MOTION, SECOND, Body, stamp_of
 
@@ -67,7 +68,7 @@ def test_live_joints_equal_those_of_avatar_solve(graph, tmp_path):
         assert not [line for line in node.output.splitlines() if "compiling" not in line]
 
 
-def test_method_model_user_and_tracking_change_while_running(graph, tmp_path):
+def test_method_model_user_solver_and_tracking_change_while_running(graph, tmp_path):
     body = Body(graph)
     for method in ("rule", "correction", "network"):
         assert graph.set("elbow_predictor", method=method).successful
@@ -88,6 +89,12 @@ def test_method_model_user_and_tracking_change_while_running(graph, tmp_path):
     assert "missing.yaml" in graph.set("elbow_predictor", model=classic, user="missing.yaml").reason
     assert "me.yaml" in graph.set("elbow_predictor", model=str(file), user="").reason
     assert_solves_like(body, Avatar(TALL))
+
+    assert graph.set("ik_correction", solver="dls").successful
+    targets = Avatar(TALL).solve(SHORT_TAKE).targets
+    general = SolverCorrector(Corrector(TALL), "dls").step(SHORT_TAKE.time, targets)
+    assert_allclose(body.play(SHORT_TAKE), general.joints, atol=1e-7)
+    assert graph.set("ik_correction", solver="analytic").successful
 
     assert graph.call("track", SetBool, data=False).success
     body.trackers.publish(ignored := body.new_take(), MOTION.frames[0])

@@ -1,3 +1,5 @@
+import contextlib
+import re
 import resource
 import subprocess
 import sys
@@ -11,6 +13,7 @@ from std_msgs.msg import Bool, Float64
 from std_srvs.srv import SetBool
 from visualization_msgs.msg import MarkerArray
 
+from avatar.errors import FileError
 from avatar.formats.read import read_recording
 from avatar.formats.recording import BUTTONS, CHEST, ELBOW, HAND, HEAD
 from avatar.nodes._streams import LATCHED, FramePublisher
@@ -44,6 +47,17 @@ def avatar(folder, *arguments):
     ).stdout
 
 
+def wait_for_frame(graph, bag, frame):
+    """Until the bag on disk ends with `frame`."""
+
+    def written():
+        graph.spin(0.2)
+        with contextlib.suppress(FileError):
+            return np.array_equal(read_recording(bag).frames[-1], frame, equal_nan=True)
+
+    graph.wait(written)
+
+
 def status(markers):
     return markers[-1].markers[0].text if markers else ""
 
@@ -57,7 +71,7 @@ def test_the_triggers_toggle_recording_and_tracking_and_nothing_is_overwritten(g
     buttons = graph.publisher("buttons", Joy)
     graph.wait(lambda: buttons.get_subscription_count() == 3 and state and markers)
     motion = one_arm(MOTION[:200])
-    body.play(motion)
+    body.play(motion[:50])
     assert status(markers).startswith("Not recording: 0% of the reach")
     assert not (tmp_path / "take-2").exists()
 
@@ -65,16 +79,18 @@ def test_the_triggers_toggle_recording_and_tracking_and_nothing_is_overwritten(g
     graph.wait(lambda: status(markers).startswith("RECORDING"))
     live = body.play(motion)
     graph.wait(lambda: not status(markers).startswith("RECORDING: 0%"))
+    wait_for_frame(graph, tmp_path / "take-2", motion.frames[-1])
     press(graph, buttons, "right_trigger")
     graph.wait(lambda: not state[-1].data)
 
-    recorded = read_recording(tmp_path / "take-2")
+    recorded = read_recording(tmp_path / "take-2").takes()[-1]
     assert recorded.user == body.user
     assert_allclose(recorded.frames, motion.frames)
     assert_allclose(Avatar.for_recording(recorded).solve(recorded).joints, live, atol=1e-5)
 
     assert graph.call("record", SetBool, data=True).success
     body.play(motion[:10])
+    wait_for_frame(graph, tmp_path / "take-3", motion.frames[9])
     press(graph, buttons, "right_grip")
     graph.wait(lambda: "Tracking is off" in body.predictor.output)
     assert recorder.interrupt() == 0
@@ -109,39 +125,35 @@ def test_record_kill_prepare_train_load_live_and_evaluate(graph, tmp_path):
     body = Body(graph, *TESTING)
     errors, markers = graph.listen("elbow_error", Float64), graph.listen("training_markers", MarkerArray)
     graph.wait(lambda: body.trackers.publisher.get_subscription_count() == 3 and markers)
-    lesson, exam = (
-        one_arm(simulate(seed=seed, duration=length, rate=30.0)) for seed, length in ((1, 60), (2, 15))
-    )
+    lesson = one_arm(simulate(seed=1, duration=40, rate=20))
+    exam = one_arm(simulate(seed=2, duration=15, rate=20))
 
     def live_error():
-        body.connect()
-        errors.clear()
-        body.play(exam)
-        graph.wait(lambda: len(errors) > 0.5 * len(exam))
-        return np.mean([error.data for error in errors])
+        """The mean, in cm, with the monitor given time for every frame."""
+        graph.spin(0.5)
+        start, first = body.new_take(), len(errors)
+        for row, frame in enumerate(exam.frames):
+            body.step(start + row * SECOND // 20, frame)
+            graph.wait(lambda row=row: len(errors) > first + row)
+        return 100 * np.mean([error.data for error in errors[first:]])
 
     body.play(lesson)
-    graph.wait(
-        lambda: np.array_equal(
-            read_recording(tmp_path / "take").frames[-1], lesson.frames[-1], equal_nan=True
-        )
-    )
+    wait_for_frame(graph, tmp_path / "take", lesson.frames[-1])
     recorder.kill()
     before = live_error()
 
     avatar(tmp_path, "data", "prepare", "take", "-o", "prepared")
-    avatar(tmp_path, "train", "prepared", "-o", "mine.safetensors")
+    avatar(tmp_path, "train", "prepared", "--epochs", "6", "-o", "mine.safetensors")
     assert graph.set("elbow_predictor", model=str(tmp_path / "mine.safetensors")).successful
+    subscribers = body.trackers.publisher.get_subscription_count
+    graph.wait(lambda: subscribers() == 2)  # DDS takes 20 s to miss the one that was killed
     graph.start("recorder", *TESTING, output=tmp_path / "test", recording=True)
-    graph.wait((tmp_path / "test").exists)
+    graph.wait(lambda: subscribers() == 3)
     after = live_error()
+    wait_for_frame(graph, tmp_path / "test", exam.frames[-1])
     assert graph.call("record", SetBool, data=False).success
 
     assert after < 0.8 * before
-    elbows = Avatar(model=tmp_path / "mine.safetensors").solve(exam.withheld()).elbows[:, 1]
-    assert after == pytest.approx(
-        np.linalg.norm(elbows - exam.frames[:, ELBOW + 1, :3], axis=1).mean(), rel=0.1
-    )
     assert "Elbow error" in status(markers)
     report = avatar(tmp_path, "evaluate", "test", "--model", "mine.safetensors")
-    assert "cm" in report
+    assert float(re.search(r"(?m)^network +([\d.]+)", report)[1]) == pytest.approx(after, rel=0.05)

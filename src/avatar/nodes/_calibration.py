@@ -6,6 +6,7 @@ may suggest a whole user on `tracker_calibration`, and their default offsets on 
 
 from collections.abc import Callable
 
+from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import String
 
@@ -30,7 +31,8 @@ def follow_text(
         except (AvatarError, OSError, ValueError) as error:
             node.get_logger().error(f"Ignoring a message on {topic}: {error}")
 
-    node.create_subscription(String, topic, receive, qos)
+    unwatched = SubscriptionEventCallbacks(use_default_callbacks=False)  # see `AvatarNode.create_publisher`
+    node.create_subscription(String, topic, receive, qos, event_callbacks=unwatched)
 
 
 def follow_user(node: AvatarNode, callback: Callable[[User], object], topic: str = IN_FORCE) -> None:

@@ -1,11 +1,9 @@
 """Keeping `robot_state_publisher`'s robot description the size of the user."""
 
-from std_msgs.msg import String
-
 from avatar.body.description import body_urdf
 from avatar.formats.user import User
+from avatar.nodes._calibration import follow_text
 from avatar.nodes._node import STEADY, AvatarNode
-from avatar.nodes._streams import LATCHED
 
 _PUBLISHER = "robot_state_publisher"
 
@@ -20,15 +18,15 @@ class Description:
         self._node, self._client = node, node.remote(_PUBLISHER)
         self._wanted = self._published = ""
         self._retry = node.create_timer(0.25, self._correct, clock=STEADY)
-        node.create_subscription(String, "robot_description", self._hear, LATCHED)
+        follow_text(node, "robot_description", self._hear)
 
     def resize(self, user: User) -> None:
         """Describe this person from now on."""
         self._wanted = body_urdf(user, self._node.prefix)
         self._retry.reset()
 
-    def _hear(self, message: String) -> None:
-        self._published = message.data if '<robot name="avatar"' in message.data else ""
+    def _hear(self, urdf: str) -> None:
+        self._published = urdf if '<robot name="avatar"' in urdf else ""
         self._retry.reset()
 
     def _correct(self) -> None:

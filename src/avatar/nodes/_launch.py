@@ -38,6 +38,7 @@ def describe(
         argument("user", "", "A user file: size and calibration."),
         argument("model", "", "An elbow model, in place of the shipped one."),
         argument("method", "", "How elbows are found: network (the default), rule or correction."),
+        argument("solver", "", "What poses each arm: analytic (the default), or a solver of `avatar ik`."),
         argument("rviz", screen, "Start RViz. Closing it stops everything.", _BOOLEAN),
         argument("view", "outside", "Where RViz looks from.", ["outside", "eyes"]),
         argument("limits", "false", "Draw the joint limits.", _BOOLEAN),
@@ -106,7 +107,7 @@ def avatar_graph(context: LaunchContext, scene: str | None = None, modes: Sequen
     return [
         *drivers(context),
         node(context, "elbow_predictor", **predictor),
-        node(context, "ik_correction"),
+        node(context, "ik_correction", solver=value(context, "solver")),
         node(context, "calibrator"),
         # ik_correction replaces this description with one of the user's size.
         state_publisher(context, f'<robot name="avatar"><link name="{prefix}chest"/></robot>'),

@@ -15,10 +15,12 @@ from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rcl_interfaces.srv import SetParametersAtomically
 from rclpy.client import Client
 from rclpy.clock import Clock, ClockType
+from rclpy.event_handler import PublisherEventCallbacks
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.logging import get_logger
 from rclpy.node import Node
 from rclpy.parameter import Parameter
+from rclpy.publisher import Publisher
 from rclpy.signals import SignalHandlerOptions
 from rclpy.task import Future
 from rclpy.timer import Timer
@@ -70,6 +72,11 @@ class AvatarNode(Node, Generic[_Parameters]):
 
     def close(self) -> None:
         """Called once at exit, while the node can still publish."""
+
+    def create_publisher(self, *arguments: Any, **options: Any) -> Publisher:
+        """Without rclpy's watch for mismatched subscribers, which slows every callback. They warn anyway."""
+        options.setdefault("event_callbacks", PublisherEventCallbacks(use_default_callbacks=False))
+        return super().create_publisher(*arguments, **options)
 
     def now(self) -> int:
         """The ROS clock, in nanoseconds."""

@@ -13,16 +13,20 @@ from avatar.formats.transforms import Flags, encode
 from avatar.formats.user import User
 from avatar.geometry import Array
 from avatar.geometry.poses import IDENTITY
+from avatar.kinematics.ik import SOLVERS
 from avatar.nodes._calibration import follow_user
 from avatar.nodes._description import Description
-from avatar.nodes._node import AvatarNode, run
+from avatar.nodes._node import AvatarNode, parameter, run
 from avatar.nodes._streams import STREAM_IN, STREAM_OUT, subscribe_frames
 from avatar.pipeline import JOINTS, Corrector
+from avatar.pipeline.solvers import SolverCorrector
 
 
 @dataclass(frozen=True)
 class Parameters:
     """Of `ik_correction`."""
+
+    solver: str = parameter("analytic", "What poses each arm.", choices=tuple(SOLVERS), live=True)
 
 
 class IkCorrection(AvatarNode[Parameters]):
@@ -30,8 +34,7 @@ class IkCorrection(AvatarNode[Parameters]):
 
     def __init__(self) -> None:
         super().__init__("ik_correction", Parameters)
-        self._corrector = Corrector()
-        Corrector().step(0.0, np.tile(IDENTITY, (len(ROLES), 1)))  # compile before any frame can queue up
+        self._corrector = _corrector(User.from_height(), self.params)
         self._message = JointState(name=list(JOINTS))
         self._root = [f"{self.prefix}chest"]
         self._joints = self.create_publisher(JointState, "joint_states", STREAM_OUT)
@@ -40,8 +43,12 @@ class IkCorrection(AvatarNode[Parameters]):
         follow_user(self, self._resize)
         subscribe_frames(self, "targets", self._step, STREAM_IN)
 
+    def reconfigure(self, new: Parameters) -> None:
+        """A solver that does not fit the arm is refused."""
+        self._corrector = _corrector(self._corrector.user, new)
+
     def _resize(self, user: User) -> None:
-        self._corrector = Corrector(user)
+        self._corrector = _corrector(user, self.params)
         self._description.resize(user)
 
     def _step(self, stamp: int, frame: Array, _: Flags) -> None:
@@ -56,6 +63,12 @@ class IkCorrection(AvatarNode[Parameters]):
         self._joints.publish(self._message)
         if self._tf.get_subscription_count():
             self._tf.publish(encode(stamp, self.world, self._root, poses.root[None]))
+
+
+def _corrector(user: User, params: Parameters) -> SolverCorrector:
+    trial, fresh = (SolverCorrector(Corrector(user), params.solver) for _ in range(2))
+    trial.step(0.0, np.tile(IDENTITY, (len(ROLES), 1)))  # compiles now, and not on a frame's time
+    return fresh
 
 
 def main() -> None:

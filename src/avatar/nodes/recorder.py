@@ -37,7 +37,7 @@ _FLUSH_PERIOD = 0.25
 class Parameters:
     """Of `recorder`."""
 
-    output: str = parameter("", "The bag's folder. Empty: avatar-<date>-<time>, here.", live=True)
+    output: str = parameter("", "The bag's folder. Empty: avatar-DATE-TIME, here.", live=True)
     recording: bool = parameter(False, "Each time this turns true, a new bag starts.", live=True)
     recording_button: str = parameter("", "The button that toggles `recording`.", choices=("", *BUTTONS))
 
