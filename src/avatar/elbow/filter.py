@@ -30,7 +30,9 @@ _BIAS_MEMORY = 0.4  # seconds
 
 
 @kernel
-def update(belief: State, predicted: Vec, covariance: Array, measured: Vec, wrist: Vec, jitters: bool, dt: float) -> Vec:
+def update(
+    belief: State, predicted: Vec, covariance: Array, measured: Vec, wrist: Vec, jitters: bool, dt: float
+) -> Vec:
     """The filtered elbow. `measured` is NaN if absent, and `covariance` becomes the posterior's.
 
     A prediction that never `jitters`, as a rule's does not, is followed at once.

@@ -1,0 +1,57 @@
+# Each target does its own set-up, in .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/pip install --quiet
+PYTEST := -m pytest --quiet
+
+.PHONY: demo test check model benchmarks
+
+demo: .venv/installed .venv/kernels
+	$(BIN)/avatar demo
+
+# The ROS tests need x86-64 Linux and a C++ compiler. Without those they skip, saying so.
+test: .venv/tools .venv/kernels tests/trackers/node_modules
+	$(BIN)/python $(PYTEST) --numprocesses 2 --dist loadfile
+	if [ "$$(uname -sm)" = "Linux x86_64" ] && command -v c++ > /dev/null; then \
+	    tests/ros/setup .venv .venv-ros && .venv-ros/bin/python $(PYTEST) --numprocesses 2 --dist loadfile tests/ros; fi
+
+check: .venv/tools
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+.venv/installed: setup.py
+	$(PYTHON) -m venv .venv
+	$(PIP) --editable .
+	touch $@
+
+.venv/tools: .venv/installed requirements-dev.txt
+	$(PIP) --requirement requirements-dev.txt
+	touch $@
+
+# Numba's cache misses a change to a kernel that is called from another file.
+.venv/kernels: $(shell grep -rlE '^@(simd_)?kernel' src --include='*.py') | .venv/installed
+	find src -name '*.nb[ic]' -delete
+	touch $@
+
+# The headset emulator for the WebXR tests, which skip without it.
+tests/trackers/node_modules: tests/trackers/package-lock.json
+	if command -v npm > /dev/null; then npm ci --silent --prefix tests/trackers; fi
+
+# Retrains the shipped models. datasets/README.md says what DATA must hold.
+DATA ?= ../shared/data
+BAGS := build/bags
+WEIGHTS := src/avatar/elbow/weights
+model: .venv/tools .venv/kernels $(BAGS)
+	$(BIN)/avatar train $(BAGS) --split datasets/split.yaml --scratch --torso -o build/default.safetensors
+	cp build/default.safetensors $(WEIGHTS)
+	$(BIN)/avatar train $(BAGS)/cmu-amc --split datasets/split.yaml --preset 2002 -o build/2002.safetensors
+	cp build/2002.safetensors $(WEIGHTS)
+
+$(BAGS): | .venv/installed
+	rm -rf $@.partial
+	$(BIN)/avatar data import $(DATA)/train/cmu-amc.tar.xz $(DATA)/train/cmu-no-wrist.tar.xz --rate 60 -o $@.partial
+	$(BIN)/avatar fit $(DATA)/markers/85_02.c3d --bag $@.partial/cmu-markers/85
+	$(BIN)/avatar fit $(DATA)/markers/135_02.c3d --bag $@.partial/cmu-markers/135
+	mv $@.partial $@

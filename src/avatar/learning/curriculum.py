@@ -1,0 +1,85 @@
+"""What a new model is shown: which motion, how often, and worn how."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from avatar.elbow import features
+from avatar.elbow.network import Layer
+from avatar.formats.recording import Recording
+from avatar.geometry import Array, poses
+from avatar.learning.examples import Examples, Performance, arm_examples, torso_examples
+from avatar.learning.motion import add_shrugs, to_motion
+from avatar.learning.reach import invent_motion
+from avatar.learning.variation import Troupe, Variety
+
+_CELL = 0.2  # arm lengths: the grid on which a hand's place is rare or common
+_NEIGHBOURS = 2  # frames performed for each one kept, since neighbours are so alike
+
+
+@dataclass(frozen=True)
+class Mix:
+    """Shares of the examples."""
+
+    real_wrists: float = 0.15
+    invented: float = 0.18
+    chestless: float = 0.3
+    rarity: float = 0.3
+    """A hand's place counts by its frequency to minus this power."""
+
+
+class Curriculum:
+    """An endless supply of examples, made from recordings that have been `completed`."""
+
+    def __init__(
+        self,
+        people: Sequence[Recording],
+        rng: np.random.Generator,
+        mix: Mix = Mix(),
+        variety: Variety = Variety(),
+    ) -> None:
+        recorded = to_motion(people)
+        motion = np.concatenate([recorded, invent_motion(min(len(recorded), 150_000) + 15_000, rng)])
+        add_shrugs(motion)
+        self._mix, self._troupe = mix, Troupe(motion, variety, rng)
+        weights = motion["weight"] * _frequency(motion) ** -mix.rarity * motion["measured"].mean(axis=1)
+        invented = np.arange(len(motion)) >= len(recorded)
+        wrists = np.isfinite(motion["bend"][..., 0]).any(axis=1)
+        groups = (~wrists & ~invented, wrists, invented)
+        shares = (1.0 - mix.real_wrists - mix.invented, mix.real_wrists, mix.invented)
+        self._chances = np.zeros(len(motion))
+        for rows, share in zip(groups, shares, strict=True):
+            self._chances[rows] = share * weights[rows] / max(weights[rows].sum(), 1e-9)
+
+    def perform(self, frames: int, rng: np.random.Generator) -> Performance:
+        """About that many frames."""
+        return self._troupe.perform(self._chances, frames, rng)
+
+    def torso(self, count: int, rng: np.random.Generator) -> Examples:
+        """About `count` examples for the network that estimates the chest."""
+        return _thin(torso_examples(self.perform(count * _NEIGHBOURS // 2, rng)), rng)
+
+    def arm(self, count: int, torso: list[Layer], rng: np.random.Generator) -> Examples:
+        """About `count` examples for the arm's network. They hide the side, so both arms are treated alike."""
+        performance = self.perform(count * _NEIGHBOURS // 2, rng)
+        take = np.cumsum(np.isinf(performance.dt)) - 1
+        chestless = (rng.random(take[-1] + 1) < self._mix.chestless)[take]
+        examples = _thin(arm_examples(performance, chestless, torso), rng)
+        examples.inputs[:, features.SIDE] = 0.0
+        return examples
+
+
+def _thin(examples: Examples, rng: np.random.Generator) -> Examples:
+    return examples.pick(
+        np.isfinite(examples.targets[:, 0]) & (rng.random(len(examples.inputs)) < 1 / _NEIGHBOURS)
+    )
+
+
+def _frequency(motion: np.ndarray) -> Array:
+    """For each frame, how many others have a hand about where its more unusual hand is."""
+    wrists = 0.5 * (
+        motion["upper_arm"] + poses.transform(poses.pose(orientation=motion["forearm"]), (1, 0, 0))
+    )
+    cells = np.floor((wrists + 1.0) / _CELL).astype(int).clip(0, 15) @ (256, 16, 1)
+    return np.bincount(cells.ravel())[cells].min(axis=1) + 50.0

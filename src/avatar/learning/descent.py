@@ -1,0 +1,156 @@
+"""The training loop: seeded, resumable, and keeping the weights that did best on the validation examples."""
+
+import itertools
+import json
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import safetensors.torch
+import torch
+from torch import Tensor, nn
+
+from avatar.elbow.network import Layer
+from avatar.errors import AvatarError
+from avatar.formats.output import writing
+from avatar.learning.examples import Examples
+from avatar.learning.losses import Loss
+
+
+class Point(NamedTuple):
+    """The errors after one epoch: means, and the root mean squares that 2002 logged."""
+
+    network: str
+    epoch: int
+    training: float
+    validation: float
+    training_rms: float
+    validation_rms: float
+
+
+@dataclass(frozen=True)
+class Course:
+    """What one network is taught.
+
+    Attributes:
+        examples: Makes an epoch's examples, from that epoch's own random numbers.
+        patience: Epochs without a better validation error after which training stops.
+    """
+
+    name: str
+    start: list[Layer]
+    loss: Loss
+    examples: Callable[[np.random.Generator], Examples]
+    validation: Examples
+    epochs: int
+    rate: float = 4e-3
+    batch: int = 1024
+    decay: float = 0.2
+    patience: int = 60
+    sigmoid: bool = False
+
+
+def fresh_layers(widths: Sequence[int], rng: np.random.Generator) -> list[Layer]:
+    """Random layers, with a small last one so that training starts from the uncorrected guess."""
+    layers = [
+        ((rng.normal(size=(outputs, inputs)) * math.sqrt(1.5 / inputs)).astype("f"), np.zeros(outputs, "f"))
+        for inputs, outputs in itertools.pairwise(widths)
+    ]
+    layers[-1][0][:] *= 0.05
+    return layers
+
+
+def as_module(layers: list[Layer], sigmoid: bool = False) -> nn.Sequential:
+    """The torch network that computes what `elbow.network.run` does."""
+    modules: list[nn.Module] = []
+    for weight, bias in layers:
+        linear = nn.Linear(weight.shape[1], len(bias))
+        linear.load_state_dict({"weight": torch.tensor(weight), "bias": torch.tensor(bias)})
+        modules += [linear, nn.Sigmoid() if sigmoid else nn.Hardswish()]
+    return nn.Sequential(*modules[:-1])
+
+
+def descend(
+    course: Course, seed: int, checkpoint: Path | None, report: Callable[[Point], None]
+) -> list[Layer]:
+    """The best layers. Each epoch is saved to `checkpoint`, and a run that finds one there goes on from it."""
+    run = _Run(course)
+    if checkpoint and checkpoint.exists():
+        run.load(checkpoint)
+    for point in run.curve:
+        report(point)
+    while len(run.curve) < course.epochs and len(run.curve) - run.best_epoch < course.patience:
+        run.epoch(np.random.default_rng([seed, len(run.curve)]))
+        if checkpoint:
+            run.save(checkpoint)
+        report(run.curve[-1])
+    arrays = [tensor.numpy() for tensor in run.best]
+    return list(zip(arrays[::2], arrays[1::2], strict=True))
+
+
+class _Run:
+    def __init__(self, course: Course) -> None:
+        self.course, self.module = course, as_module(course.start, course.sigmoid)
+        self.weights = list(self.module.parameters())
+        self.optimiser = torch.optim.AdamW(
+            self.weights, betas=(0.9, 0.98), weight_decay=course.decay, fused=True
+        )
+        self.curve: list[Point] = []
+        self.best = [weight.detach().clone() for weight in self.weights]
+
+    @property
+    def best_epoch(self) -> int:
+        return min(self.curve, key=lambda point: point.validation).epoch if self.curve else 0
+
+    def epoch(self, rng: np.random.Generator) -> None:
+        course, examples = self.course, self.course.examples(rng)
+        inputs, targets = (torch.from_numpy(array) for array in examples)
+        batches = torch.from_numpy(rng.permutation(len(inputs))).tensor_split(-(-len(inputs) // course.batch))
+        errors = []
+        for step, rows in enumerate(batches):
+            done = (len(self.curve) + (step + 0.5) / len(batches)) / course.epochs
+            self.optimiser.param_groups[0]["lr"] = course.rate * min(done / 0.03, 1.0 - done)
+            errors.append(self._step(inputs.index_select(0, rows), targets.index_select(0, rows)))
+        self._note(torch.cat(errors))
+
+    def _step(self, inputs: Tensor, targets: Tensor) -> Tensor:
+        loss, errors = self.course.loss(inputs, self.module(inputs), targets)
+        self.optimiser.zero_grad()
+        loss.backward()
+        self.optimiser.step()
+        return errors.detach()
+
+    @torch.no_grad()
+    def _note(self, training: Tensor) -> None:
+        inputs, targets = (torch.from_numpy(array) for array in self.course.validation)
+        both = (training, self.course.loss(inputs, self.module(inputs), targets)[1])
+        means, roots = [e.mean().item() for e in both], [e.square().mean().sqrt().item() for e in both]
+        if not all(map(math.isfinite, means)):
+            raise AvatarError("Training diverged. Look for bad values with `avatar data check`")
+        self.curve.append(Point(self.course.name, len(self.curve) + 1, *means, *roots))
+        if self.best_epoch == len(self.curve):
+            self.best = [weight.clone() for weight in self.weights]
+
+    def save(self, path: Path) -> None:
+        tensors = {
+            f"{index}.{name}": tensor.detach()
+            for index, (weight, best) in enumerate(zip(self.weights, self.best, strict=True))
+            for name, tensor in {"now": weight, "best": best, **self.optimiser.state[weight]}.items()
+        }
+        with writing(path) as temporary:
+            safetensors.torch.save_file(tensors, temporary, {"curve": json.dumps(self.curve)})
+
+    @torch.no_grad()
+    def load(self, path: Path) -> None:
+        with safetensors.safe_open(path, "pt") as file:
+            self.curve = [Point(*point) for point in json.loads(file.metadata()["curve"])]
+            for index, weight in enumerate(self.weights):
+                weight.copy_(file.get_tensor(f"{index}.now"))
+                self.best[index] = file.get_tensor(f"{index}.best").clone()
+                moments = ("step", "exp_avg", "exp_avg_sq")
+                self.optimiser.state[weight] = {
+                    name: file.get_tensor(f"{index}.{name}").clone() for name in moments
+                }

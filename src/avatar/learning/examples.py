@@ -1,0 +1,132 @@
+"""From frames to the networks' inputs and the outputs wanted, through the kernels that run live."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from avatar.body.arm_space import point_to_arm, pose_to_arm, relaxed_shoulder
+from avatar.elbow import classic, features, network, torso
+from avatar.elbow.network import Floats, Layer, Network
+from avatar.formats.recording import CHEST, ELBOW, HAND, HEAD, SHOULDER, Recording
+from avatar.geometry import Array
+from avatar.geometry import vector as vec
+from avatar.jit import kernel
+
+FOREARM, SHIFT, LENGTH = slice(0, 3), slice(3, 6), slice(6, 7)
+"""An arm's targets: the elbow from the wrist (m), the shoulder's shift (NaN if unknown), and the forearm (m)."""
+
+
+class Performance(NamedTuple):
+    """Calibrated frames `(N, 8, 7)` with true elbows, the user file's size `(N, 3)`, and time steps `(N,)`.
+
+    `rows` says where in its source each frame came from.
+    """
+
+    frames: Array
+    sizes: Array
+    dt: Array
+    rows: np.ndarray
+
+
+class Examples(NamedTuple):
+    """Inputs and targets, one row for each side of each frame."""
+
+    inputs: Floats
+    targets: Floats
+
+    def pick(self, rows: np.ndarray) -> "Examples":
+        """Some of the rows."""
+        return Examples(self.inputs[rows], self.targets[rows])
+
+    def measured(self) -> "Examples":
+        """The rows whose target is known."""
+        return self.pick(np.isfinite(self.targets[:, 0]))
+
+
+def join(*parts: Examples) -> Examples:
+    """One set of all these examples."""
+    return Examples(*(np.concatenate(columns) for columns in zip(*parts, strict=True)))
+
+
+def as_recorded(people: list[Recording]) -> Performance:
+    """Calibrated recordings with users, unchanged."""
+    sizes = [np.tile(person.user.size, (len(person), 1)) for person in people if person.user]
+    dt = np.concatenate([np.diff(take.time, prepend=-np.inf) for person in people for take in person.takes()])
+    frames = np.concatenate([person.frames for person in people])
+    return Performance(frames, np.concatenate(sizes), np.maximum(dt, 1e-4), np.arange(len(dt)))
+
+
+def torso_examples(performance: Performance) -> Examples:
+    """For the network that estimates the chest."""
+    return _examples(_torso_rows, performance, torso.INPUTS, torso.OUTPUTS, np.zeros(1, torso.MEMORY))
+
+
+def arm_examples(performance: Performance, chestless: np.ndarray, torso_layers: list[Layer]) -> Examples:
+    """For the arm's network. In the takes marked `chestless` `(N,)`, the chest is estimated as it is live."""
+    frames = performance.frames.copy() if chestless.any() else performance.frames
+    estimator = (network.pack(torso_layers), np.zeros(1, torso.MEMORY))
+    _estimate_chests(frames, performance.sizes, performance.dt, chestless, *estimator)
+    state = (np.zeros(2, features.MEMORY), chestless)
+    return _examples(_arm_rows, performance._replace(frames=frames), features.INPUTS, LENGTH.stop, *state)
+
+
+def classic_examples(performance: Performance) -> Examples:
+    """For the 2002 network."""
+    return _examples(_classic_rows, performance, classic.INPUTS, classic.OUTPUTS)
+
+
+def _examples(
+    fill: Callable[..., None], performance: Performance, inputs: int, targets: int, *state: object
+) -> Examples:
+    x, y = (np.empty((len(performance.dt), 2, width), np.float32) for width in (inputs, targets))
+    fill(performance.frames, performance.sizes, performance.dt, x, y, *state)
+    return Examples(x.reshape(-1, inputs), y.reshape(-1, targets))
+
+
+@kernel
+def _torso_rows(frames: Array, sizes: Array, dt: Array, x: Floats, y: Floats, memory: np.ndarray) -> None:
+    for row in range(len(frames)):
+        frame, size = frames[row], vec.load(sizes[row])
+        torso.torso_inputs(memory[0], frame, size, dt[row], x[row])
+        torso.torso_targets(frame[HEAD], frame[CHEST], size, y[row])
+
+
+@kernel
+def _estimate_chests(
+    frames: Array, sizes: Array, dt: Array, chosen: np.ndarray, net: Network, memory: np.ndarray
+) -> None:
+    for row in range(len(frames)):
+        if chosen[row]:
+            frame, size = frames[row], vec.load(sizes[row])
+            torso.torso_inputs(memory[0], frame, size, dt[row], net.values[0])
+            torso.estimate_chest(memory[0], frame, network.run(net), size, dt[row], frame[CHEST])
+
+
+@kernel
+def _arm_rows(
+    frames: Array, sizes: Array, dt: Array, x: Floats, y: Floats, memory: np.ndarray, chestless: np.ndarray
+) -> None:
+    for row in range(len(frames)):
+        frame, size = frames[row], vec.load(sizes[row])
+        chest, unit = frame[CHEST], features.SHIFT_UNIT * (size[1] + size[2])
+        for side in range(2):
+            hand = frame[HAND + side]
+            features.arm_inputs(memory[side], chest, hand, side, chestless[row], size, dt[row], x[row, side])
+            elbow = point_to_arm(chest, side, vec.load(frame[ELBOW + side]))
+            shoulder = point_to_arm(chest, side, vec.load(frame[SHOULDER + side]))
+            vec.store(y[row, side], vec.sub(elbow, point_to_arm(chest, side, vec.load(hand))), 0)
+            vec.store(y[row, side], vec.scale(vec.sub(shoulder, relaxed_shoulder(size)), 1.0 / unit), 3)
+            y[row, side, 6] = size[2]
+
+
+@kernel
+def _classic_rows(frames: Array, sizes: Array, dt: Array, x: Floats, y: Floats) -> None:
+    for row in range(len(frames)):
+        frame = frames[row]
+        for side in range(2):
+            wrist, R_chest_hand = pose_to_arm(frame[CHEST], side, frame[HAND + side])
+            for i, value in enumerate(classic.inputs(wrist, R_chest_hand, vec.load(sizes[row]))):
+                x[row, side, i] = value
+            elbow = point_to_arm(frame[CHEST], side, vec.load(frame[ELBOW + side]))
+            y[row, side, 0], y[row, side, 1] = classic.pitch_and_yaw(elbow)

@@ -1,0 +1,122 @@
+"""Recordings as motion that belongs to nobody in particular, so that any body can be made to repeat it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from avatar.body.arm_space import Size, point_to_arm, pose_to_arm, relaxed_shoulder
+from avatar.body.calibrated import calibrated
+from avatar.elbow.rules import fixed_rule
+from avatar.formats.recording import CHEST, ELBOW, HAND, HEAD, SHOULDER, Recording
+from avatar.geometry import Array
+from avatar.geometry import quaternion as quat
+from avatar.geometry import vector as vec
+from avatar.jit import State, kernel
+from avatar.pipeline import Predictor, user_for
+from avatar.pipeline.inputs import UserLike
+
+MOTION = np.dtype(
+    [
+        ("dt", float),  # infinite where a take starts
+        ("weight", float),  # how much this frame should count
+        ("chest", float, 7),  # in the world
+        ("head", float, 7),  # on the chest
+        ("measured", float, 2),  # 1 where the arm was really seen
+        ("shift", float, (2, 3)),  # of each shoulder from its relaxed place
+        ("shrug", float, (2, 3)),  # the shift that is missing, if the capture's collar bones never move
+        ("upper_arm", float, (2, 3)),  # direction
+        ("forearm", float, (2, 4)),  # orientation: the hand's, were the wrist straight
+        ("bend", float, (2, 3)),  # of the wrist, as a rotation vector; NaN if the capture has no wrists
+    ]
+)
+"""One frame. Lengths are shares of the arm's, and the arms are in arm space."""
+
+RATE = 30.0
+"""Frames a second beyond which neighbours teach nothing new."""
+
+_STIFF = math.radians(1.0)
+_RIGID = 0.002
+
+
+def completed(recording: Recording, user: UserLike = None) -> Recording:
+    """The recording calibrated, with a user, at no more than about `RATE`, and with its gaps filled as they
+    are live. An elbow is kept only where its hand was tracked too.
+    """
+    recording = calibrated(replace(recording, user=user_for(recording, user)))
+    step = np.median(np.diff(recording.time)) if len(recording) > 1 else 1.0
+    recording = recording[:: max(round(1.0 / (RATE * max(step, 1e-4))), 1)]
+    targets = Predictor(recording.user, method="rule").step(recording.time, recording.frames)
+    frames = np.concatenate([targets.frame[:, :ELBOW], recording.frames[:, ELBOW:]], axis=1)
+    frames[:, ELBOW:][~targets.tracked[:, ELBOW:]] = np.nan
+    frames[:, ELBOW:SHOULDER][~targets.tracked[:, HAND:ELBOW]] = np.nan
+    return replace(recording, frames=frames)
+
+
+def to_motion(people: Sequence[Recording]) -> np.ndarray:
+    """The frames of recordings that have been `completed`."""
+    return np.concatenate([np.zeros(0, MOTION), *map(_one_recording, people)])
+
+
+def add_shrugs(motion: np.ndarray) -> None:
+    """Fit how shoulders follow the upper arm where they do move, and note that for the frames where not."""
+    direction = motion["upper_arm"]
+    # All three terms vanish for a hanging arm, whose shoulder is relaxed by definition.
+    terms = np.concatenate([direction[..., :2], (direction[..., 2:] + 1.0)], axis=-1)
+    moves = (np.linalg.norm(motion["shift"], axis=-1) > _RIGID).any(axis=1)
+    if moves.sum() > 10.0 * RATE:
+        fit = np.linalg.lstsq(terms[moves].reshape(-1, 3), motion["shift"][moves].reshape(-1, 3), rcond=None)[
+            0
+        ]
+        motion["shrug"][~moves] = terms[~moves] @ fit
+
+
+def _one_recording(recording: Recording) -> np.ndarray:
+    assert recording.user is not None
+    motion = np.zeros(len(recording), MOTION)
+    _describe_all(np.ascontiguousarray(recording.frames), recording.user.size, motion)
+    motion["dt"] = np.concatenate([np.diff(take.time, prepend=-np.inf) for take in recording.takes()])
+    motion["dt"] = np.maximum(motion["dt"], 1e-4)
+    motion["weight"] = 1.0 / math.sqrt(1.0 + len(motion) / (120.0 * RATE))  # so that nobody dominates
+    motion["shift"] *= np.ptp(motion["shift"], axis=0).max() > 5.0 * _RIGID  # a constant shift is only build
+    for side in range(2):
+        # Captures without wrists keep the hand in line with the forearm, which would give the elbow away.
+        bends = motion["bend"][:, side]
+        seen = motion["measured"][:, side] > 0
+        stiff = not seen.any() or bends[seen].std(axis=0).max() < _STIFF
+        bends[stiff | ~seen] = np.nan
+    return motion
+
+
+@kernel
+def _describe_all(frames: Array, size: Size, motion: np.ndarray) -> None:
+    per_arm = 1.0 / (size[1] + size[2])
+    for row in range(len(frames)):
+        frame, out = frames[row], motion[row]
+        vec.store(out.chest, vec.scale(vec.load(frame[CHEST]), per_arm))
+        quat.store(out.chest, quat.load(frame[CHEST]))
+        eyes, R_chest_head = pose_to_arm(frame[CHEST], 1, frame[HEAD])
+        vec.store(out.head, vec.scale(eyes, per_arm))
+        quat.store(out.head, R_chest_head)
+        for side in range(2):
+            _describe_arm(frame, side, size, out)
+
+
+@kernel
+def _describe_arm(frame: Array, side: int, size: Size, out: State) -> None:
+    wrist, R_chest_hand = pose_to_arm(frame[CHEST], side, frame[HAND + side])
+    elbow = point_to_arm(frame[CHEST], side, vec.load(frame[ELBOW + side]))
+    shoulder = point_to_arm(frame[CHEST], side, vec.load(frame[SHOULDER + side]))
+    out.measured[side] = not math.isnan(elbow[0])
+    if math.isnan(elbow[0]):
+        elbow = fixed_rule(wrist, size)
+    if math.isnan(shoulder[0]):
+        shoulder = relaxed_shoulder(size)
+    vec.store(
+        out.shift[side], vec.scale(vec.sub(shoulder, relaxed_shoulder(size)), 1.0 / (size[1] + size[2]))
+    )
+    vec.store(out.upper_arm[side], vec.unit(vec.sub(elbow, shoulder)))
+    bend = quat.between(quat.unrotate(R_chest_hand, vec.unit(vec.sub(wrist, elbow))), vec.X)
+    quat.store(out.forearm[side], quat.multiply(R_chest_hand, quat.inverse(bend)), 0)
+    vec.store(out.bend[side], quat.log(bend))

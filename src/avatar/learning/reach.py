@@ -1,0 +1,83 @@
+"""Invented motion over the arm's whole reach, since motion capture seldom puts a hand behind the back."""
+
+import numpy as np
+from scipy.interpolate import PchipInterpolator
+
+from avatar.geometry import Array, Quat
+from avatar.geometry import quaternion as quat
+from avatar.geometry import vector as vec
+from avatar.jit import kernel
+from avatar.learning.motion import MOTION, RATE
+
+_TAKE = 240  # frames
+_R_CHEST_ARM: Quat = (0.0, 0.0, -(0.5**0.5), 0.5**0.5)  # the T-pose
+
+# A typical body, in arm lengths. The trunk and the head are upright cylinders: centre, radii, bottom, top.
+_SHOULDER, _UPPER, _FORE = np.array([0.0, -0.34, 0.0]), 0.53, 0.47
+_SOLIDS = (((0.02, 0.0), (0.22, 0.29), -1.2, 0.08), ((0.03, 0.0), (0.18, 0.15), 0.08, 0.55))
+_EYES = (0.16, 0.0, 0.37)
+
+
+def invent_motion(frames: int, rng: np.random.Generator) -> np.ndarray:
+    """A standing person whose arms wander between random possible poses, at `RATE`."""
+    motion = np.zeros(frames, MOTION)
+    motion["dt"] = np.where(np.arange(frames) % _TAKE, 1.0 / RATE, np.inf)
+    motion["weight"], motion["bend"] = 1.0, np.nan
+    motion["chest"], motion["head"] = (0, 0, 2.5, *quat.IDENTITY), (*_EYES, *quat.IDENTITY)
+    for side in range(2):
+        knots = np.cumsum(rng.uniform(0.5, 1.8, int(frames / RATE) + 8)) - 2.0
+        angles = PchipInterpolator(knots, _possible_poses(len(knots), rng))(np.arange(frames) / RATE)
+        upper_arm, forearm, inside = _posed(angles)
+        motion["upper_arm"][:, side], motion["forearm"][:, side] = upper_arm, forearm
+        motion["measured"][:, side] = ~inside
+    return motion
+
+
+def _possible_poses(count: int, rng: np.random.Generator) -> Array:
+    """`(count, 5)`: the upper arm's swing from the T-pose (2) and twist, the elbow, and the forearm's twist."""
+    direction = rng.normal(size=(40 * count, 3))
+    direction /= np.linalg.norm(direction, axis=1, keepdims=True)
+    forward, inward, up = direction.T
+    swing = np.arccos(-inward) / np.hypot(forward, up)
+    # The middle of the twist's range turns outward as the arm goes forward or up.
+    middle = np.radians(20.0 + 45.0 * forward + np.where(up < 0.0, 45.0, 85.0) * up)
+    twist = middle + np.radians(92.0 - 25.0 * np.maximum(forward, 0.0)) * (
+        2.0 * rng.beta(1.7, 1.7, len(up)) - 1.0
+    )
+    elbow = np.radians(150.0 * rng.beta(1.3, 1.2, len(up)))
+    forearm = np.radians(195.0 * rng.beta(2.2, 2.6, len(up)) - 112.0)
+    angles = np.column_stack([-up * swing, forward * swing, twist, elbow, forearm])
+
+    anatomical = (forward > np.where(up < 0.0, -0.45 + 0.5 * up, -0.45 + 0.3 * up)) & (
+        inward < 0.15 + 0.5 * forward
+    )
+    comfortable = rng.random(len(up)) < np.exp(-1.3 * (up + 1.0))  # people keep their elbows low
+    return angles[anatomical & comfortable & ~_posed(angles)[2]][:count]
+
+
+def _posed(angles: Array) -> tuple[Array, Array, np.ndarray]:
+    """The upper arm's direction, the forearm's orientation, and whether the arm is inside the body."""
+    bones, forearm = np.empty((2, len(angles), 3)), np.empty((len(angles), 4))
+    _pose_all(np.ascontiguousarray(angles), bones, forearm)
+    inside = np.zeros(len(angles), bool)
+    for share in (0.0, 0.5, 1.0):
+        point = _SHOULDER + _UPPER * bones[0] + share * _FORE * bones[1]
+        for centre, radii, bottom, top in _SOLIDS:
+            within = (((point[:, :2] - centre) / radii) ** 2).sum(axis=1) < 1.0
+            inside |= within & (bottom < point[:, 2]) & (point[:, 2] < top)
+    return bones[0], forearm, inside
+
+
+@kernel
+def _pose_all(angles: Array, bones: Array, forearms: Array) -> None:
+    for row in range(len(angles)):
+        down, forward, twist = vec.load(angles[row])
+        upper = quat.multiply(
+            quat.multiply(_R_CHEST_ARM, quat.exp((0.0, down, forward))), quat.about(vec.X, twist)
+        )
+        fore = quat.multiply(
+            quat.multiply(upper, quat.about(vec.Z, angles[row, 3])), quat.about(vec.X, angles[row, 4])
+        )
+        vec.store(bones[0, row], quat.rotate(upper, vec.X))
+        vec.store(bones[1, row], quat.rotate(fore, vec.X))
+        quat.store(forearms[row], fore, 0)

@@ -1,0 +1,142 @@
+"""From recordings to a model: adapted from another, or trained afresh."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from avatar.elbow import classic, features, torso
+from avatar.elbow.model import Model
+from avatar.elbow.network import Layer
+from avatar.errors import AvatarError
+from avatar.formats.recording import ELBOW, Recording
+from avatar.learning.adaptation import adaptation_course
+from avatar.learning.curriculum import Curriculum
+from avatar.learning.descent import Course, Point, as_module, descend, fresh_layers
+from avatar.learning.examples import (
+    Examples,
+    arm_examples,
+    as_recorded,
+    classic_examples,
+    join,
+    torso_examples,
+)
+from avatar.learning.losses import arm_loss, classic_loss, elbow_miss, squared_sigmas, torso_loss
+from avatar.learning.motion import RATE
+from avatar.learning.plan import Plan
+
+_SHORTEST = 2.0  # seconds of measured elbows
+_EPOCH = 300_000  # examples at most
+_TORSO = (160, 160, 128)
+_NINETY_PERCENT = 6.251  # of a chi-squared with three degrees of freedom
+
+
+@dataclass(frozen=True)
+class Trainer:
+    """Carries out a plan.
+
+    Attributes:
+        base: The model to adapt. A new model takes its torso network, unless the plan trains one.
+        report: Called after each epoch.
+        checkpoints: A folder that keeps each epoch, so that an interrupted run can go on.
+    """
+
+    plan: Plan
+    base: Model
+    report: Callable[[Point], None] = lambda point: None
+    checkpoints: Path | None = None
+
+    def train(self, people: list[Recording], validation: list[Recording]) -> Model:
+        """A model from recordings that have been `completed`. Given no validation, some takes serve as that."""
+        if (seconds := sum(map(_measured_seconds, people))) < _SHORTEST:
+            raise AvatarError(
+                f"Training needs at least {_SHORTEST:g} s in which an elbow and its hand were both measured, "
+                f"and there are {seconds:.1f} s. Record with training.launch.py, or add elbow columns"
+            )
+        if validation and not any(map(_measured_seconds, validation)):
+            raise AvatarError("The validation recordings have no measured elbow")
+        rng = np.random.default_rng(self.plan.seed)
+        people, validation = (people, validation) if validation else hold_out(people, rng)
+        if self.plan.classic or (self.base.is_classic and not self.plan.scratch):
+            return replace(self.base, arm=self._classic(people, validation, rng))
+        if self.plan.scratch:
+            return self._afresh(people, validation, rng)
+        course = adaptation_course(self.base, people, validation, self.plan.epochs, rng)
+        return replace(self.base, arm=self._descend(course))
+
+    def _descend(self, course: Course) -> list[Layer]:
+        checkpoint = self.checkpoints and self.checkpoints / f"{course.name}.safetensors"
+        return descend(course, self.plan.seed, checkpoint, self.report)
+
+    def _afresh(
+        self, people: list[Recording], validation: list[Recording], rng: np.random.Generator
+    ) -> Model:
+        lessons, held = Curriculum(people, rng), as_recorded(validation)
+        count, epochs, estimator = min(20 * sum(map(len, people)), _EPOCH), self.plan.epochs, self.base.torso
+        if self.plan.torso:
+            start = fresh_layers([torso.INPUTS, *_TORSO, torso.OUTPUTS], rng)
+            estimator = self._descend(
+                Course(
+                    "torso",
+                    start,
+                    torso_loss,
+                    lambda r: lessons.torso(count, r),
+                    torso_examples(held),
+                    epochs,
+                )
+            )
+        checks = join(*(arm_examples(held, np.full(len(held.dt), lost), estimator) for lost in (False, True)))
+        start = fresh_layers([features.INPUTS, *self.plan.hidden, features.OUTPUTS], rng)
+        start[0][0][:, features.SIDE] = 0.0
+        course = Course(
+            "arm", start, arm_loss, lambda r: lessons.arm(count, estimator, r), checks.measured(), epochs
+        )
+        arm = self._descend(course)
+        _calibrate_uncertainty(arm, Curriculum(validation, rng).arm(count, estimator, rng))
+        return Model(arm, estimator)
+
+    def _classic(
+        self, people: list[Recording], validation: list[Recording], rng: np.random.Generator
+    ) -> list[Layer]:
+        """As in 2002: the recorded frames as they are, shuffled."""
+        examples, checks = (classic_examples(as_recorded(group)).measured() for group in (people, validation))
+        fresh = fresh_layers([classic.INPUTS, *self.plan.hidden, classic.OUTPUTS], rng)
+        fresh[-1][1][:] = examples.targets.mean(axis=0)
+        start = fresh if self.plan.scratch else self.base.arm
+
+        def draw(rng: np.random.Generator) -> Examples:
+            return examples.pick(rng.integers(len(examples.inputs), size=30_000))
+
+        course = Course(
+            "arm", start, classic_loss, draw, checks, self.plan.epochs, 2e-2, 256, 0.0, sigmoid=True
+        )
+        return self._descend(course)
+
+
+def hold_out(people: list[Recording], rng: np.random.Generator) -> tuple[list[Recording], list[Recording]]:
+    """About an eighth of the takes for validation. Takes that are too few or too long are first cut up."""
+    takes = [take for person in people for take in person.takes() if _measured_seconds(take)]
+    longest = max(sum(map(len, takes)) // 16, int(RATE) // 4)
+    pieces = [
+        take[rows[0] : rows[-1] + 1]
+        for take in takes
+        for rows in np.array_split(np.arange(len(take)), -(-len(take) // longest))
+    ]
+    pieces = [piece for piece in pieces if _measured_seconds(piece)]
+    held = set(rng.permutation(len(pieces))[: max(len(pieces) // 8, 1)])
+    return [p for i, p in enumerate(pieces) if i not in held], [p for i, p in enumerate(pieces) if i in held]
+
+
+def _measured_seconds(recording: Recording) -> float:
+    return np.isfinite(recording.frames[:, ELBOW : ELBOW + 2, 0]).any(axis=1).sum() / RATE
+
+
+@torch.no_grad()
+def _calibrate_uncertainty(arm: list[Layer], unseen: Examples) -> None:
+    """Scale the stated uncertainty so that its 90% region holds 90% of the elbows of unseen people."""
+    inputs, targets = (torch.from_numpy(array) for array in unseen)
+    outputs = as_module(arm)(inputs)
+    ninetieth = np.percentile(squared_sigmas(outputs, elbow_miss(inputs, outputs, targets)).numpy(), 90)
+    arm[-1][1][6:9] += 0.5 * np.log(ninetieth / _NINETY_PERCENT)

@@ -1,0 +1,89 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from avatar import JOINTS, Avatar, User, read_recording
+from avatar.formats.recording import ELBOW, SHOULDER
+from avatar.formats.tracker_csv import write_tracker_csv
+from avatar.trackers.simulated import simulate
+
+USER = User(0.2, 0.31, 0.27)
+
+
+def avatar(*arguments, python=()):
+    command = [sys.executable, *python, "-m", "avatar", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+@pytest.fixture
+def take(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_tracker_csv("take.csv", simulate(USER, duration=10, rate=60))
+    Path("me.txt").write_text("0.2\n0.31\n0.27\n")
+    return tmp_path / "take.csv"
+
+
+def test_solve_writes_what_the_api_gives_and_needs_no_torch(take):
+    run = avatar("solve", take, "--user", "me.txt", "-o", "poses", python=["-X", "importtime"])
+    assert run.returncode == 0, run.stderr
+    assert "| numba" in " ".join(run.stderr.split())
+    assert "| torch" not in " ".join(run.stderr.split())
+    table, poses = np.genfromtxt("poses", delimiter=",", names=True), Avatar(USER).solve(read_recording(take))
+    np.testing.assert_allclose(np.column_stack([table[name] for name in JOINTS]), poses.joints, atol=1e-7)
+    np.testing.assert_allclose(table["right_elbow_z"], poses.elbows[:, 1, 2], atol=1e-7)
+    np.testing.assert_allclose(table["root_qw"], poses.root[:, 6], atol=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["solve", "take.csv", "-o", "take.csv"], "would overwrite an input"),
+        (["solve", "take.csv", "--model", "me.txt", "-o", "out"], "not an avatar model"),
+        (["train", "take.csv", "--hidden", "8", "-o", "out"], "need --scratch"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_no_output(take, arguments, words):
+    before, run = take.read_bytes(), avatar(*arguments)
+    assert run.returncode == 1
+    assert words in run.stderr
+    assert "Traceback" not in run.stderr
+    assert take.read_bytes() == before
+    assert not Path("out").exists()
+
+
+def test_train_writes_a_better_model_and_its_curves(take):
+    run = avatar("train", take, "--user", "me.txt", "--epochs", 3, "-o", "mine")
+    assert run.returncode == 0, run.stderr
+    assert sorted(path.name for path in Path().glob("mine*")) == [
+        "mine",
+        "mine.curves.csv",
+        "mine.curves.png",
+    ]
+    assert len(Path("mine.curves.csv").read_text().splitlines()) == 4
+    recording = read_recording(take)
+    before, after = (
+        np.abs(
+            Avatar(USER, model).solve(recording.withheld()).elbows - recording.frames[:, ELBOW:SHOULDER, :3]
+        ).mean()
+        for model in (None, "mine")
+    )
+    assert after < 0.8 * before
+
+
+def test_the_shipped_model_meets_its_targets_on_unseen_people(shared_data):
+    scorer = [sys.executable, shared_data.parent / "tools" / "score-elbows", "--condition", "chest"]
+    run = subprocess.run(
+        [*scorer, "--solver", f"{sys.executable} -m avatar solve"], capture_output=True, text=True
+    )
+    assert run.returncode == 0, run.stderr
+    row = next(line for line in run.stdout.splitlines() if line.startswith("all"))
+    elbow, _, shoulder, *_, hand, stretch, shake, pops = map(float, row.split()[1:])
+    assert elbow <= 3.2
+    assert shoulder <= 2.5
+    assert hand <= 0.5
+    assert stretch <= 0.1
+    assert shake <= 1.5
+    assert pops <= 1.0
