@@ -21,7 +21,7 @@ from avatar.limits.limit import KINDS
 from avatar.limits.outskirts import Cloud, find_outskirts
 from avatar.limits.sphere import angle_between, heading, travel, unit
 
-MARGINS = {"shoulder": 10.0, "wrist": 20.0, "neck": 7.5}
+MARGINS = {"shoulder": 15.0, "wrist": 20.0, "neck": 7.5}
 """Degrees, chosen on the people held out by `datasets/split.yaml`. docs/limits.md gives the rule."""
 _TRIMS = {"shoulder": 0.005, "wrist": 0.005, "neck": 0.02}  # rare frames are mostly skeletons fitted badly
 
