@@ -11,7 +11,12 @@ from avatar.trackers.simulated import simulate
 from tests.trackers.emulators import Fastrak
 from tests.trackers.motion import waving
 
-WITHOUT_TORCH = "import sys; sys.modules['torch'] = None; from avatar.cli.main import main; main()"
+WITHOUT_TORCH = """
+import atexit, sys
+from avatar.cli.main import main
+atexit.register(lambda: "torch" in sys.modules and print("torch was imported"))
+main()
+"""
 
 
 def start(*arguments):
@@ -54,6 +59,10 @@ def test_the_demo_opens_a_tracker(tmp_path):
 def test_view_serves_a_file(tmp_path):
     write_tracker_csv(tmp_path / "take.csv", simulate(duration=1))
     assert_serves("view", tmp_path / "take.csv", "--limits")
+
+
+def test_view_serves_a_marker_file(shared_data):
+    assert_serves("view", shared_data / "markers" / "85_02.c3d")
 
 
 @pytest.mark.parametrize("arguments", [("view", "missing.csv"), ("demo", "--scene", "missing.yaml")])
