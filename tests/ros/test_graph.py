@@ -88,13 +88,15 @@ def test_method_model_user_solver_and_tracking_change_while_running(graph, tmp_p
 
     assert "missing.yaml" in graph.set("elbow_predictor", model=classic, user="missing.yaml").reason
     assert "me.yaml" in graph.set("elbow_predictor", model=str(file), user="").reason
+    file.write_text("height: 1.6\nlimits: {neck: gone.safetensors}")
+    assert "gone.safetensors" in graph.set("elbow_predictor", user=str(file)).reason
     assert_solves_like(body, Avatar(TALL))
 
-    assert graph.set("ik_correction", solver="dls").successful
+    assert graph.set("ik_correction", solver="dls", limits=False).successful
     targets = Avatar(TALL).solve(SHORT_TAKE).targets
-    general = SolverCorrector(Corrector(TALL), "dls").step(SHORT_TAKE.time, targets)
+    general = SolverCorrector(Corrector(TALL, limits=False), "dls").step(SHORT_TAKE.time, targets)
     assert_allclose(body.play(SHORT_TAKE), general.joints, atol=1e-7)
-    assert graph.set("ik_correction", solver="analytic").successful
+    assert graph.set("ik_correction", solver="analytic", limits=True).successful
 
     assert graph.call("track", SetBool, data=False).success
     body.trackers.publish(ignored := body.new_take(), MOTION.frames[0])

@@ -92,7 +92,7 @@ def test_the_triggers_toggle_recording_and_tracking_and_nothing_is_overwritten(g
     body.play(motion[:10])
     wait_for_frame(graph, tmp_path / "take-3", motion.frames[9])
     press(graph, buttons, "right_grip")
-    graph.wait(lambda: "Tracking is off" in body.predictor.output)
+    graph.wait(lambda: "Tracking is off" in body.predictor.output and "Tracking is off" in status(markers))
     assert recorder.interrupt() == 0
     assert len(read_recording(tmp_path / "take-3")) == 10
     assert (tmp_path / "take").read_text() == "mine"
@@ -143,7 +143,7 @@ def test_record_kill_prepare_train_load_live_and_evaluate(graph, tmp_path):
     before = live_error()
 
     avatar(tmp_path, "data", "prepare", "take", "-o", "prepared")
-    avatar(tmp_path, "train", "prepared", "--epochs", "6", "-o", "mine.safetensors")
+    avatar(tmp_path, "train", "prepared", "--epochs", "4", "-o", "mine.safetensors")
     assert graph.set("elbow_predictor", model=str(tmp_path / "mine.safetensors")).successful
     subscribers = body.trackers.publisher.get_subscription_count
     graph.wait(lambda: subscribers() == 2)  # DDS takes 20 s to miss the one that was killed
@@ -154,6 +154,8 @@ def test_record_kill_prepare_train_load_live_and_evaluate(graph, tmp_path):
     assert graph.call("record", SetBool, data=False).success
 
     assert after < 0.8 * before
-    assert "Elbow error" in status(markers)
+    assert any(
+        "Elbow error" in status([shown]) and all(m.points for m in shown.markers[1:]) for shown in markers
+    )
     report = avatar(tmp_path, "evaluate", "test", "--model", "mine.safetensors")
     assert float(re.search(r"(?m)^network +([\d.]+)", report)[1]) == pytest.approx(after, rel=0.05)

@@ -22,7 +22,11 @@ class Description:
 
     def resize(self, user: User) -> None:
         """Describe this person from now on."""
-        self._wanted = body_urdf(user, self._node.prefix)
+        self.describe(body_urdf(user, self._node.prefix))
+
+    def describe(self, urdf: str) -> None:
+        """Keep this description in force. Its robot must be named `avatar`."""
+        self._wanted = urdf
         self._retry.reset()
 
     def _hear(self, urdf: str) -> None:

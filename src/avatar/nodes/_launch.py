@@ -103,7 +103,7 @@ def avatar_graph(context: LaunchContext, scene: str | None = None, modes: Sequen
     """
     context.extend_locals({"modes": modes})
     predictor = {name: value(context, name) for name in ("user", "model", "method")}
-    parent, prefix = value(context, "parent_frame"), _prefix(context)
+    parent, prefix = value(context, "parent_frame"), frame_prefix(context)
     return [
         *drivers(context),
         node(context, "elbow_predictor", **predictor),
@@ -171,7 +171,9 @@ def rviz(context: LaunchContext, config: str = "avatar.rviz") -> list[Action]:
     """RViz with `config/<config>`, if it is wanted. It gets a copy, with this graph's frames and view."""
     if value(context, "rviz") != "true":
         return []
-    text = resource(f"config/{config}").read_text().replace("Frame: avatar/", f"Frame: {_prefix(context)}")
+    text = (
+        resource(f"config/{config}").read_text().replace("Frame: avatar/", f"Frame: {frame_prefix(context)}")
+    )
     settings = yaml.safe_load(text)
     manager = settings["Visualization Manager"]
     manager["Global Options"]["Fixed Frame"] = value(context, "parent_frame")
@@ -194,7 +196,8 @@ def rviz(context: LaunchContext, config: str = "avatar.rviz") -> list[Action]:
     ]
 
 
-def _prefix(context: LaunchContext) -> str:
+def frame_prefix(context: LaunchContext) -> str:
+    """What the nodes will put before their TF frames' names, such as `avatar/`."""
     outer = context.launch_configurations.get("ros_namespace", "")
     return "".join(f"{part}/" for part in PurePosixPath("/", outer, value(context, "namespace")).parts[1:])
 

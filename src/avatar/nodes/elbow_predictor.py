@@ -12,6 +12,7 @@ from avatar.formats.recording import BUTTONS, ELBOW, SIDES, empty_frames
 from avatar.formats.user import User
 from avatar.formats.user_file import read_user
 from avatar.geometry import Array
+from avatar.limits.joints import limits_for
 from avatar.nodes._messages import to_pose, to_time
 from avatar.nodes._node import AvatarNode, parameter, run
 from avatar.nodes._streams import STREAM_OUT, FramePublisher, subscribe_trackers, toggle_on_press
@@ -89,7 +90,11 @@ def _model(params: Parameters) -> Model:
 
 
 def _user(params: Parameters) -> User | None:
-    return read_user(Path(params.user).expanduser()) if params.user else None
+    if not params.user:
+        return None
+    user = read_user(Path(params.user).expanduser())
+    limits_for(user)  # refuse here what ik_correction could not follow
+    return user
 
 
 def main() -> None:

@@ -18,8 +18,10 @@ from avatar.nodes._calibration import follow_user
 from avatar.nodes._description import Description
 from avatar.nodes._node import AvatarNode, parameter, run
 from avatar.nodes._streams import STREAM_IN, STREAM_OUT, subscribe_frames
-from avatar.pipeline import JOINTS, Corrector
+from avatar.pipeline import JOINTS, Corrector, Targets
 from avatar.pipeline.solvers import SolverCorrector
+
+_UNKNOWN = np.full((2, 3, 3), np.nan)  # `targets` does not carry the elbows' covariance
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Parameters:
     """Of `ik_correction`."""
 
     solver: str = parameter("analytic", "What poses each arm.", choices=tuple(SOLVERS), live=True)
+    limits: bool = parameter(True, "Swivel a predicted elbow to keep within the joint limits.", live=True)
 
 
 class IkCorrection(AvatarNode[Parameters]):
@@ -51,9 +54,9 @@ class IkCorrection(AvatarNode[Parameters]):
         self._corrector = _corrector(user, self.params)
         self._description.resize(user)
 
-    def _step(self, stamp: int, frame: Array, _: Flags) -> None:
+    def _step(self, stamp: int, frame: Array, tracked: Flags) -> None:
         try:
-            poses = self._corrector.step(stamp * 1e-9, frame)
+            poses = self._corrector.step(stamp * 1e-9, Targets(frame, tracked, _UNKNOWN))
         except AvatarError as error:
             self.get_logger().error(str(error), throttle_duration_sec=5.0)
             return
@@ -66,7 +69,7 @@ class IkCorrection(AvatarNode[Parameters]):
 
 
 def _corrector(user: User, params: Parameters) -> SolverCorrector:
-    trial, fresh = (SolverCorrector(Corrector(user), params.solver) for _ in range(2))
+    trial, fresh = (SolverCorrector(Corrector(user, params.limits), params.solver) for _ in range(2))
     trial.step(0.0, np.tile(IDENTITY, (len(ROLES), 1)))  # compiles now, and not on a frame's time
     return fresh
 

@@ -22,6 +22,8 @@ from avatar.pipeline import Corrector
 _MEASURED, _PREDICTED = (0.4, 0.85, 1.0, 0.8), (1.0, 0.55, 0.1, 0.8)
 _COVERED, _UNCOVERED = (0.2, 0.8, 0.4, 0.9), (0.75, 0.78, 0.85, 0.45)
 _RECORDING, _IDLE = (1.0, 0.68, 0.62), (0.95, 0.95, 0.95)
+_NO_ELBOWS = np.empty((0, 3))
+_DRAW_RATE = 20
 _WAITING = 50  # frames kept until their other half comes
 _LONGEST_STEP = 0.1  # seconds that one frame can count for
 
@@ -42,7 +44,8 @@ class TrainingMonitor(AvatarNode[Parameters]):
         self._raw: dict[int, Array] = {}
         self._targets: dict[int, tuple[Array, Flags]] = {}
         self._coverage, self._recording, self._side, self._time = Coverage(), False, 1, 0.0
-        self._elbows = np.empty((2, 0, 3))  # measured and predicted, of the arms that are measured
+        self._measured = self._predicted = _NO_ELBOWS  # of the arms that have an elbow tracker
+        self._idle_draws = 0
         self._errors: deque[tuple[float, float]] = deque()
         self._cells: tuple[object, Marker | None] = (None, None)
         self._resize(User.from_height())
@@ -52,7 +55,7 @@ class TrainingMonitor(AvatarNode[Parameters]):
         self.create_subscription(Bool, "recording", self._set_recording, LATCHED)
         subscribe_trackers(self, self._on_raw)
         subscribe_frames(self, "targets", self._on_targets, STREAM_IN)
-        self.every(1 / 20, self._draw)
+        self.every(1 / _DRAW_RATE, self._draw)
 
     def _resize(self, user: User) -> None:
         self._size, self._mounts, self._corrector = user.size, mounting(user), Corrector(user)
@@ -87,12 +90,13 @@ class TrainingMonitor(AvatarNode[Parameters]):
         if self._recording:
             for side in sides:
                 self._coverage.visit(targets, side, self._size, step)
-        predicted = (
-            self._corrector.step(time, targets).elbows if self.params.compare else measured[ELBOW:, :3]
-        )
-        self._elbows = np.stack((measured[ELBOW:, :3][sides], predicted[sides]))
-        if self.params.compare and sides:
-            self._count_error(time, float(np.linalg.norm(self._elbows[0] - self._elbows[1], axis=1).mean()))
+        self._measured, self._idle_draws = measured[ELBOW:, :3][sides], 0
+        if self.params.compare:
+            self._predicted = self._corrector.step(time, targets, tracked).elbows[sides]
+            if sides:
+                self._count_error(
+                    time, float(np.linalg.norm(self._measured - self._predicted, axis=1).mean())
+                )
 
     def _count_error(self, time: float, error: float) -> None:
         self._error.publish(Float64(data=error))
@@ -103,26 +107,27 @@ class TrainingMonitor(AvatarNode[Parameters]):
     def _draw(self) -> None:
         if not self._markers.get_subscription_count():
             return
+        self._idle_draws += 1
+        if self._idle_draws > _DRAW_RATE:
+            self._measured = self._predicted = _NO_ELBOWS
         colour = _RECORDING if self._recording else _IDLE
         above = (0.0, 0.0, 0.74, 0, 0, 0, 1)
         label = marker(f"{self.prefix}chest", "status", 0, Marker.TEXT_VIEW_FACING, 0.06, colour, pose=above)
         label.text = self._status()
-        elbows = [
-            marker(self.world, name, 0, Marker.SPHERE_LIST, 0.09, colour, points=points)
-            for name, colour, points in zip(
-                ("measured", "predicted"), (_MEASURED, _PREDICTED), self._elbows, strict=True
-            )
-            if name == "measured" or self.params.compare
-        ]
-        for elbow in elbows:
-            elbow.action = Marker.ADD if elbow.points else Marker.DELETE
-        self._markers.publish(MarkerArray(markers=[label, self._reach(), *elbows]))
+        measured = self._elbows("measured", self._measured, _MEASURED)
+        predicted = self._elbows("predicted", self._predicted, _PREDICTED)
+        self._markers.publish(MarkerArray(markers=[label, self._reach(), measured, predicted]))
+
+    def _elbows(self, name: str, points: Array, colour: tuple[float, ...]) -> Marker:
+        spheres = marker(self.world, name, 0, Marker.SPHERE_LIST, 0.09, colour, points=points)
+        spheres.action = Marker.ADD if len(points) else Marker.DELETE
+        return spheres
 
     def _status(self) -> str:
         state = "RECORDING" if self._recording else "Not recording"
         lines = [f"{state}: {self._coverage.covered.mean():.0%} of the reach covered"]
-        if not self._elbows.size:
-            lines.append("Waiting for a hand and its elbow tracker")
+        if not len(self._measured):
+            lines.append("Tracking is off, or no hand is seen with its elbow")
         elif self.params.compare:
             errors = [100 * error for _, error in self._errors]
             lines.append(f"Elbow error {errors[-1]:.1f} cm, mean {sum(errors) / len(errors):.1f} cm")
