@@ -12,7 +12,6 @@ from avatar.formats.recording import BUTTONS, ELBOW, SIDES, empty_frames
 from avatar.formats.user import User
 from avatar.formats.user_file import read_user
 from avatar.geometry import Array
-from avatar.limits.joints import limits_for
 from avatar.nodes._messages import to_pose, to_time
 from avatar.nodes._node import AvatarNode, parameter, run
 from avatar.nodes._streams import STREAM_OUT, FramePublisher, subscribe_trackers, toggle_on_press
@@ -90,11 +89,7 @@ def _model(params: Parameters) -> Model:
 
 
 def _user(params: Parameters) -> User | None:
-    if not params.user:
-        return None
-    user = read_user(Path(params.user).expanduser())
-    limits_for(user)  # refuse here what ik_correction could not follow
-    return user
+    return read_user(Path(params.user).expanduser()) if params.user else None
 
 
 def main() -> None:

@@ -51,7 +51,8 @@ class IkCorrection(AvatarNode[Parameters]):
         self._corrector = _corrector(self._corrector.user, new)
 
     def _resize(self, user: User) -> None:
-        self._corrector = _corrector(user, self.params)
+        if user != self._corrector.user:  # the same one again, as from a looping bag, must not reset the arms
+            self._corrector = _corrector(user, self.params)
         self._description.resize(user)
 
     def _step(self, stamp: int, frame: Array, tracked: Flags) -> None:
