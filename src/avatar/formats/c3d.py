@@ -89,7 +89,7 @@ def _points(reader: _PointReader) -> Array:
     if not reader.point_used:
         return np.empty((0, 0, 3))
     frames = (frame[:, :4] for _, frame, _ in reader.read_frames(copy=False))
-    words = np.fromiter(frames, np.dtype((np.float32, (reader.point_used, 4))))
+    words: np.ndarray = np.fromiter(frames, np.dtype((np.float32, (reader.point_used, 4))))
     words[words[..., 3] < 0] = 0.0
     if reader.header.last_frame == _FULL_COUNTER:  # The last block is padded with zeros.
         words = words[: np.flatnonzero(words.any(axis=(1, 2))).max(initial=-1) + 1]

@@ -1,6 +1,8 @@
 """TRC files, as Motion Analysis, OpenSim and spreadsheets write them."""
 
 import re
+from collections.abc import Iterable
+from itertools import pairwise
 from pathlib import Path
 from typing import TextIO
 
@@ -35,10 +37,12 @@ def write_trc(path: PathName, capture: Capture) -> None:
     """Write `capture` in its own units, with empty cells for missing markers."""
     frames, markers = capture.points.shape[:2]
     rate = f"{capture.rate:.8g}"
-    header = [
+    facts = {"DataRate": rate, "CameraRate": rate, "NumFrames": frames, "NumMarkers": markers}
+    facts |= {"Units": capture.units, "OrigDataRate": rate, "OrigDataStartFrame": 1, "OrigNumFrames": frames}
+    header: list[Iterable[object]] = [
         ["PathFileType", "4", "(X/Y/Z)", Path(path).name],
-        ["DataRate", "CameraRate", "NumFrames", "NumMarkers", "Units", "OrigDataRate", "OrigDataStartFrame", "OrigNumFrames"],
-        [rate, rate, frames, markers, capture.units, rate, 1, frames],
+        facts,
+        facts.values(),
         ["Frame#", "Time", *(cell for name in capture.names for cell in (name, "", ""))],
         ["", "", *(f"{axis}{marker}" for marker in range(1, markers + 1) for axis in "XYZ")],
         [],
@@ -75,7 +79,7 @@ def _header(path: PathName, file: TextIO) -> tuple[list[str], str]:
 def _facts(rows: list[str]) -> dict[str, str]:
     """The values in the row under `DataRate`, by their names in lower case."""
     cells = [found for row in rows if (found := list(filter(None, _cells(row.lower()))))]
-    pairs = zip(cells, cells[1:], strict=False)
+    pairs = pairwise(cells)
     return next((dict(zip(keys, values, strict=False)) for keys, values in pairs if "datarate" in keys), {})
 
 
@@ -102,7 +106,7 @@ def _skip_to_rows(path: PathName, file: TextIO, line: int) -> tuple[int, str]:
 
 
 def _time(table: Table, stated_rate: str | None) -> Array:
-    """Times are often rounded to milliseconds. Where frame numbers and the rate agree with them, those rule."""
+    """Times are often rounded. So frame numbers and the rate rule, as long as they agree with them."""
     time = table.time()
     if stated_rate and (rate := number(table.path, stated_rate, None)) > 0:
         exact = time[0] + (table["frame"] - table["frame"][0]) / rate
@@ -113,7 +117,7 @@ def _time(table: Table, stated_rate: str | None) -> Array:
 
 
 def _rows(path: PathName, file: TextIO, separator: str, names: list[str], line: int) -> Table:
-    """The first columns of the rest of `file`. Motion Analysis writes markers that have no name after them."""
+    """The first columns of the rest of `file`. Motion Analysis writes nameless markers after them."""
     parser = RowParser(path, separator, len(names), {str(k): name for k, name in enumerate(names)}, line)
     blocks = []
     for text in text_blocks(file):

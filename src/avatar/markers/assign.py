@@ -48,7 +48,7 @@ def foreign(shaped: Adjustment, allowed: np.ndarray) -> np.ndarray:
 
 
 def _site_distances(shaped: Adjustment) -> Array:
-    """`(M, sites)` from each marker to the sites of its own segment, at the usual size; infinite to others."""
+    """`(M, sites)` from each marker to its own segment's sites, at the usual size; else infinite."""
     known = sites()
     distances = np.linalg.norm(shaped.offsets[:, None] / shaped.scale - known.points, axis=2)
     return np.where(known.links == known.links[shaped.chosen, None], distances, np.inf)
@@ -71,7 +71,7 @@ def _score(shaped: Adjustment) -> float:
 def _reassigned(best: Adjustment, allowed: np.ndarray) -> Adjustment:
     """Move markers to other segments, one at a time, while that explains the frames better."""
     best = replace(best, chosen=(_site_distances(best) + ~allowed).argmin(axis=1)).improve(2)
-    links, moves, tried = sites().links, _moves(best, allowed), set()
+    links, moves, tried = sites().links, _moves(best, allowed), set[tuple[int, int]]()
     while len(tried) < _MOVES and (moves := [m for m in moves if (m[0], links[m[1]]) not in tried]):
         marker, site, offset = moves[0]
         tried.add((marker, links[site]))
@@ -102,11 +102,11 @@ def _moves(shaped: Adjustment, allowed: np.ndarray) -> list[tuple[int, int, Arra
 
 
 def _false_legs(shaped: Adjustment, allowed: np.ndarray) -> np.ndarray:
-    """`(M,)`: unknown markers that make only part of a leg on a labelled body. They are on a chair or a box."""
+    """`(M,)`: unknown markers that make only part of a leg on a labelled body: a chair's or a box's."""
     body, links, unknown = usual_body(), sites().links[shaped.chosen], allowed.all(axis=1)
     false = np.zeros(len(links), bool)
     for side in () if unknown.all() else SIDES:
         leg, foot = (body.moved_by[links, body.tree.index(f"{side}_{part}")] for part in ("thigh", "foot"))
-        if unknown[leg].all() and not (foot.any() and (links == body.tree.index(f"{side}_thigh")).any()):
+        if allowed[leg].all() and not (foot.any() and (links == body.tree.index(f"{side}_thigh")).any()):
             false |= leg
     return false

@@ -21,7 +21,7 @@ FRAMES = 150
 """About how many frames a calibration uses, however long the take is."""
 MAX_MARKERS = 200
 
-_WORTH, _FIRMNESS = 12.0, 0.15
+_WORTH, _FIRMNESS = 25.0, 0.4
 _STRAY = "a stray marker or a prop"
 
 

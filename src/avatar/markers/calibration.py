@@ -39,7 +39,7 @@ class Calibration:
     @property
     def user(self) -> User:
         """The size of the upper body."""
-        return User(*(self.lengths[name] for name in ("shoulder", "upper_arm", "forearm")))
+        return User(self.lengths["shoulder"], self.lengths["upper_arm"], self.lengths["forearm"])
 
     @property
     def links(self) -> np.ndarray:

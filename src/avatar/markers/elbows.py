@@ -1,6 +1,7 @@
 """The elbow network's guess, for an upper arm whose markers are hidden."""
 
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,6 +10,9 @@ from avatar.geometry import Array
 from avatar.markers.body import Body
 from avatar.markers.calibration import Calibration
 from avatar.markers.rig import Rig
+
+if TYPE_CHECKING:
+    from avatar.pipeline import Predictor
 
 _WEIGHT = 0.03  # Against a marker's: the network is about six times as far off.
 _ROLES = {"head": HEAD, "chest": CHEST} | {
@@ -19,7 +23,7 @@ _ROLES = {"head": HEAD, "chest": CHEST} | {
 
 
 def tracker_frames(body: Body, postures: Array) -> Array:
-    """`(N, 8, 7)`: the head, chest, hands, elbows and shoulder centres of `postures`, as trackers give them."""
+    """`(N, 8, 7)`: the head, chest, hands, elbows and shoulders of `postures`, as trackers give them."""
     frames = empty_frames(len(postures))
     frames[:, list(_ROLES.values())] = body.poses(postures)[:, [body.tree.index(link) for link in _ROLES]]
     frames[:, ELBOW:, 3:] = (0.0, 0.0, 0.0, 1.0)
@@ -61,7 +65,7 @@ class ElbowGuides:
         return guides
 
     @cached_property
-    def _predictor(self):
-        from avatar.pipeline import Predictor
+    def _predictor(self) -> "Predictor":
+        from avatar.pipeline import Predictor  # Most fits never need it, and it is slow to load.
 
         return Predictor(self._calibration.user)

@@ -51,7 +51,7 @@ def write_joints_csv(path: PathName, fit: Fit) -> None:
 
 
 def write_fit_bvh(path: PathName, fit: Fit) -> None:
-    """A skeleton in a T with the joint names that animation tools expect. Rows that the capture skips repeat."""
+    """A skeleton in a T, named as animation tools expect. Where the capture skips rows, the pose is held."""
     body, rate = fit.calibration.body, fit.capture.rate
     steady = np.arange(fit.time[0], fit.time[-1] + 0.5 / rate, 1 / rate)
     postures = fit.postures[np.searchsorted(fit.time, steady + 0.5 / rate) - 1]

@@ -165,7 +165,7 @@ def fit_capture(
 
 
 def _passes(points: Array, whole_take: bool) -> list[tuple[np.ndarray, int]]:
-    """The rows to fit in turn, and the direction of time. A whole take is fitted outwards from a full frame."""
+    """Each pass's rows, and its direction in time. A whole take is fitted outwards from a full frame."""
     seen = np.isfinite(points[..., 0]).sum(axis=1)
     start = int(seen.argmax()) if whole_take else 0
     forwards = (np.arange(start, len(points)), 1)

@@ -6,7 +6,7 @@ from avatar.geometry import Array
 
 
 def sample_frames(points: Array, count: int) -> np.ndarray:
-    """About `count` rows of `points` `(N, M, 3)`: well-seen frames spread evenly, and some with each marker."""
+    """About `count` rows of `points` `(N, M, 3)`: well-seen ones spread evenly, and some per marker."""
     seen = np.isfinite(points[..., 0])
     totals, least = seen.sum(axis=1), count // 20 + 1
     chosen = _evenly(np.flatnonzero(totals >= 0.75 * np.quantile(totals[totals > 0], 0.9)), count)

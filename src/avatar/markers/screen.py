@@ -46,7 +46,7 @@ def unswap(points: Array, expected: Array, hidden_for: Array) -> None:
 
 @kernel
 def drop_leaps(points: Array, expected: Array, last: Array, doubt: Array, dt: float) -> None:
-    """Hide the markers that have leapt since the `last` frame, or are still in `doubt` `(M,)` after a leap."""
+    """Hide the markers that have leapt since the `last` frame, or are still in `doubt` `(M,)` after one."""
     gate, leaps = 0.03 + _ACCELERATION * dt * dt, 0
     for i in range(len(points)):
         distance = _apart(points[i], expected[i])

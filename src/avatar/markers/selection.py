@@ -78,7 +78,8 @@ def select(
             "hardly ever seen": sightings[name] < min(5, len(capture) / 2),
             "unlabelled": labelled and not mapped[name] and _UNLABELLED.fullmatch(label),
         }
-        aside.update({name: reason for reason, applies in reversed(reasons.items()) if applies})
+        if why := [reason for reason, applies in reasons.items() if applies]:
+            aside[name] = why[0]
     return {name: found for name, found in meanings.items() if name not in aside}, aside
 
 

@@ -38,7 +38,7 @@ class Sites:
     stems: dict[str, list[str]]
 
     def meant_by(self, label: str) -> tuple[int, ...]:
-        """One or two sites for a landmark's label, a segment's sites for a cluster's, and none for any other."""
+        """A site or two for a landmark's label, whole segments' for a vaguer one, and none for the rest."""
         for side, word in _readings(label):
             matches = (
                 found
@@ -76,14 +76,16 @@ def sites() -> Sites:
     def link(side: str, segment: str) -> int:
         return tree.index(side + segment if side + segment in tree.links else segment)
 
-    rows = [("", name, *row) for name, row in config["centre"].items()]
+    rows: list[tuple] = [("", name, *row) for name, row in config["centre"].items()]
     rows += [(side, name, *row) for side in ("left_", "right_") for name, row in config["sided"].items()]
     names = tuple(side + name for side, name, *_ in rows)
     links = np.array([link(side, segment) for side, _, segment, *_ in rows])
     points = np.array([(x, -y if side == "left_" else y, z) for side, _, _, (x, y, z), *_ in rows], float)
     other = {"": "", "left_": "right_", "right_": "left_"}
     mirrors = np.array([names.index(other[side] + name) for side, name, *_ in rows])
-    patterns = {(side, re.compile(labels)): (site,) for site, (side, *_, labels) in enumerate(rows)}
+    patterns: dict[tuple[str, re.Pattern[str]], tuple[int, ...]] = {
+        (side, re.compile(labels)): (site,) for site, (side, *_, labels) in enumerate(rows)
+    }
     for segment, labels in config["segments"].items():
         for side in other if segment in tree.links else ("left_", "right_"):
             patterns[side, re.compile(labels)] = tuple(np.flatnonzero(links == link(side, segment)).tolist())

@@ -123,7 +123,7 @@ def limb_costs(rig: Rig) -> Array:
 
 @kernel
 def retry(rig: Rig, posture: Array, joints: Array) -> None:
-    """Start the limbs again from `joints` `(6 + joints,)`, and keep each one that then fits clearly better."""
+    """Start the limbs again from `joints` `(6 + joints,)`, and keep each that then fits clearly better."""
     place(rig, posture)
     before, trial = limb_costs(rig), posture.copy()
     for i in range(ROOT, len(joints)):

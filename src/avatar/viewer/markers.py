@@ -1,6 +1,7 @@
 """A fitted capture: the body, the markers and their violations."""
 
 import numpy as np
+import viser
 
 from avatar.markers.fit import Fit
 from avatar.markers.summary import marker_colours
@@ -12,7 +13,7 @@ _SIZE = 0.02
 
 
 class FitDisplay:
-    """Measured markers run from green to red with their violation. Hidden ones are blue, at the model's place."""
+    """Markers run from green to red with their violation. Hidden ones are blue, at the model's place."""
 
     def __init__(self, stage: Stage, fit: Fit) -> None:
         self._fit, self._shown = fit, (-1, 0.0)
@@ -25,7 +26,7 @@ class FitDisplay:
         self.lines = stage.scene.add_line_segments("/violations", np.stack([blank, blank], 1), (200, 30, 30))
         with stage.gui.add_folder("Markers"):
             self._magnify = stage.gui.add_slider("Magnify violations", 1.0, 20.0, 1.0, 5.0, marks=())
-            self._readings = {
+            self._readings: dict[str, viser.GuiTextHandle] = {
                 name: stage.gui.add_text(name, "", disabled=True)
                 for name in ("Summed violation", "RMS", "Worst", "Hidden")
             }

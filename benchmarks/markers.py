@@ -1,0 +1,172 @@
+"""Marker fitting: speed beside OpenSim and Pinocchio, accuracy, gaps, unlabelled markers and long takes."""
+
+import argparse
+import tempfile
+import time
+import tracemalloc
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from importlib.util import find_spec
+from multiprocessing import get_context
+from pathlib import Path
+
+import numpy as np
+
+from avatar.formats.read_capture import read_capture
+from avatar.markers.body import whole_body_urdf
+from avatar.markers.calibrate import FRAMES, calibrate
+from avatar.markers.fit import fit_capture
+from avatar.markers.live import LiveFit
+from avatar.markers.sampling import sample_frames
+from benchmarks.marker_peers import PREFIX, opensim_ik, pinocchio_ik
+from tests.markers.measures import cut_gaps, flexion_differences, gap_errors, wrist_gap_steps, write_cme
+
+CAPTURES = {
+    "hamner": "hamner/subject02_running.trc",
+    "85_02": "85_02.c3d",
+    "135_02": "135_02.c3d",
+    "HDM_bd": "HDM_bd_05-01_01_120.c3d",
+    "tennis": "kinematics_tennis_serve_nan.c3d",
+}
+MODES = {"whole take": None, "lookahead 15": 15, "live": 0}
+
+
+def table(header, rows):
+    for row in (header, ["---"] * len(header), *rows):
+        print("| " + " | ".join(map(str, row)) + " |", flush=True)
+    print()
+
+
+def timed(function, *arguments, **options):
+    began = time.process_time()
+    return function(*arguments, **options), time.process_time() - began
+
+
+def rms(fit, rows=slice(None)):
+    """In mm, over every visible marker: those that the fit took for ghosts too."""
+    return 1000 * np.sqrt(np.nanmean(np.sum((fit.markers - fit.measured)[rows] ** 2, axis=2)))
+
+
+def speed(folder, fit):
+    rows, capture, calibration = [], fit.capture, fit.calibration
+    for name, free in (("direct", False), ("matrix-free", True)):
+        runs = [fit_capture(capture, calibration, matrix_free=free) for _ in range(7)]
+        rate = len(capture) / min(run.seconds for run in runs)
+        rows.append([f"avatar, {name}", calibration.degrees_of_freedom, rate, rms(runs[0]), ""])
+    start = {name: values[0] for name, values in fit.joints.items()}
+    problem = whole_body_urdf(calibration.lengths, PREFIX), list(calibration.markers.values()), fit.measured
+    rate, error, freedom = max(pinocchio_ik(*problem, fit.root[0], start) for _ in range(7))
+    rows.append(["Pinocchio, Gauss-Newton", freedom, rate, 1000 * error, "2"])
+    if find_spec("opensim"):
+        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+            rate, error = pool.submit(opensim_ik, folder / "hamner").result()
+        rows.append(["OpenSim", 29, rate, 1000 * error, "100"])
+    header = [
+        "Solver on hamner",
+        "Degrees of freedom",
+        "Frames a second",
+        "RMS (mm)",
+        "We are faster by",
+        "Target",
+    ]
+    table(header, [[n, d, f"{r:,.0f}", f"{e:.1f}", f"{rows[0][2] / r:.1f}", t] for n, d, r, e, t in rows])
+    live, steps = LiveFit(calibration), []
+    for moment, points in zip(fit.time, fit.measured.tolist(), strict=True):
+        steps.append(timed(live.step, moment, dict(zip(fit.names, points, strict=True)))[1])
+    print(f"One live frame through `LiveFit.step`: {1e6 * np.median(steps):.0f} us (median)\n")
+
+
+def accuracy(fits):
+    rows = []
+    for name, fit in fits.items():
+        capture, half = fit.capture, len(fit.capture) // 2
+        unused = np.setdiff1d(np.arange(len(capture)), sample_frames(fit.measured, FRAMES))
+        from_half = fit_capture(capture, calibrate(capture[:half])[0])
+        with tempfile.TemporaryDirectory() as folder:
+            write_cme(Path(folder, "take.cme"), capture.columns(fit.names), capture.rate, seed=1)
+            stripped = read_capture(Path(folder, "take.cme"))
+        (found, _), seconds = timed(calibrate, stripped)
+        errors = (
+            rms(fit, unused),
+            rms(from_half, slice(half, None)),
+            rms(fit_capture(stripped, found), unused),
+        )
+        times = timed(calibrate, capture)[1], seconds
+        freedom = f"{fit.calibration.degrees_of_freedom} ({found.degrees_of_freedom})"
+        rows.append(
+            [
+                name,
+                freedom,
+                *(f"{e:.1f}" for e in errors),
+                6 if name == "hamner" else 9,
+                "{:.1f} ({:.1f})".format(*times),
+            ]
+        )
+    header = [
+        "Capture",
+        "Degrees of freedom (as .cme)",
+        "RMS, other frames (mm)",
+        "Second half, from the first",
+    ]
+    table([*header, "Shuffled .cme", "Target", "Calibration, s (as .cme); target 10"], rows)
+
+
+def gaps(fits):
+    rows = []
+    for mode, lookahead in MODES.items():
+        cells = []
+        for name, seeds in (("85_02", 6), ("135_02", 1), ("HDM_bd", 1)):
+            found = []
+            for seed in range(100, 100 + seeds):
+                cut = cut_gaps(fits[name].capture, seed)
+                found.append(gap_errors(fit_capture(cut, lookahead=lookahead), fits[name].capture))
+            hidden, jumps = (1000 * np.concatenate(part) for part in zip(*found, strict=True))
+            cells.append(f"{hidden.mean():.1f}, {np.quantile(jumps, 0.99):.1f}")
+        with_gap, without = np.degrees(wrist_gap_steps(fits["hamner"], lookahead))
+        rows.append(
+            [mode, *cells, "12, 5" if lookahead is None else "16, 8", f"{with_gap:.1f} / {without:.1f}"]
+        )
+    header = ["Hidden error, jump p99 (mm)", "85_02", "135_02", "HDM_bd", "Target"]
+    table([*header, "Elbow step with / without the wrist gap (deg); target 2 times"], rows)
+
+
+def growth(fit):
+    rows, capture = [], fit.capture
+    there_and_back = np.concatenate([capture.points, capture.points[::-1]])
+    for minutes in (1, 5, 30):
+        count = round(minutes * 60 * capture.rate)
+        points = np.resize(there_and_back, (count, *capture.points.shape[1:]))
+        long = cut_gaps(replace(capture, time=np.arange(count) / capture.rate, points=points), 0)
+        tracemalloc.start()
+        result, seconds = timed(fit_capture, long)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        rows.append([minutes, f"{count:,}", f"{seconds:.1f}", f"{peak / 1e6:.0f}", f"{rms(result):.1f}"])
+    table(["Minutes of 135_02, with gaps", "Frames", "Calibrate and fit (s)", "Peak (MB)", "RMS (mm)"], rows)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--data", type=Path, default=Path(__file__).resolve().parents[2] / "shared/data/markers"
+    )
+    parser.add_argument("--only", nargs="+", default=["speed", "accuracy", "gaps", "growth"])
+    options = parser.parse_args()
+    fits = {name: fit_capture(read_capture(options.data / file)) for name, file in CAPTURES.items()}
+    if "speed" in options.only:
+        speed(options.data, fits["hamner"])
+    if "accuracy" in options.only:
+        accuracy(fits)
+        differences = flexion_differences(fits["hamner"], options.data / "hamner/subject02_running_ik.mot")
+        table(
+            ["Against OpenSim", *differences, "Target"],
+            [["RMS (deg)", *(f"{d:.1f}" for d in differences.values()), 5]],
+        )
+    if "gaps" in options.only:
+        gaps(fits)
+    if "growth" in options.only:
+        growth(fits["135_02"])
+
+
+if __name__ == "__main__":
+    main()

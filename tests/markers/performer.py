@@ -1,0 +1,68 @@
+"""A made-up person in Plug-in Gait's markers, whose true size and joint angles are known."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from avatar.formats.capture import Capture
+from avatar.geometry.poses import pose, transform
+from avatar.markers.body import USUAL_LENGTHS, Body
+from avatar.markers.fit import fit_capture
+from avatar.markers.sites import sites
+
+RATE = 120.0
+UPPER = ["C7", "T10", "CLAV", "STRN"] + [
+    side + name for side in "LR" for name in ("FHD", "BHD", "SHO", "UPA", "ELB", "FRM", "WRA", "WRB", "FIN")
+]
+LOWER = [side + name for side in "LR" for name in ("ASI", "PSI", "THI", "KNE", "TIB", "ANK", "HEE", "TOE")]
+LENGTHS = {name: 1.04 * length for name, length in USUAL_LENGTHS.items()} | {"thigh": 0.455, "forearm": 0.25}
+
+
+@dataclass(frozen=True)
+class Performance:
+    capture: Capture
+    joints: dict
+    root: np.ndarray
+    links: dict
+
+
+@cache
+def perform(frames=600, turns=0.2, overhead=False):
+    """Every joint swings at its own pace, while the person walks along x and makes `turns` full turns."""
+    body, random, names = Body(LENGTHS), np.random.default_rng(1), (*UPPER, *LOWER)
+    time = np.arange(frames) / RATE
+    waves = np.sin(
+        np.outer(time, random.uniform(1.5, 5.0, len(body.joints))) + random.uniform(0, 7, len(body.joints))
+    )
+    middle = np.clip(body.rest, body.lower + 1.1 * body.spread, body.upper - 1.1 * body.spread)
+    angles = middle + body.spread * waves
+    if overhead:
+        angles[:, body.joints.index("right_shoulder_raise")] = 0.2 - 1.5 * np.cos(2.5 * time)
+    heading = Rotation.from_rotvec(np.outer(np.linspace(0, 2 * np.pi * turns, frames), (0, 0, 1))).as_quat()
+    root = pose(np.outer(time, (0.3, 0, 0)) + np.array((1.0, 2.0, 0.96)), heading)
+    chosen = [sites().meant_by(name)[0] for name in names]
+    links, offsets = (
+        sites().links[chosen],
+        1.04 * sites().points[chosen] + random.normal(0, 0.008, (len(names), 3)),
+    )
+    points = transform(body.poses(np.hstack([root, angles]))[:, links], offsets)
+    capture = Capture(time, names, points + random.normal(0, 0.0003, points.shape))
+    on = {name: body.tree.links[link] for name, link in zip(names, links, strict=True)}
+    return Performance(capture, dict(zip(body.joints, angles.T, strict=True)), root, on)
+
+
+@cache
+def clean_fit():
+    return fit_capture(perform().capture)
+
+
+def only(capture, names):
+    return Capture(capture.time, tuple(names), capture.columns(names))
+
+
+def joined(capture, names, points, **fields):
+    return Capture(
+        capture.time, (*capture.names, *names), np.concatenate([capture.points, points], 1), **fields
+    )
