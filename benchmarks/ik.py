@@ -13,11 +13,11 @@ from pathlib import Path
 
 import numpy as np
 from scipy.spatial.transform import Rotation
-from tests.kinematics.robots import TIPS, description
 
 from avatar.geometry.poses import compose, invert
 from avatar.kinematics.ik import SOLVERS, Follower, UnfitError, make_solver
 from avatar.kinematics.tree import Tree
+from tests.kinematics.robots import TIPS, description
 
 TOLERANCE = 1e-3
 TRACKING, COLD, FOR_THE_SLOW = 2000, 5000, 400
@@ -42,9 +42,9 @@ def matrix(pose):
 
 def toolbox(method, gain):
     def make(path, chain, tip):
-        import roboticstoolbox
+        from roboticstoolbox.models.URDF.URDFRobot import URDFRobot
 
-        solve, cost = roboticstoolbox.Robot.URDF(str(path)).ets(end=tip).ik_LM, 0.5 * TOLERANCE**2
+        solve, cost = URDFRobot(path).ets(end=tip).ik_LM, 0.5 * TOLERANCE**2
         return matrix, lambda target, start: solve(target, start, tol=cost, k=gain, method=method).q
 
     return make
@@ -97,7 +97,9 @@ def with_mink(path, chain, tip):
             error = task.compute_error(configuration)
             if error[:3] @ error[:3] < TOLERANCE**2 and error[3:] @ error[3:] < TOLERANCE**2:
                 break
-            configuration.integrate_inplace(mink.solve_ik(configuration, [task], 1.0, "daqp", 1e-8, limits=limits), 1.0)
+            configuration.integrate_inplace(
+                mink.solve_ik(configuration, [task], 1.0, "daqp", 1e-8, limits=limits), 1.0
+            )
         return configuration.q[columns]
 
     return (lambda pose: mink.SE3.from_matrix(matrix(pose))), solve
@@ -134,12 +136,18 @@ def race(solvers, chain, tip, truth, starts):
                     answer = solve(target, start)
                     times[name].append(time.perf_counter() - began)
                     answers[name].append(np.array(answer))
-    return {name: (1e6 * np.median(times[name]), success(chain, tip, np.array(answers[name]), poses)) for name in solvers}
+    return {
+        name: (1e6 * np.median(times[name]), success(chain, tip, np.array(answers[name]), poses))
+        for name in solvers
+    }
 
 
 def success(chain, tip, q, poses):
     miss = compose(invert(chain.pose(q, tip)), poses[: len(q)])
-    near = np.maximum(np.linalg.norm(miss[:, :3], axis=1), 2 * np.linalg.norm(miss[:, 3:6], axis=1)) <= 1.001 * TOLERANCE
+    near = (
+        np.maximum(np.linalg.norm(miss[:, :3], axis=1), 2 * np.linalg.norm(miss[:, 3:6], axis=1))
+        <= 1.001 * TOLERANCE
+    )
     return np.mean(near & ((q >= chain.lower - 1e-9) & (q <= chain.upper + 1e-9)).all(axis=1))
 
 
@@ -152,7 +160,10 @@ def compare(robot, makers, folder):
         with contextlib.suppress(UnfitError):
             solvers[name] = make(path, chain, tip)
     lower, upper = chain.span
-    waves = np.sin(np.arange(TRACKING + 1)[:, None] / 100 * rng.uniform(0.2, 0.6, len(lower)) + rng.uniform(0, 6, len(lower)))
+    waves = np.sin(
+        np.arange(TRACKING + 1)[:, None] / 100 * rng.uniform(0.2, 0.6, len(lower))
+        + rng.uniform(0, 6, len(lower))
+    )
     path_q = chain.middle + 0.4 * (upper - lower) * waves
     tracking = race(solvers, chain, tip, path_q[1:], list(path_q[:-1]))
     cold = race(solvers, chain, tip, rng.uniform(lower, upper, (COLD, len(lower))), [None] * COLD)
@@ -162,7 +173,9 @@ def compare(robot, makers, folder):
         print(f"| {name} | {' | '.join(cells) or 'does not fit | | |'} |")
     if peers := [name for name in solvers if not name.startswith("avatar")]:
         ratios = [min(race[name][0] for name in peers) / race["avatar dls"][0] for race in (tracking, cold)]
-        print(f"| Fastest peer over dls | {ratios[0]:.1f} (target 2) | | {ratios[1]:.1f} (target 3) | target 99.9% |")
+        print(
+            f"| Fastest peer over dls | {ratios[0]:.1f} (target 2) | | {ratios[1]:.1f} (target 3) | target 99.9% |"
+        )
 
 
 def singularities():
@@ -173,9 +186,16 @@ def singularities():
     targets[:, :3] += 0.002 * np.sin(phase * np.pi / 10)
     follower = Follower(make_solver(chain, tip), np.zeros(7), speed=2.0)
     steps = [follower.step(row / 100, target) for row, target in enumerate(targets)]
-    speed, errors = 100 * np.abs(np.diff([step.q for step in steps], axis=0)).max(), [step.position_error for step in steps]
-    print(f"\nThrough singularities: top speed {speed:.3f} rad/s (limit 2), worst miss {1e3 * max(errors):.1f} mm,")
-    print(f"on target in {np.mean([step.converged for step in steps]):.0%} of frames, {1e3 * errors[-1]:.3f} mm off at the end.")
+    speed, errors = (
+        100 * np.abs(np.diff([step.q for step in steps], axis=0)).max(),
+        [step.position_error for step in steps],
+    )
+    print(
+        f"\nThrough singularities: top speed {speed:.3f} rad/s (limit 2), worst miss {1e3 * max(errors):.1f} mm,"
+    )
+    print(
+        f"on target in {np.mean([step.converged for step in steps]):.0%} of frames, {1e3 * errors[-1]:.3f} mm off at the end."
+    )
 
 
 def main():

@@ -7,7 +7,7 @@
 -->
 <robot name="demo_arm" xmlns:xacro="http://www.ros.org/wiki/xacro">
   <xacro:property name="tilt" value="0.35"/>
-  <material name="shell"><color rgba="0.90 0.91 0.93 1"/></material>
+  <material name="shell"><color rgba="0.68 0.73 0.79 1"/></material>
   <material name="motor"><color rgba="0.95 0.45 0.12 1"/></material>
   <material name="frame"><color rgba="0.25 0.28 0.33 1"/></material>
 

@@ -106,7 +106,7 @@ def test_looking_around_leaves_the_arms():
     recording = standing(5, chest=False)
     yaw = 1.2 * np.sin(2 * np.pi * np.maximum(recording.time - 1, 0) / 4)
     turn = Rotation.from_rotvec(np.outer(yaw, (0, 0, 1)))
-    recording.frames[:, HEAD] = np.hstack([(0, 0, 1.6) + turn.apply((0.09, 0, 0)), turn.as_quat()])
+    recording.frames[:, HEAD] = np.hstack([np.add((0, 0, 1.6), turn.apply((0.09, 0, 0))), turn.as_quat()])
     elbows = Avatar(USER).solve(recording).elbows[60:]
     assert distance(elbows, elbows[0]).max() < 0.015
 

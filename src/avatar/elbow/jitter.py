@@ -61,7 +61,7 @@ def _follow(track: State, seen: Vec, noise: float) -> None:
 
 @kernel
 def _measure_noise(track: State, seen: Vec) -> float:
-    """Successive third differences of white noise have a covariance of -15 variances. Motion's is positive."""
+    """Successive third differences have a covariance of -15 variances in noise, and above 0 in motion."""
     last_jerk, value = vec.load(track.differences[3]), seen
     for order in range(4):
         higher = vec.sub(value, vec.load(track.differences[order]))

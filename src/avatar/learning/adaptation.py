@@ -1,5 +1,7 @@
 """Teaches a trained model one person's arms, while it rehearses the poses that they did not record."""
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 
@@ -11,36 +13,35 @@ from avatar.learning.descent import Course, as_module
 from avatar.learning.examples import FOREARM, SHIFT, Examples, Performance, arm_examples, as_recorded, join
 from avatar.learning.losses import arm_loss, elbow_miss
 
-_EXAMPLES = 12_000  # of the person, in an epoch
-_REHEARSED = 0.25  # examples of other poses for each of those
+_OWN, _REHEARSED = 12_000, 3_000  # examples in an epoch
 _CHESTLESS = 0.2
 _STRETCH = 150  # frames, on average, between the restarts that vary an example's history
 _NOISE = 0.001
 
 
-def adaptation_course(
-    model: Model, people: list[Recording], validation: list[Recording], epochs: int, rng: np.random.Generator
-) -> Course:
-    """The course that adapts the arm's network of `model` to recordings that have been `completed`."""
-    recorded = as_recorded(people)
-    # With both arms recorded, the network may learn how they differ. With one, it teaches the other.
-    sided = np.isfinite(recorded.frames[:, ELBOW : ELBOW + 2, 0]).mean(axis=0).min() > 0.1
-    rehearsal = _rehearsal(model, rng)
+class Adaptation:
+    """Makes courses that adapt the arm's network of `model` to recordings that have been `completed`."""
 
-    def prepared(examples: Examples) -> Examples:
-        examples.inputs[:, features.SIDE] *= sided
-        return examples.measured()
+    def __init__(self, model: Model, validation: list[Recording], rng: np.random.Generator) -> None:
+        self._model, self._rehearsal, held = model, _rehearsal(model, rng), as_recorded(validation)
+        self._checks = arm_examples(held, np.zeros(len(held.dt), bool), model.torso)
 
-    def examples(rng: np.random.Generator) -> Examples:
-        performance, chestless = _retold(recorded, rng)
-        own = prepared(arm_examples(performance, chestless, model.torso))
-        own = own.pick(rng.integers(len(own.inputs), size=_EXAMPLES))
-        others = rehearsal.pick(rng.integers(len(rehearsal.inputs), size=int(_REHEARSED * _EXAMPLES)))
-        return join(own, prepared(others))
+    def course(self, name: str, people: list[Recording], epochs: int) -> Course:
+        """With both arms recorded, the network may learn how they differ. With one, it teaches the other."""
+        recorded = as_recorded(people)
+        sided = np.isfinite(recorded.frames[:, ELBOW : ELBOW + 2, 0]).mean(axis=0).min() > 0.1
 
-    held = as_recorded(validation)
-    checks = prepared(arm_examples(held, np.zeros(len(held.dt), bool), model.torso))
-    return Course("arm", model.arm, arm_loss, examples, checks, epochs, rate=1e-3, batch=256, decay=0.0)
+        def prepared(examples: Examples) -> Examples:
+            examples = examples.measured()
+            examples.inputs[:, features.SIDE] *= sided
+            return examples
+
+        def draw(rng: np.random.Generator) -> Examples:
+            own = prepared(arm_examples(*_retold(recorded, rng), self._model.torso)).sample(_OWN, rng)
+            return join(own, prepared(self._rehearsal.sample(_REHEARSED, rng)))
+
+        course = Course(name, self._model.arm, arm_loss, draw, prepared(self._checks), epochs)
+        return replace(course, rate=1.5e-3, batch=256, decay=0.0)
 
 
 def _retold(recorded: Performance, rng: np.random.Generator) -> tuple[Performance, np.ndarray]:

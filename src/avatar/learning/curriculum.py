@@ -1,7 +1,6 @@
 """What a new model is shown: which motion, how often, and worn how."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,44 +11,29 @@ from avatar.geometry import Array, poses
 from avatar.learning.examples import Examples, Performance, arm_examples, torso_examples
 from avatar.learning.motion import add_shrugs, to_motion
 from avatar.learning.reach import invent_motion
-from avatar.learning.variation import Troupe, Variety
+from avatar.learning.variation import Troupe
 
 _CELL = 0.2  # arm lengths: the grid on which a hand's place is rare or common
 _NEIGHBOURS = 2  # frames performed for each one kept, since neighbours are so alike
-
-
-@dataclass(frozen=True)
-class Mix:
-    """Shares of the examples."""
-
-    real_wrists: float = 0.15
-    invented: float = 0.18
-    chestless: float = 0.3
-    rarity: float = 0.3
-    """A hand's place counts by its frequency to minus this power."""
+_RARITY = 0.3  # a hand's place counts by its frequency to minus this power
+_SHARES = (0.67, 0.15, 0.18)  # of the examples: captures without wrists, with them, and invented motion
+_CHESTLESS = 0.3
 
 
 class Curriculum:
     """An endless supply of examples, made from recordings that have been `completed`."""
 
-    def __init__(
-        self,
-        people: Sequence[Recording],
-        rng: np.random.Generator,
-        mix: Mix = Mix(),
-        variety: Variety = Variety(),
-    ) -> None:
+    def __init__(self, people: Sequence[Recording], rng: np.random.Generator) -> None:
         recorded = to_motion(people)
         motion = np.concatenate([recorded, invent_motion(min(len(recorded), 150_000) + 15_000, rng)])
         add_shrugs(motion)
-        self._mix, self._troupe = mix, Troupe(motion, variety, rng)
-        weights = motion["weight"] * _frequency(motion) ** -mix.rarity * motion["measured"].mean(axis=1)
+        self._troupe = Troupe(motion, rng)
+        weights = motion["weight"] * _frequency(motion) ** -_RARITY * motion["measured"].mean(axis=1)
         invented = np.arange(len(motion)) >= len(recorded)
         wrists = np.isfinite(motion["bend"][..., 0]).any(axis=1)
         groups = (~wrists & ~invented, wrists, invented)
-        shares = (1.0 - mix.real_wrists - mix.invented, mix.real_wrists, mix.invented)
         self._chances = np.zeros(len(motion))
-        for rows, share in zip(groups, shares, strict=True):
+        for rows, share in zip(groups, _SHARES, strict=True):
             self._chances[rows] = share * weights[rows] / max(weights[rows].sum(), 1e-9)
 
     def perform(self, frames: int, rng: np.random.Generator) -> Performance:
@@ -61,10 +45,10 @@ class Curriculum:
         return _thin(torso_examples(self.perform(count * _NEIGHBOURS // 2, rng)), rng)
 
     def arm(self, count: int, torso: list[Layer], rng: np.random.Generator) -> Examples:
-        """About `count` examples for the arm's network. They hide the side, so both arms are treated alike."""
+        """About `count` examples for the arm's network. They hide the side, so both arms are alike."""
         performance = self.perform(count * _NEIGHBOURS // 2, rng)
         take = np.cumsum(np.isinf(performance.dt)) - 1
-        chestless = (rng.random(take[-1] + 1) < self._mix.chestless)[take]
+        chestless = (rng.random(take[-1] + 1) < _CHESTLESS)[take]
         examples = _thin(arm_examples(performance, chestless, torso), rng)
         examples.inputs[:, features.SIDE] = 0.0
         return examples

@@ -19,6 +19,8 @@ from avatar.formats.output import writing
 from avatar.learning.examples import Examples
 from avatar.learning.losses import Loss
 
+_PATIENCE = 60  # epochs without a better validation error after which training stops
+
 
 class Point(NamedTuple):
     """The errors after one epoch: means, and the root mean squares that 2002 logged."""
@@ -37,7 +39,6 @@ class Course:
 
     Attributes:
         examples: Makes an epoch's examples, from that epoch's own random numbers.
-        patience: Epochs without a better validation error after which training stops.
     """
 
     name: str
@@ -49,7 +50,6 @@ class Course:
     rate: float = 4e-3
     batch: int = 1024
     decay: float = 0.2
-    patience: int = 60
     sigmoid: bool = False
 
 
@@ -75,20 +75,20 @@ def as_module(layers: list[Layer], sigmoid: bool = False) -> nn.Sequential:
 
 def descend(
     course: Course, seed: int, checkpoint: Path | None, report: Callable[[Point], None]
-) -> list[Layer]:
-    """The best layers. Each epoch is saved to `checkpoint`, and a run that finds one there goes on from it."""
+) -> tuple[list[Layer], int]:
+    """The best layers and their epoch. Each epoch is saved to `checkpoint`, from which a new run goes on."""
     run = _Run(course)
     if checkpoint and checkpoint.exists():
         run.load(checkpoint)
     for point in run.curve:
         report(point)
-    while len(run.curve) < course.epochs and len(run.curve) - run.best_epoch < course.patience:
+    while len(run.curve) < course.epochs and len(run.curve) - run.best_epoch < _PATIENCE:
         run.epoch(np.random.default_rng([seed, len(run.curve)]))
         if checkpoint:
             run.save(checkpoint)
         report(run.curve[-1])
     arrays = [tensor.numpy() for tensor in run.best]
-    return list(zip(arrays[::2], arrays[1::2], strict=True))
+    return list(zip(arrays[::2], arrays[1::2], strict=True)), run.best_epoch
 
 
 class _Run:

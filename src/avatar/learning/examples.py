@@ -14,7 +14,7 @@ from avatar.geometry import vector as vec
 from avatar.jit import kernel
 
 FOREARM, SHIFT, LENGTH = slice(0, 3), slice(3, 6), slice(6, 7)
-"""An arm's targets: the elbow from the wrist (m), the shoulder's shift (NaN if unknown), and the forearm (m)."""
+"""An arm's targets: elbow from wrist (m), the shoulder's shift (NaN if unknown), forearm length (m)."""
 
 
 class Performance(NamedTuple):
@@ -38,6 +38,10 @@ class Examples(NamedTuple):
     def pick(self, rows: np.ndarray) -> "Examples":
         """Some of the rows."""
         return Examples(self.inputs[rows], self.targets[rows])
+
+    def sample(self, count: int, rng: np.random.Generator) -> "Examples":
+        """Rows drawn at random, with replacement."""
+        return self.pick(rng.integers(len(self.inputs), size=count))
 
     def measured(self) -> "Examples":
         """The rows whose target is known."""

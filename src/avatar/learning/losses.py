@@ -1,4 +1,4 @@
-"""How wrong each network is. Each function gives what to minimise, and each row's error for people to read."""
+"""How wrong each network is. A loss gives what to minimise, and each row's error for people to read."""
 
 from collections.abc import Callable
 

@@ -34,7 +34,7 @@ def invent_motion(frames: int, rng: np.random.Generator) -> np.ndarray:
 
 
 def _possible_poses(count: int, rng: np.random.Generator) -> Array:
-    """`(count, 5)`: the upper arm's swing from the T-pose (2) and twist, the elbow, and the forearm's twist."""
+    """`(count, 5)`: the upper arm's swing from the T-pose (2) and twist, the elbow, the forearm's twist."""
     direction = rng.normal(size=(40 * count, 3))
     direction /= np.linalg.norm(direction, axis=1, keepdims=True)
     forward, inward, up = direction.T

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ from avatar.elbow.model import Model
 from avatar.elbow.network import Layer
 from avatar.errors import AvatarError
 from avatar.formats.recording import ELBOW, Recording
-from avatar.learning.adaptation import adaptation_course
+from avatar.learning.adaptation import Adaptation
 from avatar.learning.curriculum import Curriculum
 from avatar.learning.descent import Course, Point, as_module, descend, fresh_layers
 from avatar.learning.examples import (
@@ -49,7 +50,7 @@ class Trainer:
     checkpoints: Path | None = None
 
     def train(self, people: list[Recording], validation: list[Recording]) -> Model:
-        """A model from recordings that have been `completed`. Given no validation, some takes serve as that."""
+        """A model from `completed` recordings. Given no validation, some of their takes serve as that."""
         if (seconds := sum(map(_measured_seconds, people))) < _SHORTEST:
             raise AvatarError(
                 f"Training needs at least {_SHORTEST:g} s in which an elbow and its hand were both measured, "
@@ -58,15 +59,18 @@ class Trainer:
         if validation and not any(map(_measured_seconds, validation)):
             raise AvatarError("The validation recordings have no measured elbow")
         rng = np.random.default_rng(self.plan.seed)
-        people, validation = (people, validation) if validation else hold_out(people, rng)
+        taught, held = (people, validation) if validation else hold_out(people, rng)
         if self.plan.classic or (self.base.is_classic and not self.plan.scratch):
-            return replace(self.base, arm=self._classic(people, validation, rng))
+            return replace(self.base, arm=self._classic(taught, held, rng))
         if self.plan.scratch:
-            return self._afresh(people, validation, rng)
-        course = adaptation_course(self.base, people, validation, self.plan.epochs, rng)
-        return replace(self.base, arm=self._descend(course))
+            return self._afresh(taught, held, rng)
+        adaptation = Adaptation(self.base, held, rng)
+        arm, best_epoch = self._descend(adaptation.course("arm", taught, self.plan.epochs))
+        if not validation:  # a minute's data is too little to leave any out, now that we know when to stop
+            arm, _ = self._descend(adaptation.course("refit", people, best_epoch))
+        return replace(self.base, arm=arm)
 
-    def _descend(self, course: Course) -> list[Layer]:
+    def _descend(self, course: Course) -> tuple[list[Layer], int]:
         checkpoint = self.checkpoints and self.checkpoints / f"{course.name}.safetensors"
         return descend(course, self.plan.seed, checkpoint, self.report)
 
@@ -77,23 +81,14 @@ class Trainer:
         count, epochs, estimator = min(20 * sum(map(len, people)), _EPOCH), self.plan.epochs, self.base.torso
         if self.plan.torso:
             start = fresh_layers([torso.INPUTS, *_TORSO, torso.OUTPUTS], rng)
-            estimator = self._descend(
-                Course(
-                    "torso",
-                    start,
-                    torso_loss,
-                    lambda r: lessons.torso(count, r),
-                    torso_examples(held),
-                    epochs,
-                )
-            )
-        checks = join(*(arm_examples(held, np.full(len(held.dt), lost), estimator) for lost in (False, True)))
+            draw, checks = partial(lessons.torso, count), torso_examples(held)
+            estimator, _ = self._descend(Course("torso", start, torso_loss, draw, checks, epochs))
+
         start = fresh_layers([features.INPUTS, *self.plan.hidden, features.OUTPUTS], rng)
         start[0][0][:, features.SIDE] = 0.0
-        course = Course(
-            "arm", start, arm_loss, lambda r: lessons.arm(count, estimator, r), checks.measured(), epochs
-        )
-        arm = self._descend(course)
+        draw = partial(lessons.arm, count, estimator)
+        checks = join(*(arm_examples(held, np.full(len(held.dt), lost), estimator) for lost in (False, True)))
+        arm, _ = self._descend(Course("arm", start, arm_loss, draw, checks.measured(), epochs))
         _calibrate_uncertainty(arm, Curriculum(validation, rng).arm(count, estimator, rng))
         return Model(arm, estimator)
 
@@ -105,14 +100,9 @@ class Trainer:
         fresh = fresh_layers([classic.INPUTS, *self.plan.hidden, classic.OUTPUTS], rng)
         fresh[-1][1][:] = examples.targets.mean(axis=0)
         start = fresh if self.plan.scratch else self.base.arm
-
-        def draw(rng: np.random.Generator) -> Examples:
-            return examples.pick(rng.integers(len(examples.inputs), size=30_000))
-
-        course = Course(
-            "arm", start, classic_loss, draw, checks, self.plan.epochs, 2e-2, 256, 0.0, sigmoid=True
-        )
-        return self._descend(course)
+        draw = partial(examples.sample, 30_000)
+        course = Course("arm", start, classic_loss, draw, checks, self.plan.epochs, sigmoid=True)
+        return self._descend(replace(course, rate=2e-2, batch=256, decay=0.0))[0]
 
 
 def hold_out(people: list[Recording], rng: np.random.Generator) -> tuple[list[Recording], list[Recording]]:

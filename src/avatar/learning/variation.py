@@ -1,7 +1,6 @@
-"""Has imagined people repeat recorded motion, each with a build, habits and badly worn trackers of their own."""
+"""Imagined people repeat recorded motion, each with their own build, habits and badly worn trackers."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
@@ -36,36 +35,16 @@ _PERSON = np.dtype(
     ]
 )
 _NECK: Vec = (-0.16, 0.0, -0.11)
+_DEGREE = math.pi / 180.0
 _LONGEST = 400  # frames that one person performs
 _WANDERS = 10  # slow random signals: two for the head, and four for each arm
-
-
-@dataclass(frozen=True)
-class Variety:
-    """Standard deviations between imagined people: shares of a length, or radians."""
-
-    bones: float = 0.024
-    shoulder: float = 0.014
-    grip: float = math.radians(5.0)
-    twist: float = math.radians(15.0)
-    chest: float = math.radians(3.0)
-    head: float = math.radians(4.0)
-    eyes: float = 0.03
-    swivel: float = math.radians(8.0)
-    habit: float = math.radians(9.0)
-    posture: float = math.radians(7.0)
-    look: float = math.radians(35.0)
-    fidget: float = 0.006
-    borrow: float = 0.2
-    shrug: float = 1.0
-    tall_neck: float = 0.15
 
 
 class Troupe:
     """Performs stretches of `motion`, as often as asked and never the same way twice."""
 
-    def __init__(self, motion: np.ndarray, variety: Variety, rng: np.random.Generator) -> None:
-        self._motion, self._variety = motion, variety
+    def __init__(self, motion: np.ndarray, rng: np.random.Generator) -> None:
+        self._motion = motion
         self._starts = np.flatnonzero(np.isinf(motion["dt"]))
         self._ends = np.append(self._starts[1:], len(motion))
         wander = gaussian_filter1d(rng.normal(size=(1 << 16, _WANDERS)), 0.7 * RATE, axis=0, mode="wrap")
@@ -75,9 +54,9 @@ class Troupe:
         self._bends = bends if len(bends) > 1000 else self._wander[:, :3] * (0.0, 0.35, 0.2)
 
     def perform(self, chances: Array, frames: int, rng: np.random.Generator) -> Performance:
-        """About `frames` frames. `chances` gives each recorded frame's relative chance of being among them."""
+        """About `frames` frames. `chances` gives each recorded frame's relative chance of being one."""
         rows, who, dt = self._choose(chances, frames, rng)
-        people, sizes = _imagine(who[-1] + 1, self._variety, rng)
+        people, sizes = _imagine(who[-1] + 1, rng)
         out = np.empty((len(rows), 8, 7))
         offsets = rng.integers(1 << 30, size=(len(people), 3))
         _perform_all(self._motion, rows, people, who, offsets, self._wander, self._bends, out)
@@ -88,9 +67,7 @@ class Troupe:
     def _choose(self, chances: Array, frames: int, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
         """Stretches within takes, some of them backwards, and each at a pace of its own."""
         spans = np.minimum(self._ends - self._starts, _LONGEST)
-        per_stretch = chances / np.repeat(
-            spans, self._ends - self._starts
-        )  # a long stretch brings many frames
+        per_stretch = chances / np.repeat(spans, self._ends - self._starts)  # long ones bring more frames
         middle = rng.choice(len(chances), frames // 20 + 1, p=per_stretch / per_stretch.sum())
         take = np.searchsorted(self._starts, middle, side="right") - 1
         # Most are cut short, so that the first seconds of a take, which have little history, are well taught.
@@ -107,7 +84,7 @@ class Troupe:
         return rows, who, np.where(step == 0, np.inf, dt * np.exp(rng.normal(0.05, 0.25, count))[who])
 
 
-def _imagine(count: int, variety: Variety, rng: np.random.Generator) -> tuple[np.ndarray, Array]:
+def _imagine(count: int, rng: np.random.Generator) -> tuple[np.ndarray, Array]:
     """People, and the sizes `(count, 3)` that their user files would give."""
     people = np.zeros(count, _PERSON)
     care = rng.uniform(0.4, 1.5, count)  # some are calibrated better than others
@@ -118,20 +95,20 @@ def _imagine(count: int, variety: Variety, rng: np.random.Generator) -> tuple[np
     upper, width = rng.normal(0.52, 0.025, count), rng.normal(0.36, 0.05, count)
     shares = np.column_stack([width, upper, 1.0 - upper])
     people["length"] = rng.uniform(0.45, 0.68, count)
-    people["bones"] = shares[:, None, 1:] * (1.0 + errors(variety.bones, 2, 2))
-    people["shoulder"] = errors(variety.shoulder, 2, 3) - width[:, None, None] * vec.Y
-    people["grip"] = errors((variety.twist, variety.grip, variety.grip), 2, 3)
-    people["chest_turn"], people["head_turn"] = errors(variety.chest, 3), errors(variety.head, 3)
-    people["eyes"] = rng.normal(size=(count, 3)) * variety.eyes * (1.0, 0.3, 1.0)
-    people["eyes"][:, 2] += 0.12 * (rng.random(count) < variety.tall_neck)
+    people["bones"] = shares[:, None, 1:] * (1.0 + errors(0.024, 2, 2))
+    people["shoulder"] = errors(0.014, 2, 3) - width[:, None, None] * vec.Y
+    people["grip"] = errors((15 * _DEGREE, 5 * _DEGREE, 5 * _DEGREE), 2, 3)
+    people["chest_turn"], people["head_turn"] = errors(3 * _DEGREE, 3), errors(4 * _DEGREE, 3)
+    people["eyes"] = rng.normal(size=(count, 3)) * 0.03 * (1.0, 0.3, 1.0)
+    people["eyes"][:, 2] += 0.12 * (rng.random(count) < 0.15)  # captures' necks are short
     people["chest_turn"][:, 1] += rng.normal(-0.03, 0.07, count)  # what counts as upright varies
     people["bend_scale"] = np.exp(rng.normal(0.0, 0.25, count))
-    people["borrows"] = rng.random(count) < variety.borrow
-    people["swivel"] = np.abs(rng.normal(0.0, variety.swivel, count))
-    people["habit"], people["posture"] = errors(variety.habit, 2), errors(variety.posture, 2, 3)
-    people["look"] = np.abs(rng.normal(0.0, variety.look, count)) * (rng.random(count) < 0.4)
-    people["fidget"] = np.abs(rng.normal(0.0, variety.fidget, count))
-    people["shrug"] = rng.uniform(0.0, variety.shrug, count)
+    people["borrows"] = rng.random(count) < 0.2
+    people["swivel"] = np.abs(rng.normal(0.0, 8 * _DEGREE, count))
+    people["habit"], people["posture"] = errors(9 * _DEGREE, 2), errors(7 * _DEGREE, 2, 3)
+    people["look"] = np.abs(rng.normal(0.0, 35 * _DEGREE, count)) * (rng.random(count) < 0.4)
+    people["fidget"] = np.abs(rng.normal(0.0, 0.006, count))
+    people["shrug"] = rng.uniform(0.0, 1.0, count)
     people["noise"] = rng.uniform(0.0, 0.002, count)
     return people, shares * people["length"][:, None]
 
