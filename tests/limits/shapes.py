@@ -100,12 +100,13 @@ class Cone(Range):
 
     def _side(self, side, at):
         out, around = at[..., 0], 2 * np.pi * at[..., 1]
-        return self._at(*[(1.0, 2 * out - 1), (out, -1.0), (out, 1.0)][side], around)
+        return self.at(*[(1.0, 2 * out - 1), (out, -1.0), (out, 1.0)][side], around)
 
     def _rim(self, around):
         return self.radius + sum(height * np.cos(k * around + k) for k, height in self.lobes.items())
 
-    def _at(self, out, twisted, around):
+    def at(self, out, twisted, around):
+        """The orientation at these shares of the greatest swing and twist, `around` radians round the rim."""
         swing = out * self._rim(around)
         a, b = (
             np.radians(swing) / 2,
@@ -126,4 +127,4 @@ class Cone(Range):
             np.degrees(np.arccos(rng.uniform(np.cos(widest), 1, count))),
             rng.uniform(0, 2 * np.pi, count),
         )
-        return self._at(swing / self._rim(around), rng.uniform(-1, 1, count), around)
+        return self.at(swing / self._rim(around), rng.uniform(-1, 1, count), around)

@@ -82,7 +82,7 @@ def nearest_on_boundary(faces: Array, seeds: Nodes, target: Quat) -> Quat:
     for _ in range(60):
         step = _newton_step(faces, q, target, reach)
         q = quat.normalise(along(q, step, 1.0))
-        if quat.dot(step, step) < 1e-8:
+        if quat.dot(step, step) < 2e-7:
             break
         if quat.dot(step, last) < -0.5 * quat.dot(last, last):  # bouncing across an edge
             reach = 0.5 * min(reach, math.sqrt(quat.dot(step, step)))
@@ -91,7 +91,7 @@ def nearest_on_boundary(faces: Array, seeds: Nodes, target: Quat) -> Quat:
     return q if quat.dot(q, target) >= quat.dot(seed, target) - 1e-5 else settle(faces, seed)
 
 
-@kernel
+@simd_kernel
 def _newton_step(faces: Array, q: Quat, target: Quat, reach: float) -> Quat:
     """Onto the boundary, and along it by at most `reach` towards the greatest `dot(q, target)`."""
     level, normal, slope = field(faces, q)

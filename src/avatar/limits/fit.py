@@ -31,7 +31,16 @@ def fit_boundary(outskirts: Outskirts) -> tuple[Array, Nodes]:
 
 
 class _Growth:
-    """One fit. F is a distance in units of `self.unit`, a little under the scatter of the rim."""
+    """One fit.
+
+    Attributes:
+        unit: The angle over which F rises by one. `reach` and `scatter` are in this unit.
+        reach: `(R,)` from each rim point to its void.
+        scatter: `(R,)` how far each may be expected to lie under the boundary.
+        normals: `(R, 4)` outward directions, averaged over `neighbours`.
+        tries: `(R,)` how many faces have been tried near each.
+        everywhere: Orientations not yet checked for being wrongly admitted; `unchecked` has their features.
+    """
 
     def __init__(self, outskirts: Outskirts) -> None:
         self.outskirts = outskirts
@@ -49,9 +58,8 @@ class _Growth:
         self.unchecked = features(self.everywhere)
         self.tries = np.zeros(len(rim))
 
-        self.regression = Regression(
-            np.vstack([self.region, *(travel(rim, e, radii) for e in outskirts.flat)])
-        )
+        beside = [travel(rim, direction, radii) for direction in outskirts.flat]
+        self.regression = Regression(np.vstack([self.region, *beside]))
         self.regression.demand(rim, 0.0, self.scatter, below=1.0, above=15.0)
         # Without these two, F = 0 would fit the rim perfectly.
         self.regression.demand(
@@ -70,13 +78,18 @@ class _Growth:
         failures = 0
         while failures < (2 if len(faces) > 4 else 3) and len(faces) < _MOST_FACES:
             strays = self._forbid_strays(faces)
+            self._admit_missed(faces)
             before = self._score(faces)
             grown = self._prune(*self.regression.refine(self._grow(faces, strays), 12))
             after = self._score(grown)
             failures = 0 if after < 0.99 * before or len(strays) > 2 else failures + 1
             faces = grown if after < before else faces
-        self.regression.tighten(len(self.reach), above=45.0)
-        return self.regression.refine(faces, 20)[0]
+        self.regression.tighten(len(self.reach), above=45.0, forgiving=not self.outskirts.recorded)
+        for _ in range(4):
+            faces = self.regression.refine(faces, 20)[0]
+            if not self._admit_missed(faces):
+                break
+        return faces
 
     def _score(self, faces: Array) -> float:
         return self.regression.cost(faces) + self.price * len(faces)
@@ -95,6 +108,16 @@ class _Growth:
             np.delete(a, settled, 0) for a in (self.everywhere, self.unchecked)
         )
         return points
+
+    def _admit_missed(self, faces: Array) -> bool:
+        """Demand the frames of a recording that the faces shut out: a lone reach would be outvoted."""
+        if not self.outskirts.recorded:
+            return False
+        points, depth = self.outskirts.good.points, 0.5 * self.outskirts.margin / self.unit
+        missed = points[blend(faces, features(points))[0] > -0.5 * depth]
+        missed = missed[one_per_cell(missed, 3 * self.unit)]
+        self.regression.demand(missed, -depth, 0.5 * np.median(self.scatter), below=0.0, above=15.0)
+        return len(missed) > 0
 
     def _grow(self, faces: Array, strays: Array) -> Array:
         """Add faces where the rim lies deepest inside the boundary, each with the bend that suits it."""
@@ -143,7 +166,9 @@ class _Growth:
 
 def _seeds(faces: Array, outskirts: Outskirts) -> Nodes:
     """Points all over the boundary, and more along its edges, where distant orientations come to rest."""
-    on_faces = settle_all(faces, outskirts.rim)
+    inner = outskirts.good.points[:: len(outskirts.good.points) // 300 + 1]
+    sides = [travel(inner, way, outskirts.margin + FLAT) for way in (*outskirts.flat, *-outskirts.flat)]
+    on_faces = settle_all(faces, np.vstack([outskirts.rim, *sides]))
     on_faces = on_faces[np.isfinite(on_faces[:, 0])]
     distant = np.vstack([spread_evenly(2000), outskirts.voids])
     seeds = np.vstack([project(faces, as_nodes(on_faces), distant, False), on_faces])

@@ -82,7 +82,7 @@ class Limit:
     def save(self, path: PathName) -> None:
         """Write the map, whole or not at all."""
         about = {"version": VERSION, "kind": self.kind, "samples": self.samples, "dropped": self.dropped}
-        tensors = {"nodes": self.nodes, "faces": self.faces, "seeds": self.seeds}
+        tensors: dict[str, np.ndarray] = {"nodes": self.nodes, "faces": self.faces, "seeds": self.seeds}
         with writing(path) as temporary:
             temporary.write_bytes(safetensors.numpy.save(tensors, {_FORMAT: json.dumps(about)}))
 
@@ -114,7 +114,7 @@ class Limit:
             and a.ndim == 2
             and len(a) == 4
             and a.size
-            and np.allclose((a * a).sum(0), 1, atol=1e-4)
+            and np.allclose(np.hypot.reduce(a), 1, atol=1e-4)
             for a in (self.nodes, self.seeds)
         )
         faces = self.faces.dtype == float and self.faces.shape[1:] == (4, 4) and 0 < len(self.faces) <= 256

@@ -81,9 +81,8 @@ def find_outskirts(samples: Array, margin: float, trim: float) -> Outskirts:
         links = links + coo_array((np.ones(len(smooth)), (cell_of[smooth], cell_of[smooth + 1])), links.shape)
         radii = np.maximum(radii, Cloud(passes).nearest(cloud.points, _CROWD)[0][:, -1])
 
-    groups = connected_components(links, directed=False)[1]
-    sizes = np.bincount(groups[cell_of])
-    good = sizes[groups] >= min(_SMALLEST_GROUP * len(samples), sizes.max())
+    good = _in_a_large_group(links, cell_of)
+    good &= ~_likely_strays(angles, neighbours, good)
     good &= radii <= np.quantile(radii[cell_of[good[cell_of]]], 1 - trim)
 
     flat = _flat_directions(cloud.points[good])
@@ -105,7 +104,25 @@ def _passes(samples: Array, steps: Array) -> Array | None:
     return samples[rows] if _CROWD <= len(rows) < len(samples) / 2 else None
 
 
+def _in_a_large_group(links: coo_array, cell_of: np.ndarray) -> np.ndarray:
+    groups = connected_components(links, directed=False)[1]
+    sizes = np.bincount(groups[cell_of])
+    return sizes[groups] >= min(_SMALLEST_GROUP * len(cell_of), sizes.max())
+
+
+def _likely_strays(angles: Array, neighbours: np.ndarray, good: np.ndarray) -> np.ndarray:
+    """For each bad frame just off the cloud, two of the loneliest samples: more will lie nearer still."""
+    loneliness = angles[:, 1:9].mean(axis=1)
+    loneliness = loneliness / np.median(loneliness[neighbours], axis=1)
+    count = 2 * np.sum(~good & (good[neighbours].mean(axis=1) > 0.5))
+    ranks = np.argsort(np.argsort(-loneliness * good))
+    return ranks < min(count, 0.05 * len(good))
+
+
 def _flat_directions(points: Array) -> Array:
+    """A handful of poses is flat by chance, and is given none."""
+    if len(points) < _CROWD:
+        return np.empty((0, 4))
     axes = np.linalg.eigh(points.T @ points)[1].T[:3]
     return axes[np.quantile(np.abs(points @ axes.T), 0.998, axis=0) < np.sin(0.4 * FLAT)][:2]
 

@@ -103,7 +103,7 @@ class RangeOfMotion:
         angles, least, _ = self.swing_chart(61)
         curves = contour_generator(angles, angles, least, line_type="Separate").lines(0.0)
         frame = self.neutral * self._to_limb
-        return [(frame * _swings(*np.transpose(curve))).apply(vec.X) for curve in curves]
+        return [(frame * _swings(*np.asarray(curve).T)).apply(vec.X) for curve in curves]
 
     def section(self, left: Array, up: Array, twists: Array) -> Array:
         """F `(T, N)` for each of `twists` at each of the swings."""

@@ -13,6 +13,7 @@ from avatar.jit import simd_kernel
 _ROWS, _COLUMNS = np.triu_indices(4)
 _STRONGEST_PULL = 10.0  # of one demand, in units of its scale
 _PRIOR_WEIGHT = 45.0
+_FULL_PRIOR = 1200  # rows of the region; with fewer the prior would outweigh the samples
 _PRIOR_SCALE = 0.9  # in units of F: faces that differ by less are drawn together
 
 
@@ -33,8 +34,8 @@ def as_matrices(faces: Array) -> Array:
     return matrices
 
 
-def blend(faces: Array, rows: Array) -> tuple[Array, Array]:
-    """F `(N,)` at rows of `features`, and each face's share in it `(K, N)`."""
+def blend(faces: Array, rows: Array) -> tuple[np.ndarray, np.ndarray]:
+    """F `(N,)` at rows of `features`, and each face's share in it `(K, N)`, in single precision."""
     shares = (faces @ rows.T).astype(np.float32)
     top = shares.max(axis=0)
     shares -= top
@@ -57,6 +58,7 @@ class Regression:
         self._metric = rows.T @ rows / len(rows) + 1e-10 * np.eye(10)
         variances, axes = np.linalg.eigh(np.cov(rows.T))
         self._spread = (axes * np.sqrt(np.abs(variances)))[:, 1:] / _PRIOR_SCALE
+        self._weight = _PRIOR_WEIGHT * min(len(rows) / _FULL_PRIOR, 1.0)
         self.rows = np.empty((0, 10))
         self._demands = np.empty((4, 0), np.float32)
         self._forgiving = False
@@ -67,9 +69,9 @@ class Regression:
         columns = [np.broadcast_to(value, len(points)) for value in (level, scale, below, above)]
         self._demands = np.hstack([self._demands, np.array(columns, np.float32)])
 
-    def tighten(self, count: int, above: float) -> None:
-        """Give the first `count` demands a new cost `above`, and from now on give up on hopeless ones."""
-        self._demands[3, :count], self._forgiving = above, True
+    def tighten(self, count: int, above: float, forgiving: bool) -> None:
+        """Give the first `count` demands a new cost `above`. A `forgiving` fit gives up on hopeless ones."""
+        self._demands[3, :count], self._forgiving = above, forgiving
 
     def cost(self, faces: Array, levels: Array | None = None) -> float:
         """The loss. `levels` saves working F out again."""
@@ -123,7 +125,7 @@ class Regression:
         spread = faces @ self._spread
         scatter = np.eye(9) + spread.T @ spread
         ridge = self._spread @ np.linalg.solve(scatter, self._spread.T)
-        return _PRIOR_WEIGHT * np.linalg.slogdet(scatter)[1], _PRIOR_WEIGHT * ridge
+        return self._weight * np.linalg.slogdet(scatter)[1], self._weight * ridge
 
 
 @simd_kernel
