@@ -1,5 +1,6 @@
 """How soon `avatar demo` and `avatar view` are ready, and what a drawn frame and generated motion cost."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -18,14 +19,19 @@ from avatar.viewer.stage import FRAME_RATE, Stage
 
 
 def seconds_to_serve(*arguments):
-    start = time.perf_counter()
+    """On the clock, and of CPU."""
+    start, before = time.perf_counter(), os.times()
     command = [sys.executable, "-m", "avatar", *map(str, arguments), "--port", "0"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         if not any(line.startswith("Open ") for line in process.stderr):
             raise RuntimeError(f"{command} failed")
         seconds = time.perf_counter() - start
         process.terminate()
-    return seconds
+    after = os.times()
+    return (
+        seconds,
+        after.children_user + after.children_system - before.children_user - before.children_system,
+    )
 
 
 def seconds_per_frame():
@@ -47,12 +53,9 @@ def main():
             write_tracker_csv(path, simulate(duration=60 * minutes))
             commands[f"`avatar view`, {minutes} min of 120 Hz CSV"] = ["view", path]
         for (name, arguments), target in zip(commands.items(), ("2 s", "2 s", "none"), strict=True):
-            print(
-                f"| Start {name} | {min(seconds_to_serve(*arguments) for _ in range(3)):.2f} s | {target} |"
-            )
-    print(
-        f"| Solve and send one drawn frame | {1e3 * seconds_per_frame():.1f} ms | {1e3 / FRAME_RATE:.0f} ms |"
-    )
+            seconds, cpu = min(seconds_to_serve(*arguments) for _ in range(3))
+            print(f"| Start {name} | {seconds:.1f} s ({cpu:.1f} s of CPU) | {target} |")
+    print(f"| Solve and send one drawn frame | {1e3 * seconds_per_frame():.1f} ms of CPU | 17 ms |")
     print(f"| Generate 30 s of motion | {1e3 * min(timeit.repeat(simulate, number=1)):.0f} ms | 1 s |")
 
 
