@@ -20,16 +20,14 @@ SIMPLE = (
 )
 
 
-def opensim_ik(folder):
+def opensim_ik(model_file, trc_in_metres):
     import opensim
 
     opensim.Logger.removeFileSink()
     opensim.Logger.setLevelString("error")
-    model = opensim.Model(str(folder / "subject02_registered.osim"))
-    state = model.initSystem()
-    table = opensim.TimeSeriesTableVec3(str(folder / "subject02_running.trc"))
-    table.removeColumn("L.Bicep")  # It is 0 0 0 throughout, which OpenSim would take for a position.
-    markers = opensim.MarkersReference(table, opensim.SetMarkerWeights(), opensim.Units("mm"))
+    model = opensim.Model(str(model_file))
+    state, table = model.initSystem(), opensim.TimeSeriesTableVec3(str(trc_in_metres))
+    markers = opensim.MarkersReference(table, opensim.SetMarkerWeights())
     solver = opensim.InverseKinematicsSolver(model, markers, opensim.SimTKArrayCoordinateReference())
     solver.setAccuracy(1e-5)  # The tool's default.
     times, squares, seconds = table.getIndependentColumn(), [], 0.0

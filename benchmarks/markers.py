@@ -12,7 +12,9 @@ from pathlib import Path
 
 import numpy as np
 
+from avatar.formats.capture import Capture
 from avatar.formats.read_capture import read_capture
+from avatar.formats.trc import write_trc
 from avatar.markers.body import whole_body_urdf
 from avatar.markers.calibrate import FRAMES, calibrate
 from avatar.markers.fit import fit_capture
@@ -58,8 +60,10 @@ def speed(folder, fit):
     rate, error, freedom = max(pinocchio_ik(*problem, fit.root[0], start) for _ in range(7))
     rows.append(["Pinocchio, Gauss-Newton", freedom, rate, 1000 * error, "2"])
     if find_spec("opensim"):
-        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-            rate, error = pool.submit(opensim_ik, folder / "hamner").result()
+        with ProcessPoolExecutor(1, get_context("spawn")) as pool, tempfile.TemporaryDirectory() as scratch:
+            trc, model = Path(scratch, "take.trc"), folder / "hamner/subject02_registered.osim"
+            write_trc(trc, Capture(capture.time, fit.names, capture.columns(fit.names)))
+            rate, error = pool.submit(opensim_ik, model, trc).result()
         rows.append(["OpenSim", 29, rate, 1000 * error, "100"])
     header = [
         "Solver on hamner",

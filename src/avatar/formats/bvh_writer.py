@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from avatar.formats.output import PathName, writing
 from avatar.geometry import Array, Vec
@@ -49,8 +48,7 @@ def _hierarchy(bones: Mapping[str, Bone], name: str, channels: list[Array]) -> l
     if bone.positions is not None:
         inside[1] = f"CHANNELS 6 Xposition Yposition Zposition {_TURNS}"
         channels.append(100 * bone.positions[:, _AXES])
-    angles = Rotation.from_quat(bone.turns[:, [*_AXES, 3]]).as_euler("ZXY")
-    channels.append(np.degrees(_continuous(angles)))
+    channels.append(np.degrees(_angles(bone.turns)))
     children = [child for child, other in bones.items() if other.parent == name]
     for child in children:
         inside += _hierarchy(bones, child, channels)
@@ -59,8 +57,11 @@ def _hierarchy(bones: Mapping[str, Bone], name: str, channels: list[Array]) -> l
     return [f"{'JOINT' if bone.parent else 'ROOT'} {name}", "{", *(f"\t{line}" for line in inside), "}"]
 
 
-def _continuous(angles: Array) -> Array:
-    """The same rotations without jumps, which animation tools would interpolate through."""
+def _angles(turns: Array) -> Array:
+    """`(N, 3)` Euler angles without jumps, which animation tools would interpolate through."""
+    from scipy.spatial.transform import Rotation  # Slow to import.
+
+    angles = Rotation.from_quat(turns[:, [*_AXES, 3]]).as_euler("ZXY")
     twins = angles * (1, -1, 1) + np.pi
     direct, crossed = (np.cos(other[1:] - angles[:-1]).sum(axis=1) for other in (angles, twins))
     on_twin = np.cumsum(np.append(False, crossed > direct)) % 2 == 1

@@ -38,7 +38,9 @@ def calibrate(
     allowed = np.zeros((len(names), len(sites().names)), bool)
     for row, found in zip(allowed, meanings.values(), strict=True):
         row[list(found) or slice(None)] = True
-    kept = Pairs.of(frames).largest_body() | ~allowed.all(axis=1)
+    kept = ~allowed.all(axis=1)
+    if not kept.all():
+        kept |= Pairs.of(frames).largest_body()
     for _ in range(6):
         if kept.sum() < max(3, len(kept) / 4):
             break

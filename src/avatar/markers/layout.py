@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 
 from avatar.geometry import Array
 from avatar.markers.body import usual_body
@@ -44,6 +43,8 @@ class Pairs:
 
     def largest_body(self) -> np.ndarray:
         """`(M,)`: whether a marker is in the largest group that holds together as a person's markers do."""
+        from scipy.sparse.csgraph import connected_components  # Slow to import, and labels need none.
+
         _, groups = connected_components((self.distance < 0.6) & (self.variation < 0.06), directed=False)
         return groups == np.bincount(groups).argmax()
 
