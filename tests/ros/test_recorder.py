@@ -16,6 +16,7 @@ from visualization_msgs.msg import MarkerArray
 from avatar.errors import FileError
 from avatar.formats.read import read_recording
 from avatar.formats.recording import BUTTONS, CHEST, ELBOW, HAND, HEAD
+from avatar.nodes._messages import from_pose
 from avatar.nodes._streams import LATCHED, FramePublisher
 from avatar.pipeline import Avatar
 from avatar.resources import resource as shipped
@@ -154,8 +155,9 @@ def test_record_kill_prepare_train_load_live_and_evaluate(graph, tmp_path):
     assert graph.call("record", SetBool, data=False).success
 
     assert after < 0.8 * before
-    assert any(
-        "Elbow error" in status([shown]) and all(m.points for m in shown.markers[1:]) for shown in markers
-    )
+    shown = next(shown.markers for shown in reversed(markers) if "Elbow error" in status([shown]))
+    (elbow,) = (m for m in shown if m.ns == "measured" and m.action == m.ADD)
+    assert elbow.header.frame_id == "avatar/right_elbow"
+    assert f"Elbow error {100 * np.linalg.norm(from_pose(elbow.pose)[:3]):.1f} cm" in shown[0].text
     report = avatar(tmp_path, "evaluate", "test", "--model", "mine.safetensors")
     assert float(re.search(r"(?m)^network +([\d.]+)", report)[1]) == pytest.approx(after, rel=0.05)

@@ -8,21 +8,23 @@ from std_msgs.msg import Bool, Float64
 from visualization_msgs.msg import Marker, MarkerArray
 
 from avatar.body.calibrated import calibrate, mounting
-from avatar.formats.recording import ELBOW, HAND, empty_frames
+from avatar.body.description import body_urdf
+from avatar.formats.recording import ELBOW, HAND, SIDES, empty_frames
 from avatar.formats.transforms import Flags
 from avatar.formats.user import User
 from avatar.geometry import Array
+from avatar.geometry.poses import invert, transform
+from avatar.kinematics.tree import Tree
 from avatar.learning.coverage import Coverage
 from avatar.nodes._calibration import follow_user
-from avatar.nodes._messages import marker, to_colour
+from avatar.nodes._messages import marker, to_colour, to_point
 from avatar.nodes._node import AvatarNode, parameter, run
 from avatar.nodes._streams import LATCHED, STREAM_IN, STREAM_OUT, subscribe_frames, subscribe_trackers
-from avatar.pipeline import Corrector
+from avatar.pipeline import JOINTS, Corrector, Poses
 
 _MEASURED, _PREDICTED = (0.4, 0.85, 1.0, 0.8), (1.0, 0.55, 0.1, 0.8)
 _COVERED, _UNCOVERED = (0.2, 0.8, 0.4, 0.9), (0.75, 0.78, 0.85, 0.45)
 _RECORDING, _IDLE = (1.0, 0.68, 0.62), (0.95, 0.95, 0.95)
-_NO_ELBOWS = np.empty((0, 3))
 _DRAW_RATE = 20
 _WAITING = 50  # frames kept until their other half comes
 _LONGEST_STEP = 0.1  # seconds that one frame can count for
@@ -44,7 +46,7 @@ class TrainingMonitor(AvatarNode[Parameters]):
         self._raw: dict[int, Array] = {}
         self._targets: dict[int, tuple[Array, Flags]] = {}
         self._coverage, self._recording, self._side, self._time = Coverage(), False, 1, 0.0
-        self._measured = self._predicted = _NO_ELBOWS  # of the arms that have an elbow tracker
+        self._latest: tuple[Poses, dict[int, Array]] | None = None  # with the measured elbows, by side
         self._idle_draws = 0
         self._errors: deque[tuple[float, float]] = deque()
         self._cells: tuple[object, Marker | None] = (None, None)
@@ -59,6 +61,7 @@ class TrainingMonitor(AvatarNode[Parameters]):
 
     def _resize(self, user: User) -> None:
         self._size, self._mounts, self._corrector = user.size, mounting(user), Corrector(user)
+        self._tree = Tree.from_text(body_urdf(user))
 
     def _set_recording(self, message: Bool) -> None:
         self._recording = message.data
@@ -90,13 +93,11 @@ class TrainingMonitor(AvatarNode[Parameters]):
         if self._recording:
             for side in sides:
                 self._coverage.visit(targets, side, self._size, step)
-        self._measured, self._idle_draws = measured[ELBOW:, :3][sides], 0
-        if self.params.compare:
-            self._predicted = self._corrector.step(time, targets, tracked).elbows[sides]
-            if sides:
-                self._count_error(
-                    time, float(np.linalg.norm(self._measured - self._predicted, axis=1).mean())
-                )
+        poses = self._corrector.step(time, targets, tracked)
+        self._latest, self._idle_draws = (poses, {side: measured[ELBOW + side, :3] for side in sides}), 0
+        if self.params.compare and sides:
+            misses = (measured[ELBOW : ELBOW + 2, :3] - poses.elbows)[sides]
+            self._count_error(time, float(np.linalg.norm(misses, axis=1).mean()))
 
     def _count_error(self, time: float, error: float) -> None:
         self._error.publish(Float64(data=error))
@@ -109,24 +110,33 @@ class TrainingMonitor(AvatarNode[Parameters]):
             return
         self._idle_draws += 1
         if self._idle_draws > _DRAW_RATE:
-            self._measured = self._predicted = _NO_ELBOWS
+            self._latest = None
         colour = _RECORDING if self._recording else _IDLE
         above = (0.0, 0.0, 0.74, 0, 0, 0, 1)
         label = marker(f"{self.prefix}chest", "status", 0, Marker.TEXT_VIEW_FACING, 0.06, colour, pose=above)
         label.text = self._status()
-        measured = self._elbows("measured", self._measured, _MEASURED)
-        predicted = self._elbows("predicted", self._predicted, _PREDICTED)
-        self._markers.publish(MarkerArray(markers=[label, self._reach(), measured, predicted]))
+        self._markers.publish(MarkerArray(markers=[label, self._reach(), *self._elbows(0), *self._elbows(1)]))
 
-    def _elbows(self, name: str, points: Array, colour: tuple[float, ...]) -> Marker:
-        spheres = marker(self.world, name, 0, Marker.SPHERE_LIST, 0.09, colour, points=points)
-        spheres.action = Marker.ADD if len(points) else Marker.DELETE
-        return spheres
+    def _elbows(self, side: int) -> list[Marker]:
+        """They ride on the avatar's elbow: left in the world, they would trail it by more than the error."""
+        link = f"{SIDES[side]}_elbow"
+        measured, predicted = (
+            marker(self.prefix + link, name, side, Marker.SPHERE, 0.09, colour)
+            for name, colour in (("measured", _MEASURED), ("predicted", _PREDICTED))
+        )
+        if self._latest and side in self._latest[1]:
+            poses, elbows = self._latest
+            q = self._tree.configuration(dict(zip(JOINTS, poses.joints, strict=True)))
+            T_world_elbow = self._tree.poses(q, poses.root)[self._tree.index(link)]
+            measured.pose.position = to_point(transform(invert(T_world_elbow), elbows[side]))
+        else:
+            measured.action = predicted.action = Marker.DELETE
+        return [measured, predicted] if self.params.compare else [measured]
 
     def _status(self) -> str:
         state = "RECORDING" if self._recording else "Not recording"
         lines = [f"{state}: {self._coverage.covered.mean():.0%} of the reach covered"]
-        if not len(self._measured):
+        if not (self._latest and self._latest[1]):
             lines.append("Tracking is off, or no hand is seen with its elbow")
         elif self.params.compare:
             errors = [100 * error for _, error in self._errors]
