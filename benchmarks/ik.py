@@ -173,9 +173,7 @@ def compare(robot, makers, folder):
         print(f"| {name} | {' | '.join(cells) or 'does not fit | | |'} |")
     if peers := [name for name in solvers if not name.startswith("avatar")]:
         ratios = [min(race[name][0] for name in peers) / race["avatar dls"][0] for race in (tracking, cold)]
-        print(
-            f"| Fastest peer over dls | {ratios[0]:.1f} (target 2) | | {ratios[1]:.1f} (target 3) | target 99.9% |"
-        )
+        print("| Fastest peer over dls | {:.1f} (target 2) | | {:.1f} (target 3) | (99.9%) |".format(*ratios))
 
 
 def singularities():
@@ -186,16 +184,10 @@ def singularities():
     targets[:, :3] += 0.002 * np.sin(phase * np.pi / 10)
     follower = Follower(make_solver(chain, tip), np.zeros(7), speed=2.0)
     steps = [follower.step(row / 100, target) for row, target in enumerate(targets)]
-    speed, errors = (
-        100 * np.abs(np.diff([step.q for step in steps], axis=0)).max(),
-        [step.position_error for step in steps],
-    )
-    print(
-        f"\nThrough singularities: top speed {speed:.3f} rad/s (limit 2), worst miss {1e3 * max(errors):.1f} mm,"
-    )
-    print(
-        f"on target in {np.mean([step.converged for step in steps]):.0%} of frames, {1e3 * errors[-1]:.3f} mm off at the end."
-    )
+    q, converged, errors, *_ = map(np.array, zip(*steps, strict=True))
+    print(f"\nThrough singularities: top speed {100 * abs(np.diff(q, axis=0)).max():.3f} rad/s (limit 2),")
+    print(f"on target in {converged.mean():.0%} of frames, worst miss {1e3 * errors.max():.1f} mm,")
+    print(f"{1e3 * errors[-1]:.3f} mm at the end.")
 
 
 def main():

@@ -19,6 +19,7 @@ from avatar.formats.output import writing
 from avatar.learning.examples import Examples
 from avatar.learning.losses import Loss
 
+_AVERAGED = 2.0  # per epoch: the rate at which the average of the weights forgets
 _PATIENCE = 60  # epochs without a better validation error after which training stops
 
 
@@ -98,6 +99,7 @@ class _Run:
         self.optimiser = torch.optim.AdamW(
             self.weights, betas=(0.9, 0.98), weight_decay=course.decay, fused=True
         )
+        self.average = as_module(course.start, course.sigmoid).requires_grad_(False)
         self.curve: list[Point] = []
         self.best = [weight.detach().clone() for weight in self.weights]
 
@@ -114,6 +116,7 @@ class _Run:
             done = (len(self.curve) + (step + 0.5) / len(batches)) / course.epochs
             self.optimiser.param_groups[0]["lr"] = course.rate * min(done / 0.03, 1.0 - done)
             errors.append(self._step(inputs.index_select(0, rows), targets.index_select(0, rows)))
+            self._update_average(min(_AVERAGED / len(batches), 1.0))
         self._note(torch.cat(errors))
 
     def _step(self, inputs: Tensor, targets: Tensor) -> Tensor:
@@ -124,33 +127,37 @@ class _Run:
         return errors.detach()
 
     @torch.no_grad()
+    def _update_average(self, share: float) -> None:
+        """The last steps' mean is better than any of them, so it is what is validated and kept."""
+        for mean, weight in zip(self.average.parameters(), self.weights, strict=True):
+            mean.lerp_(weight, share)
+
+    @torch.no_grad()
     def _note(self, training: Tensor) -> None:
         inputs, targets = (torch.from_numpy(array) for array in self.course.validation)
-        both = (training, self.course.loss(inputs, self.module(inputs), targets)[1])
+        both = (training, self.course.loss(inputs, self.average(inputs), targets)[1])
         means, roots = [e.mean().item() for e in both], [e.square().mean().sqrt().item() for e in both]
         if not all(map(math.isfinite, means)):
             raise AvatarError("Training diverged. Look for bad values with `avatar data check`")
         self.curve.append(Point(self.course.name, len(self.curve) + 1, *means, *roots))
         if self.best_epoch == len(self.curve):
-            self.best = [weight.clone() for weight in self.weights]
+            self.best = [mean.clone() for mean in self.average.parameters()]
+
+    def _tensors(self) -> dict[str, Tensor]:
+        """All that the run has learnt, by name."""
+        tensors = {}
+        for index, (weight, mean) in enumerate(zip(self.weights, self.average.parameters(), strict=True)):
+            parts = {"now": weight, "mean": mean, "best": self.best[index], **self.optimiser.state[weight]}
+            tensors |= {f"{index}.{name}": tensor.detach() for name, tensor in parts.items()}
+        return tensors
 
     def save(self, path: Path) -> None:
-        tensors = {
-            f"{index}.{name}": tensor.detach()
-            for index, (weight, best) in enumerate(zip(self.weights, self.best, strict=True))
-            for name, tensor in {"now": weight, "best": best, **self.optimiser.state[weight]}.items()
-        }
         with writing(path) as temporary:
-            safetensors.torch.save_file(tensors, temporary, {"curve": json.dumps(self.curve)})
+            safetensors.torch.save_file(self._tensors(), temporary, {"curve": json.dumps(self.curve)})
 
-    @torch.no_grad()
     def load(self, path: Path) -> None:
+        self._step(*(torch.from_numpy(array[:1]) for array in self.course.validation))  # makes Adam's state
         with safetensors.safe_open(path, "pt") as file:
             self.curve = [Point(*point) for point in json.loads(file.metadata()["curve"])]
-            for index, weight in enumerate(self.weights):
-                weight.copy_(file.get_tensor(f"{index}.now"))
-                self.best[index] = file.get_tensor(f"{index}.best").clone()
-                moments = ("step", "exp_avg", "exp_avg_sq")
-                self.optimiser.state[weight] = {
-                    name: file.get_tensor(f"{index}.{name}").clone() for name in moments
-                }
+            for name, tensor in self._tensors().items():
+                tensor.copy_(file.get_tensor(name))

@@ -18,11 +18,8 @@ from avatar.learning.curriculum import Curriculum
 from avatar.learning.descent import Course, Point, as_module, descend, fresh_layers
 from avatar.learning.examples import (
     Examples,
-    arm_examples,
     as_recorded,
     classic_examples,
-    join,
-    torso_examples,
 )
 from avatar.learning.losses import arm_loss, classic_loss, elbow_miss, squared_sigmas, torso_loss
 from avatar.learning.motion import RATE
@@ -77,19 +74,19 @@ class Trainer:
     def _afresh(
         self, people: list[Recording], validation: list[Recording], rng: np.random.Generator
     ) -> Model:
-        lessons, held = Curriculum(people, rng), as_recorded(validation)
+        lessons, held = Curriculum(people, rng), Curriculum(validation, rng)
         count, epochs, estimator = min(20 * sum(map(len, people)), _EPOCH), self.plan.epochs, self.base.torso
         if self.plan.torso:
             start = fresh_layers([torso.INPUTS, *_TORSO, torso.OUTPUTS], rng)
-            draw, checks = partial(lessons.torso, count), torso_examples(held)
+            draw, checks = partial(lessons.torso, count), held.torso(count // 2, rng)
             estimator, _ = self._descend(Course("torso", start, torso_loss, draw, checks, epochs))
 
         start = fresh_layers([features.INPUTS, *self.plan.hidden, features.OUTPUTS], rng)
         start[0][0][:, features.SIDE] = 0.0
         draw = partial(lessons.arm, count, estimator)
-        checks = join(*(arm_examples(held, np.full(len(held.dt), lost), estimator) for lost in (False, True)))
-        arm, _ = self._descend(Course("arm", start, arm_loss, draw, checks.measured(), epochs))
-        _calibrate_uncertainty(arm, Curriculum(validation, rng).arm(count, estimator, rng))
+        checks = held.arm(count // 2, estimator, rng)
+        arm, _ = self._descend(Course("arm", start, arm_loss, draw, checks, epochs))
+        _calibrate_uncertainty(arm, checks)
         return Model(arm, estimator)
 
     def _classic(
