@@ -80,7 +80,8 @@ class _Growth:
             strays = self._forbid_strays(faces)
             self._admit_missed(faces)
             before = self._score(faces)
-            grown = self._prune(*self.regression.refine(self._grow(faces, strays), 12))
+            count = 2 + len(faces) // 4 + 6 * failures  # a row of shallow hollows only pays as a whole
+            grown = self._prune(*self.regression.refine(self._grow(faces, strays, count), 12))
             after = self._score(grown)
             failures = 0 if after < 0.99 * before or len(strays) > 2 else failures + 1
             faces = grown if after < before else faces
@@ -119,15 +120,15 @@ class _Growth:
         self.regression.demand(missed, -depth, 0.5 * np.median(self.scatter), below=0.0, above=15.0)
         return len(missed) > 0
 
-    def _grow(self, faces: Array, strays: Array) -> Array:
-        """Add faces where the rim lies deepest inside the boundary, each with the bend that suits it."""
+    def _grow(self, faces: Array, strays: Array, count: int) -> Array:
+        """Add `count` faces where the rim lies deepest inside the boundary, each with the bend that suits it."""
         rim, rows = self.outskirts.rim, self.regression.rows
         levels = blend(faces, rows)[0]
         depths = np.sort((-levels[: len(rim)] / self.scatter).clip(0, 10)[self.neighbours], axis=1)
         need = (0.7 * depths[:, 1:4].mean(axis=1) + 0.3 * depths.mean(axis=1)) / (1 + self.tries)
-        for _ in range(2 + len(faces) // 4):
+        for _ in range(count):
             i = need.argmax()
-            options = self._tangent_faces(rim[i], self.normals[i])
+            options = self._tangent_faces(i, depths.mean(axis=1))
             trials = np.logaddexp(levels, (options @ rows.T).astype(np.float32))
             best = np.argmin([self.regression.cost(faces, trial) for trial in trials])
             faces, levels = np.vstack([faces, options[best]]), trials[best]
@@ -140,11 +141,17 @@ class _Growth:
             faces = min(faces, np.vstack([faces, 2 * coefficients(ball) / self.unit]), key=self._score)
         return faces
 
-    def _tangent_faces(self, point: Array, normal: Array) -> Array:
-        """Faces through `point` with this normal, from nearly flat to a small hollow."""
-        flat = np.outer(point, normal) + np.outer(normal, point)
-        bends = np.array([0.015, 0.05, 0.15, 0.5])[:, None, None] / np.median(self.outskirts.radii)
-        return coefficients(flat + 2 * bends * (np.outer(point, point) - np.eye(4))) / self.unit
+    def _tangent_faces(self, i: int, depths: Array) -> Array:
+        """Faces through rim point `i`, gently to sharply bent: bowls, and grooves along the deep rim."""
+        rim, normal, radius = self.outskirts.rim, self.normals[i], self.outskirts.radii[i]
+        near = np.abs(rim @ rim[i]) > np.cos(min(2 * radius, 0.7))
+        across = np.eye(4) - np.outer(rim[i], rim[i])
+        offsets = rim[near] @ (across - np.outer(normal, normal))
+        lengthways = np.linalg.eigh(offsets.T * depths[near] ** 2 @ offsets)[1][:, -1]
+        hollows = np.array([across, across - np.outer(lengthways, lengthways)])
+        bends = np.array([0.03, 0.1, 0.3, 1.0])[:, None, None, None] / radius
+        tangent = np.outer(rim[i], normal) + np.outer(normal, rim[i])
+        return coefficients(tangent - bends * hollows).reshape(-1, 10) / self.unit
 
     def _prune(self, faces: Array, loss: float) -> Array:
         """Take away faces that do not pay their price."""

@@ -82,13 +82,16 @@ def find_outskirts(samples: Array, margin: float, trim: float) -> Outskirts:
         radii = np.maximum(radii, Cloud(passes).nearest(cloud.points, _CROWD)[0][:, -1])
 
     good = _in_a_large_group(links, cell_of)
+    if passes is None:
+        good &= ~_haze(angles[:, -1], good, cell_of)
     good &= ~_likely_strays(angles, neighbours, good)
     good &= radii <= np.quantile(radii[cell_of[good[cell_of]]], 1 - trim)
 
     flat = _flat_directions(cloud.points[good])
     inwards = cloud.sum_of(cloud.points, neighbours)[good]
     cloud = Cloud(flatten(cloud.points[good], flat))
-    spacing = _evened(radii[good]).clip(*_VOID_RADII)
+    # Balls any smaller would find a boundary round each dense knot.
+    spacing = np.maximum(radii[good], _typical(radii[good])).clip(*_VOID_RADII)
     radii = np.maximum(spacing, min(_ROUNDING * margin, _VOID_RADII[1]))
     touched, normals = _touch(cloud, radii + margin, inwards, flat)
     points, radii = cloud.points[touched], radii[touched]
@@ -108,6 +111,13 @@ def _in_a_large_group(links: coo_array, cell_of: np.ndarray) -> np.ndarray:
     groups = connected_components(links, directed=False)[1]
     sizes = np.bincount(groups[cell_of])
     return sizes[groups] >= min(_SMALLEST_GROUP * len(cell_of), sizes.max())
+
+
+def _haze(radii: Array, good: np.ndarray, cell_of: np.ndarray) -> np.ndarray:
+    """Bad frames so many that they join up with a sparse edge: a few samples that fill most orientations."""
+    thin = radii > _typical(radii[good]) / 1.6
+    filled = np.sum((radii - np.sin(radii))[good & thin]) / (np.pi * _CROWD)
+    return thin & (filled > 0.3) & (thin[cell_of].mean() < 2 * _SMALLEST_GROUP)
 
 
 def _likely_strays(angles: Array, neighbours: np.ndarray, good: np.ndarray) -> np.ndarray:
@@ -145,11 +155,11 @@ def _mutual(neighbours: np.ndarray) -> coo_array:
     return links.multiply(links.T)
 
 
-def _evened(radii: Array) -> Array:
-    """No less than is typical of the volume, or a dense knot would seem to have a boundary of its own."""
+def _typical(radii: Array) -> float:
+    """The median by volume, which a dense knot of samples does not sway."""
     ordered = np.sort(radii)
     volume = np.cumsum(ordered**3)
-    return np.maximum(radii, ordered[np.searchsorted(volume, 0.5 * volume[-1])])
+    return ordered[np.searchsorted(volume, 0.5 * volume[-1])]
 
 
 def _touch(cloud: Cloud, radii: Array, inwards: Array, flat: Array) -> tuple[np.ndarray, Array]:
