@@ -1,3 +1,4 @@
+import re
 import signal
 import subprocess
 import sys
@@ -17,11 +18,14 @@ def listen(*arguments):
 
 
 def test_it_writes_a_row_for_each_cycle_and_shows_each_roles_health(tmp_path):
-    with Fastrak(tmp_path, SENT) as device:
+    sent = SENT.copy()
+    sent[20, 3, 0] += 8.0
+    with Fastrak(tmp_path, sent) as device:
         process = listen("fastrak", "--port", device.port, "--frames", 40, "-o", tmp_path / "out.csv")
         output, _ = process.communicate(timeout=200)
     assert process.returncode == 0, output
-    assert_same(read_tracker_csv(tmp_path / "out.csv").frames, SENT[:40])
+    assert_same(read_tracker_csv(tmp_path / "out.csv").frames, sent[:40])
+    assert re.search(r"right_hand +\w+ +\S+ +\S+ +1 ", output)  # one rejected
     assert all(word in output for word in ("right_hand", "Hz", "age ms", "Wrote 40 frames"))
 
 

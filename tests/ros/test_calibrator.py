@@ -3,9 +3,10 @@ import pytest
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
+from avatar.body.calibration.guide import STEPS, cue
 from avatar.formats.user_file import read_user, user_from_yaml
 from avatar.nodes._streams import LATCHED, FramePublisher
-from tests.body.people import errors, session
+from tests.body.people import RATE, errors, session
 from tests.ros.body import SECOND
 
 PERSON = session(300)
@@ -19,14 +20,17 @@ def perform(graph, frames):
     reply = client.call_async(Trigger.Request())
     graph.wait(lambda: trackers.publish(SECOND, frames[0]) or any(prompt.data for prompt in prompts))
     assert "already in progress" in graph.call("calibrate", Trigger).message
+
+    def send(row):
+        trackers.publish(SECOND + row * SECOND // RATE, frames[min(row, len(frames) - 1)])
+
     for row in range(0, len(frames), 4):
-        trackers.publish(SECOND + row * SECOND // 60, frames[row])
+        send(row)
         graph.spin(0.002)
-        if row % 60 == 4:
-            graph.wait(
-                lambda: trackers.publish(SECOND + row * SECOND // 60, frames[row]) or len(prompts) > row // 60
-            )
-    graph.wait(lambda: trackers.publish(SECOND + len(frames) * SECOND // 59, frames[-1]) or reply.done())
+        if row % RATE == 4:
+            seen = " ".join(cue(STEPS, row / RATE))
+            graph.wait(lambda row=row, seen=seen: send(row) or prompts[-1].data == seen)
+    graph.wait(lambda: send(len(frames) + RATE) or reply.done())
     return reply.result(), [prompt.data for prompt in prompts]
 
 

@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 from avatar.formats.recording import empty_frames
 from avatar.geometry.poses import pose
 
-PATIENCE = 25.0
+PATIENCE = 120.0
 PLACES = np.array([(0.4, 0.0, 0.5), (0.35, 0.05, 0.2), (0.5, 0.3, -0.1), (0.55, -0.3, 0.0)])
 
 

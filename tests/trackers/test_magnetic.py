@@ -1,5 +1,7 @@
 """The serial drivers against emulators on pseudo-terminals."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 
@@ -25,7 +27,7 @@ def test_frames_arrive_whole_however_the_bytes_are_split(name, tmp_path):
     def split(_, records):
         data = b"".join(records)
         edges = [0, *sorted(random.integers(0, len(data), 5)), len(data)]
-        return [data[start:end] for start, end in zip(edges, edges[1:], strict=False)]
+        return [data[start:end] for start, end in pairwise(edges)]
 
     with KINDS[name](tmp_path, sent, spoil=split) as device:
         with rig_for(name, device) as rig:

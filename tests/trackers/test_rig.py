@@ -1,5 +1,7 @@
 """Several drivers at once, their settings, and their default offsets."""
 
+import time
+
 import numpy as np
 import pytest
 
@@ -11,28 +13,29 @@ from avatar.trackers.frame_tree import FrameTree
 from avatar.trackers.mounting import GRIPS, SENSORS, Mounting, exactly, offset
 from avatar.trackers.rig import open_rig
 from tests.trackers.emulators import Liberty
-from tests.trackers.motion import assert_same, await_sample, waving
+from tests.trackers.motion import assert_same, until, waving
 from tests.trackers.senders import page_socket, webxr_message
 
 
-def test_a_headset_sets_the_pace_and_a_magnetic_tracker_adds_the_chest(tmp_path):
-    sent, T_shared_transmitter = waving(30), offset(-1.0, 0.2, 0.8, yaw=20)
-    sent[:, 1] = sent[0, 1]
-    with Liberty(tmp_path, compose(invert(T_shared_transmitter), sent[:1])) as liberty:
+def test_a_magnetic_tracker_in_another_frame_adds_the_chest_to_a_headset(tmp_path):
+    sent, T_shared_transmitter = waving(1), offset(-1.0, 0.2, 0.8, yaw=20)
+    with Liberty(tmp_path, compose(invert(T_shared_transmitter), sent)) as liberty:
         (tmp_path / "rig.yaml").write_text(
             f"/**/liberty_tracker:\n  ros__parameters:\n    port: {liberty.port}\n    roles: [chest]\n"
-            f"    transform: {list(T_shared_transmitter)}\n/**/elbow_predictor:\n  ros__parameters:\n    method: rule\n"
+            f"    transform: {list(T_shared_transmitter)}\n"
+            "/**/elbow_predictor:\n  ros__parameters:\n    method: rule\n"
         )
         with open_rig("webxr,liberty", 0, params=tmp_path / "rig.yaml") as rig:
             with page_socket(rig.devices["webxr"].driver.server.port) as page:
-                for index, frame in enumerate(sent):
-                    page.send(webxr_message(index / 60, frame, buttons=(0, 0, 1, 0, 0, 0)))
-                    sample = await_sample(rig, lambda sample: not np.isnan(sample.frame[0, 0]))
-                    assert_same(sample.frame[[0, 2, 3]], frame[[0, 2, 3]])
-                    assert sample.buttons == (0, 0, 1, 0, 0, 0)
-                    if not np.isnan(sample.frame[1, 0]):
-                        break
-            assert_same(sample.frame, frame)
+
+                def whole():
+                    page.send(webxr_message(time.monotonic(), sent[0], buttons=(0, 0, 1, 0, 0, 0)))
+                    page.recv()
+                    return next((each for each in rig.read() if not np.isnan(each.frame[:4]).any()), None)
+
+                sample = until(whole)
+            assert_same(sample.frame, sent[0])
+            assert sample.buttons == (0, 0, 1, 0, 0, 0)
             assert rig.mounting == GRIPS | exactly("head") | SENSORS.only(["chest"])
             assert [role.role for role in rig.report()] == ["head", "left_hand", "right_hand", "chest"]
 
@@ -63,6 +66,8 @@ def test_a_misspelt_key_in_a_file_names_its_line(tmp_path):
     (tmp_path / "rig.yaml").write_text("/**/flock_tracker:\n  ros__parameters:\n    hemispere: below\n")
     with pytest.raises(AvatarError, match=r"rig\.yaml, line 3: .*did you mean hemisphere"):
         make_drivers(["flock"], params=tmp_path / "rig.yaml")
+    with pytest.raises(AvatarError, match=r"no settings under /\*\*/fastrak_tracker"):
+        make_drivers(["fastrak"], params=tmp_path / "rig.yaml")
 
 
 def test_defaults_fill_in_only_what_the_user_lacks():

@@ -48,7 +48,7 @@ def listen(
 ) -> None:
     """Show each tracker's position, rate and state until Ctrl-C."""
     refuse_overwrite(output, params, port)
-    rig = open_rig(driver, port, settings or (), params)
+    rig = open_rig(driver, port, settings or (), params, keep_jumps=True)  # they are what one looks for
     if wait is None:
         serial = all(isinstance(device.driver, SerialDriver) for device in rig.devices.values())
         wait = _SERIAL_PATIENCE if serial else math.inf

@@ -7,7 +7,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, get_args
 
-from avatar.errors import AvatarError
+from avatar.errors import AvatarError, FileError
 from avatar.formats.parameter import checked
 from avatar.formats.settings import read_settings
 from avatar.trackers.driver import Driver
@@ -42,6 +42,10 @@ def make_drivers(
     kinds = {name: driver_class(name) for name in names}
     declared = {name: {field.name: field for field in fields(kind.Settings)} for name, kind in kinds.items()}
     values = {name: _from_file(params, name, declared[name]) if params else {} for name in kinds}
+    if params and not any(values.values()):
+        raise FileError(
+            params, f"has no settings under {' or '.join(f'/**/{name}_tracker' for name in names)}"
+        )
     for option in options:
         target, equals, text = option.partition("=")
         name, _, key = target.strip().rpartition(".")

@@ -1,5 +1,6 @@
 """A driver at work: reconnected when it fails, moved into the shared frame, guarded and counted."""
 
+import math
 import time
 from contextlib import suppress
 
@@ -11,6 +12,7 @@ from avatar.formats.user import User
 from avatar.geometry import Array
 from avatar.geometry.poses import IDENTITY, compose, invert, pose, transform
 from avatar.trackers.driver import POLL, RELEASED, Driver, Sample, frame_of
+from avatar.trackers.guard import guard_frame, new_guard
 from avatar.trackers.health import Health
 from avatar.trackers.mounting import Mounting
 
@@ -19,7 +21,7 @@ _COMPLAINT_LASTS = 2.0
 
 
 class Device:
-    """What the commands and the nodes read from.
+    """What the commands and the nodes read from. With `keep_jumps`, jumps are counted but left in.
 
     Attributes:
         driver: The driver.
@@ -27,9 +29,10 @@ class Device:
         fault: Why it is not connected, or empty.
     """
 
-    def __init__(self, driver: Driver) -> None:
+    def __init__(self, driver: Driver, keep_jumps: bool = False) -> None:
         self.driver, self.fault = driver, "not connected yet"
         self.health = Health(self.mounting.offsets)
+        self._lenient = new_guard(math.inf) if keep_jumps else None
         self._unwanted = [
             row for row, role in enumerate(ROLES[:SHOULDER]) if role not in driver.settings.roles
         ]
@@ -81,9 +84,13 @@ class Device:
     def _checked(self, sample: Sample) -> Sample | None:
         if self._unwanted:
             sample.frame[self._unwanted] = np.nan
-        tracking, was_tracking = self.health.see(sample.time, sample.frame), self._tracking
-        self._tracking = tracking
-        if not tracking:
+        was_tracking = self._tracking
+        if self._lenient is None:
+            self._tracking = self.health.see(sample.time, sample.frame)
+        else:
+            self.health.see(sample.time, sample.frame.copy())
+            self._tracking = guard_frame(self._lenient, sample.time, sample.frame)[0] != 0
+        if not self._tracking:
             return sample._replace(buttons=RELEASED) if was_tracking else None
         return sample._replace(frame=compose(self._T_shared_device, sample.frame)) if self._moved else sample
 

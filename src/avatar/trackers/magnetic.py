@@ -92,6 +92,15 @@ class SerialDriver(Driver[_Settings]):
         self._stamp = -math.inf
         self._forget()
 
+    def _forget(self) -> None:
+        self._buffer = b""
+        self._heard = time.monotonic()
+        self._poses: dict[int, Pose] = {}
+        self._buttons = RELEASED
+        self._station = 0  # the latest of the cycle in progress
+        self._highest = 0
+        self._last = max(self._rows)  # after one cycle, the highest station that is plugged in
+
     @abstractmethod
     def start(self) -> None:
         """Configure the stopped device and set it streaming."""
@@ -104,10 +113,12 @@ class SerialDriver(Driver[_Settings]):
         """Open the port, stop whatever the device was doing, and start it afresh."""
         try:
             self._line.open()
-        except serial.SerialException as error:
-            cause = os.strerror(error.errno) if error.errno else "it is not a serial port"
-            hint = _HINTS.get(error.errno or 0, "")
-            raise OSError(f"cannot open {self.settings.port}: {cause}{hint}") from error
+        except Exception as error:  # pyserial lets termios's own errors through, and ValueError
+            code = getattr(error, "errno", None)
+            cause = (
+                os.strerror(code) + _HINTS.get(code, "") if code else "it is not a serial port of this speed"
+            )
+            raise OSError(f"cannot open {self.settings.port}: {cause}") from error
         self.send(self.STOP, pause=0.1)
         self._line.read(self._line.in_waiting)
         self.start()
@@ -163,13 +174,6 @@ class SerialDriver(Driver[_Settings]):
                 samples.append(self._finish(arrival))
         self._buffer = buffer[max(used, len(buffer) - _LONGEST_RECORD) :]
         return samples
-
-    def _forget(self) -> None:
-        self._buffer, self._heard = b"", time.monotonic()
-        self._poses: dict[int, Pose] = {}
-        self._buttons = RELEASED
-        self._station = 0  # the latest of the cycle in progress
-        self._highest, self._last = 0, max(self._rows)  # the last in a cycle is the highest plugged in
 
     def _add(self, station: int, pose: Pose | None, button: int | None, now: float) -> None:
         self._station, row = station, self._rows[station]

@@ -88,12 +88,10 @@ class OpenVr(Driver[OpenVrSettings]):
         return Sample(now, frame_of(poses), self._buttons(HAND) + self._buttons(HAND + 1))
 
     def _buttons(self, row: int) -> tuple[float, ...]:
-        valid, state = (
-            self._system.getControllerState(self._slots[row]) if row in self._slots else (False, None)
-        )
-        if not valid:
+        if row not in self._slots:
             return RELEASED[:3]
-        down = state.ulButtonPressed
+        valid, state = self._system.getControllerState(self._slots[row])
+        down = state.ulButtonPressed if valid else 0
         return (float(down & _TRIGGER > 0), float(down & _GRIP > 0), float(down & _THUMB > 0))
 
     def _survey(self, now: float) -> list[str]:

@@ -127,7 +127,7 @@ class Vmc(Driver[VmcSettings]):
         elif bones and now - self._hands_at > TAKE_GAP:
             self.mounting = vmc_bones.MOUNTING
             return Sample(now, vmc_bones.frame_from(bones), self._buttons)
-        else:
+        elif {"left_hand", "right_hand"} & {*self.settings.roles}:
             self.complain(f"no hands; the devices without a role are: {self._names.unused() or 'none'}")
         self.mounting = self._names.mounting
         return Sample(now, frame_of(poses), self._buttons)

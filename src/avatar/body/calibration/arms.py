@@ -28,73 +28,79 @@ class Joints(NamedTuple):
     shoulder: Turn
 
 
-class Arms:
-    """Fitted to `frames` `(N, 8, 7)` in the body's frame, given each tracked side's movements.
+class Arms(NamedTuple):
+    """What the arms' movements give.
 
     Attributes:
         user: The lengths.
-        chest: `(3,)` midway between the relaxed shoulders.
+        chest: `(3,)` midway between the relaxed shoulders, in the body's frame.
         offsets: By role, `T_tracker_part`.
         residuals: By joint, in metres RMS.
     """
 
-    def __init__(
-        self, frames: Array, joints: dict[int, Joints], stance: Stance, present: Collection[int]
-    ) -> None:
-        self._frames, self._joints = frames, joints
-        self.offsets: dict[str, Array] = {}
-        self.residuals: dict[str, float] = {}
-        elbows = {
-            side: fit_elbow(self._arc(side, j.elbow.rows), self._centre(side, j.elbow))
-            for side, j in joints.items()
-        }
-        if any(self._centre(side, turns.wrist)[0] < elbows[side].centre[0] for side, turns in joints.items()):
+    user: User
+    chest: Array
+    offsets: dict[str, Array]
+    residuals: dict[str, float]
+
+
+def fit_arms(frames: Array, joints: dict[int, Joints], stance: Stance, present: Collection[int]) -> Arms:
+    """Fit `frames` `(N, 8, 7)`, which are in the body's frame, given each tracked side's movements."""
+    arms = [_Arm(frames, side, turns) for side, turns in joints.items()]
+    forearms = np.array([arm.elbow.length for arm in arms])
+    if np.ptp(forearms) > 0.05:
+        raise AvatarError(f"the forearms differ by {100 * np.ptp(forearms):.0f} cm. Keep the elbows stiller")
+    straight = [arm.arc(arm.joints.shoulder.rows, stance.stand, stance.t_pose) for arm in arms]
+    guesses = np.array([arm.centre(arm.joints.shoulder) for arm in arms])
+    shoulders = fit_shoulders(straight, guesses, forearms.mean())
+
+    offsets, residuals = {}, {}
+    for arm, shoulder in zip(arms, shoulders, strict=True):
+        name = SIDES[arm.side]
+        offsets[f"{name}_hand"] = arm.hand_offset(shoulder.axis + arm.elbow.axis / 3, stance.t_pose)
+        residuals[f"{name} wrist"] = arm.joints.wrist.residual
+        residuals[f"{name} elbow"], residuals[f"{name} shoulder"] = arm.elbow.residual, shoulder.residual
+        if ELBOW + arm.side in present:
+            offsets[f"{name}_elbow"], residuals[f"{name} elbow tracker"] = arm.elbow_offset()
+
+    centres = np.array([shoulder.centre for shoulder in shoulders])
+    # With one arm, the middle of the body is taken to be below the top of the neck.
+    chest = (centres * _MIRRORS[list(joints)]).mean(axis=0) * (1, len(arms) == 2, 1)
+    return Arms(_sized(centres[:, 1].mean(), shoulders[0].length, forearms.mean()), chest, offsets, residuals)
+
+
+class _Arm:
+    def __init__(self, frames: Array, side: int, joints: Joints) -> None:
+        self.side, self.joints = side, joints
+        self._hands, self._upper_arms = frames[:, HAND + side], frames[:, ELBOW + side]
+        self.elbow = fit_elbow(self.arc(joints.elbow.rows), self.centre(joints.elbow))
+        if self.centre(joints.wrist)[0] < self.elbow.centre[0]:
             raise AvatarError("the forearms pointed backwards, so left and right are swapped")
-        forearms = [elbow.length for elbow in elbows.values()]
-        if np.ptp(forearms) > 0.05:
-            raise AvatarError(
-                f"the two forearms differ by {100 * np.ptp(forearms):.0f} cm. Keep the elbows stiller"
-            )
 
-        straight = [
-            self._arc(side, turns.shoulder.rows, stance.stand, stance.t_pose)
-            for side, turns in joints.items()
-        ]
-        guesses = np.array([self._centre(side, turns.shoulder) for side, turns in joints.items()])
-        shoulders = fit_shoulders(straight, guesses, float(np.mean(forearms)))
-        centres = np.array([shoulder.centre for shoulder in shoulders])
-        self.user = _sized(centres[:, 1].mean(), shoulders[0].length, np.mean(forearms))
-        self.chest = (centres * _MIRRORS[list(joints)]).mean(axis=0) * (1, len(joints) - 1, 1)
+    def arc(self, *steps: Rows) -> Arc:
+        seen = [rows[~np.isnan(self._hands[rows, 0])] for rows in steps]
+        if min(map(len, seen)) < 5:
+            raise AvatarError("a tracker was lost for a whole step")
+        hands, mirror = self._hands[np.concatenate(seen)], _MIRRORS[self.side]
+        rotations = mirror[:, None] * Rotation.from_quat(hands[:, 3:]).as_matrix()
+        wrists = transform(hands, self.joints.wrist.pivot) * mirror
+        return Arc(wrists, rotations, np.cumsum([len(rows) for rows in seen[:-1]], dtype=int))
 
-        for (side, turns), shoulder in zip(joints.items(), shoulders, strict=True):
-            name, elbow = SIDES[side], elbows[side]
-            strays = {"wrist": turns.wrist, "elbow": elbow, "shoulder": shoulder}
-            self.residuals.update({f"{name} {joint}": fit.residual for joint, fit in strays.items()})
-            up = transform(pose(orientation=invert(mean_pose(frames[stance.t_pose, HAND + side]))[3:]), vec.Z)
-            along = tuple(shoulder.axis)
-            across = vec.unit(vec.cross(tuple(up), along))
-            self.offsets[f"{name}_hand"] = pose(turns.wrist.pivot, quat.from_axes(along, across))
-            if ELBOW + side in present:
-                self._fit_elbow_tracker(side, turns.wrist.pivot - elbow.length * elbow.axis)
+    def centre(self, turn: Turn) -> Array:
+        return mean_pose(compose(self._hands[turn.rows], pose(turn.pivot)))[:3] * _MIRRORS[self.side]
 
-    def _arc(self, side: int, *steps: Rows) -> Arc:
-        hands = self._frames[np.concatenate(steps), HAND + side]
-        hands = hands[~np.isnan(hands[:, 0])]
-        if len(hands) < 20:
-            raise AvatarError("the head's or the chest's tracker was lost while the arms moved")
-        wrists, mirror = transform(hands, self._joints[side].wrist.pivot), _MIRRORS[side]
-        return Arc(wrists * mirror, mirror[:, None] * Rotation.from_quat(hands[:, 3:]).as_matrix())
+    def hand_offset(self, along: Array, t_pose: Rows) -> Array:
+        """The fingers point `along` the straight arm, and in the T-pose the back of the hand is up."""
+        up = quat.unrotate(quat.load(mean_pose(self._hands[t_pose])), vec.Z)
+        fingers = vec.unit(vec.load(along))
+        return pose(self.joints.wrist.pivot, quat.from_axes(fingers, vec.unit(vec.cross(up, fingers))))
 
-    def _centre(self, side: int, turn: Turn) -> Array:
-        return mean_pose(compose(self._frames[turn.rows, HAND + side], pose(turn.pivot)))[:3] * _MIRRORS[side]
-
-    def _fit_elbow_tracker(self, side: int, elbow_in_hand: Array) -> None:
+    def elbow_offset(self) -> tuple[Array, float]:
         """While the wrist is stiff, the hand's tracker says where the elbow is."""
-        frames = self._frames[self._joints[side].elbow.rows]
-        found = transform(invert(frames[:, ELBOW + side]), transform(frames[:, HAND + side], elbow_in_hand))
+        rows, in_hand = self.joints.elbow.rows, self.joints.wrist.pivot - self.elbow.length * self.elbow.axis
+        found = transform(invert(self._upper_arms[rows]), transform(self._hands[rows], in_hand))
         centre = mean_pose(pose(found))[:3]
-        self.offsets[f"{SIDES[side]}_elbow"] = pose(centre)
-        self.residuals[f"{SIDES[side]} elbow tracker"] = float(np.sqrt(np.nanmean((found - centre) ** 2)))
+        return pose(centre), float(np.sqrt(np.nanmean((found - centre) ** 2)))
 
 
 def _sized(shoulder: float, arm: float, forearm: float) -> User:

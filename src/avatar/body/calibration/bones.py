@@ -8,6 +8,7 @@ person does, with the right side mirrored onto the left.
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.optimize import least_squares
 
 from avatar.formats.user import User
@@ -27,10 +28,11 @@ _RHYTHM = np.array(
 
 
 class Arc(NamedTuple):
-    """A wrist's positions `(N, 3)`, and its tracker's rotation matrices `(N, 3, 3)`."""
+    """A wrist's positions `(N, 3)`, its tracker's rotations `(N, 3, 3)`, and where each later step starts."""
 
     wrists: Array
     rotations: Array
+    breaks: NDArray[np.intp]
 
 
 class Swing(NamedTuple):
@@ -59,7 +61,7 @@ def fit_elbow(arc: Arc, guess: Array) -> Swing:
 def fit_shoulders(arcs: list[Arc], guesses: Array, forearm: float) -> list[Swing]:
     """The relaxed shoulders and the arms' one length, from straight arms swinging about `guesses` `(n, 3)`.
 
-    A shoulder follows its arm up and forwards, so a plain sphere comes out several centimetres too large.
+    A shoulder follows its arm up and forwards, so a plain sphere comes out about a centimetre too large.
     That shift is fitted too. It can be told from the arm's length because the collar bone lets the shoulder
     move every way but outwards. The top of the neck is at y = 0.
     """
@@ -100,20 +102,20 @@ def _shoulder_shift(reaches: Array, length: float, gains: Array) -> Array:
 
 def _errors(arc: Arc, centres: Array, length: float) -> Array:
     radial = np.linalg.norm(arc.wrists - centres, axis=1) - length
-    axes = _axes(arc, centres)
-    scaled = np.concatenate((radial / _RADIAL, (axes - axes.mean(axis=0)).ravel() / _WOBBLE))
+    wobbles = ((axes - axes.mean(axis=0)).ravel() / _WOBBLE for axes in _axes(arc, centres))
+    scaled = np.concatenate((radial / _RADIAL, *wobbles))
     return scaled * np.sqrt(_INDEPENDENT / len(radial))
 
 
 def _swing(arc: Arc, centre: Array, centres: Array, length: float) -> Swing:
     radial = np.linalg.norm(arc.wrists - centres, axis=1) - length
-    return Swing(
-        centre, float(length), _unit(_axes(arc, centres).mean(axis=0)), float(np.sqrt(np.mean(radial**2)))
-    )
+    axis = _unit(np.mean([axes.mean(axis=0) for axes in _axes(arc, centres)], axis=0))
+    return Swing(centre, float(length), axis, float(np.sqrt(np.mean(radial**2))))
 
 
-def _axes(arc: Arc, centres: Array) -> Array:
-    return np.einsum("nij,ni->nj", arc.rotations, _unit(arc.wrists - centres))
+def _axes(arc: Arc, centres: Array) -> list[Array]:
+    """The arm's direction in the tracker's frame, by step, since the wrist is set afresh for each."""
+    return np.split(np.einsum("nij,ni->nj", arc.rotations, _unit(arc.wrists - centres)), arc.breaks)
 
 
 def _unit(vectors: Array) -> Array:

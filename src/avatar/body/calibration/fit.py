@@ -7,7 +7,7 @@ import numpy as np
 import yaml
 from numpy.typing import ArrayLike
 
-from avatar.body.calibration.arms import Arms, Joints
+from avatar.body.calibration.arms import Joints, fit_arms
 from avatar.body.calibration.pivots import Rows, Turn, Windows, thinned
 from avatar.body.calibration.stance import find_stance, mean_pose, trunk_poses
 from avatar.errors import AvatarError
@@ -72,7 +72,8 @@ def calibrate(recording: Recording, start: User | None = None, exact: Collection
     neck = transform(frames[:, HEAD], nod.pivot if nod else usual_neck)
     wrists = {side: transform(frames[:, HAND + side], turns.wrist.pivot) for side, turns in joints.items()}
     stance = find_stance(_all_still(list(hands.values())), neck, wrists)
-    arms = Arms(compose(invert(trunk_poses(stance, neck, chest))[:, None], frames), joints, stance, present)
+    T_body_source = invert(trunk_poses(stance, neck, chest))
+    arms = fit_arms(compose(T_body_source[:, None], frames), joints, stance, present)
 
     T_source_chest = compose(stance.T_source_body, pose(arms.chest))
     offsets: dict[str, ArrayLike] = {**start.offsets, **arms.offsets}
@@ -110,8 +111,8 @@ def _joints(windows: Windows, side: str) -> Joints:
     if len(turns) < 3:
         found = ", ".join(f"{100 * np.linalg.norm(turn.pivot):.0f} cm" for turn in turns) or "none"
         raise AvatarError(
-            f"the {side} hand must circle about the wrist, the elbow and the shoulder in turn, with the other "
-            f"two joints still. The joints found, by distance from its tracker: {found}"
+            f"the {side} hand must circle about the wrist, the elbow and the shoulder in turn, with the "
+            f"other two still. The joints found, by distance from its tracker: {found}"
         )
     shoulder = max(turns, key=lambda turn: float(np.linalg.norm(turn.pivot)))
     joints = Joints(*sorted(turns, key=lambda turn: -float(np.linalg.norm(turn.pivot - shoulder.pivot))))
@@ -146,4 +147,4 @@ def _world(T_source_chest: Array, neck: Array, user: User) -> Array:
 
 
 def _rounded(numbers: ArrayLike) -> tuple[float, ...]:
-    return tuple((np.round(numbers, 5) + 0.0).tolist())
+    return tuple((np.asarray(numbers).round(5) + 0.0).tolist())

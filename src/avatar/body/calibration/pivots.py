@@ -93,30 +93,40 @@ class Windows:
         ]
 
         turns: list[Turn] = []
-        taken: set[int] = set()
+        taken = np.full(len(self.rows), False)
         for run in sorted(runs, key=len, reverse=True):
-            if len(run) and np.ptp(self._starts[run]) + _WINDOW >= _SHORTEST and taken.isdisjoint(run):
-                taken.update(run)
-                turn = self._turn(run)
+            rest = max(self._stretches(run[~taken[run]]), key=len)
+            if self._is_long(rest) and self._is_long(core := self._core(rest)):
+                taken[core] = True
+                turn = self._turn(core)
                 if all(np.linalg.norm(turn.pivot - other.pivot) > _SAME_JOINT for other in turns):
                     turns.append(turn)
-        return turns
+        return sorted(turns, key=lambda turn: -len(turn.rows))
 
-    def _run(self, agreed: Rows, own: int) -> Rows:
-        runs = np.split(agreed, np.flatnonzero(np.diff(self._starts[agreed]) > _GAP) + 1)
-        return next((run for run in runs if own in run), agreed[:0])
+    def _is_long(self, run: Rows) -> bool:
+        return bool(len(run) and np.ptp(self._starts[run]) + _WINDOW >= _SHORTEST)
+
+    def _run(self, agreed: Rows, own: np.intp) -> Rows:
+        return next((run for run in self._stretches(agreed) if own in run), agreed[:0])
+
+    def _stretches(self, windows: Rows) -> list[Rows]:
+        return np.split(windows, np.flatnonzero(np.diff(self._starts[windows]) > _GAP) + 1)
+
+    def _core(self, run: Rows) -> Rows:
+        """The run without the windows that blend into what came before or after."""
+        core = run
+        for _ in range(4):
+            point = np.append(_pivot(self._costs[core].mean(axis=0)), 1.0)
+            variances = point @ self._costs[run] @ point
+            core = max(self._stretches(run[variances <= _MISFIT * np.median(variances) + 1e-6]), key=len)
+        return core
 
     def _turn(self, run: Rows) -> Turn:
-        """The windows that blend into what came before or after are dropped, as misfits."""
-        costs, kept = self._costs[run], np.full(len(run), True)
-        for _ in range(3):
-            point = np.append(_pivot(costs[kept].mean(axis=0)), 1.0)
-            variances = point @ costs @ point
-            kept = variances <= _MISFIT * np.median(variances) + 1e-6
-        middles = self._starts[run[kept], None] + _WINDOW / 2
+        middles, cost = self._starts[run, None] + _WINDOW / 2, self._costs[run].mean(axis=0)
         rows = self._seen[(np.abs(self._time[self._seen] - middles) <= _STRIDE).any(axis=0)]
-        least = np.linalg.eigvalsh(costs[kept, :3, :3].mean(axis=0))[0]
-        return Turn(rows, point[:3], float(np.sqrt(abs(variances[kept].mean()))), float(np.sqrt(abs(least))))
+        point = np.append(_pivot(cost), 1.0)
+        residual, narrowness = np.sqrt(np.abs([point @ cost @ point, np.linalg.eigvalsh(cost[:3, :3])[0]]))
+        return Turn(rows, point[:3], float(residual), float(narrowness))
 
 
 def _pivot(cost: Array) -> Array:

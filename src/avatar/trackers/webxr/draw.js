@@ -89,7 +89,7 @@ export class Painter {
     gl.enable(gl.DEPTH_TEST);
   }
 
-  // `arms` is the left and then the right shoulder, elbow and wrist, or empty. `hands` is balls to draw.
+  // `arms` is the left and then the right shoulder, elbow and wrist, or empty. `hands` is capsules.
   draw(viewer, arms, hands, text) {
     const { gl, at } = this;
     if (text !== this.text) gl.texImage2D(gl.TEXTURE_2D, 0, gl.RGBA, gl.RGBA, gl.UNSIGNED_BYTE, lettered(text));
@@ -103,7 +103,7 @@ export class Painter {
       gl.uniformMatrix4fv(at.projection, false, view.projectionMatrix);
       gl.uniformMatrix4fv(at.view, false, view.transform.inverse.matrix);
       this.shape(FLOOR);
-      for (const ball of hands) this.capsule(ball.at, ball.at, ball.radius, SKIN);
+      for (const { from, to, radius } of hands) this.capsule(from, to, radius, SKIN);
       if (arms.length) ["left", "right"].forEach((side, n) => this.arm(arms.subarray(9 * n), hands, side));
       if (text) this.shape(PANEL);
     }
@@ -111,11 +111,11 @@ export class Painter {
 
   arm(joints, hands, side) {
     const [shoulder, elbow, wrist] = [0, 3, 6].map((start) => joints.subarray(start, start + 3));
-    this.capsule(shoulder, elbow, 0.04, CLOTH);
+    this.capsule(shoulder, elbow, 0.037, CLOTH);
     this.capsule(elbow, elbow, 0.043, DARK);
     this.capsule(elbow, wrist, 0.029, SKIN);
-    const fist = hands.find((ball) => ball.side === side);
-    if (fist) this.capsule(wrist, fist.at, 0.024, DARK);
+    const fist = hands.find((part) => part.side === side);
+    if (fist) this.capsule(wrist, fist.to, 0.024, DARK);
   }
 
   capsule(a, b, radius, colour) {

@@ -4,6 +4,7 @@ import { Painter } from "./draw.js";
 const WRONG_CODE = 4001, REPLACED = 4002;
 // Places in a message, as in driver.py.
 const HEAD = 1, HANDS = { left: 8, right: 15 }, BUTTONS = { left: 22, right: 25 }, BARE = { left: 28, right: 29 };
+const FROM_WRIST = new Set([0, 1, 5, 10, 15, 20]); // the wrist itself, and each finger's first joint
 const MOST_UNANSWERED = 30;
 
 const [status, pairing, code, enter] = ["status", "pairing", "code", "enter"].map((id) => document.getElementById(id));
@@ -55,7 +56,7 @@ function put(at, pose, kind) {
   message.set([p.x, p.y, p.z, q.x, q.y, q.z, q.w], at);
 }
 
-// Fills in one hand's part of the message, and returns the points to draw for it.
+// Fills in one hand's part of the message, and returns the capsules to draw for it.
 function readHand(frame, space, { handedness: side, hand, gripSpace, gamepad }) {
   const down = (index) => Number(gamepad?.buttons[index]?.pressed ?? false);
   const joints = hand ? [...hand.values()].map((joint) => frame.getJointPose(joint, space)) : [];
@@ -64,9 +65,13 @@ function readHand(frame, space, { handedness: side, hand, gripSpace, gamepad }) 
   // A bare hand has only its pinch, which grasps.
   message.set(hand ? [0, 0, down(0)] : [down(0), down(1), down(4) || down(2)], BUTTONS[side]);
   message[BARE[side]] = Number(Boolean(hand));
-  return (hand ? joints : [pose]).filter(Boolean).map(({ transform: { position: p }, radius }) => {
-    return { at: [p.x, p.y, p.z], radius: radius ?? 0.036, side: hand ? null : side };
-  });
+  if (!pose || joints.includes(null)) return [];
+  if (!hand) return [{ from: place(pose), to: place(pose), radius: 0.036, side }];
+  return joints.map((joint, n) => ({ from: place(joints[FROM_WRIST.has(n) ? 0 : n - 1]), to: place(joint), radius: 0.011 }));
+}
+
+function place({ transform: { position } }) {
+  return [position.x, position.y, position.z];
 }
 
 async function run() {
