@@ -106,7 +106,7 @@ def test_retarget_needs_the_hand_and_never_overwrites_its_input(tmp_path):
     motion = simulate(duration=4.0, rate=10.0)
     motion.frames[:, HAND + 1] = np.nan
     write_tracker_csv(tmp_path / "in.csv", motion)
-    with pytest.raises(AvatarError, match="right.hand"):
+    with pytest.raises(AvatarError, match=r"right.hand"):
         run(retarget, tmp_path / "in.csv", "-o", tmp_path / "out.csv")
     with pytest.raises(AvatarError, match="overwrite an input"):
         run(retarget, tmp_path / "in.csv", "-o", tmp_path / "in.csv")

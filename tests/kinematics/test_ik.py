@@ -44,7 +44,7 @@ class TestEverySolver:
 
     def test_an_elbow_target_moves_the_elbow_and_not_the_hand(self, name):
         solver, target = make_solver(ARM, "tool", name, elbow="elbow"), ARM.pose(BENT, "tool")
-        elbow = ARM.pose(BENT, "elbow")[:3] + (0, -0.1, 0.1)
+        elbow = ARM.pose(BENT, "elbow")[:3] + np.array([0, -0.1, 0.1])
         solution = solver.solve(target, BENT, elbow)
         assert solution.converged
         assert np.linalg.norm(ARM.pose(solution.q, "elbow")[:3] - elbow) < 0.07
@@ -124,6 +124,7 @@ def test_tracking_through_singularities_keeps_to_the_speed_limits_and_recovers(r
     assert within_limits(chain, q)
     assert not all(solution.converged for solution in solutions)
     assert solutions[-1].converged
+    assert np.ptp(q[-100:], axis=0).max() < 1e-4
 
 
 def test_a_follower_goes_the_other_way_round_a_limit():

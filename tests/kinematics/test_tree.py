@@ -107,7 +107,7 @@ def test_a_mimic_joint_tightens_its_leaders_limits():
 
 def test_mistakes_say_what_would_do():
     tree = Tree.from_text(MIXED)
-    with pytest.raises(AvatarError, match="no link hand. Its links are: root, post"):
+    with pytest.raises(AvatarError, match=r"no link hand\. Its links are: root, post"):
         tree.index("hand")
     with pytest.raises(AvatarError, match="a value for each of slide, spin"):
         tree.poses([0, 0])

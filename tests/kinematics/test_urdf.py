@@ -58,7 +58,7 @@ def test_xacro_finds_its_package_and_meshes_without_ros(tmp_path):
     (link,) = Tree.from_file(main, {"name": "base"}).parts
     assert (link.name, link.mass) == ("base", 2)
     assert (link.visuals[0].mesh, link.visuals[0].rgba) == (package.resolve() / "part.stl", (1, 0, 0, 1))
-    with pytest.raises(FileError, match="xacro: .*name"):
+    with pytest.raises(FileError, match=r"xacro: .*name"):
         Tree.from_file(main)
 
 

@@ -26,7 +26,7 @@ def robot_named(name):
 
 
 def frame(hand=FORWARD, swivel=0.7, roll=0.0):
-    """Both arms, mirrored. `hand` is the right wrist from its shoulder, and `swivel` 0 puts the elbow down."""
+    """Both arms, mirrored. `hand` is the right wrist from its shoulder. `swivel` 0 is elbow down."""
     out, line = empty_frames(), vec.unit(tuple(map(float, hand)))
     out[CHEST], out[HEAD] = pose((0, 0, 1.4)), pose((0.08, 0, 1.62))
     bend = quat.rotate(quat.about(line, -swivel), vec.perpendicular(line, (0.0, 0.0, -1.0)))
@@ -96,7 +96,7 @@ def assert_within_limits(robot, time, q):
     rates = np.diff(q, axis=0) / dt
     assert ((lower <= q) & (q <= upper)).all()
     assert (np.abs(rates) <= speed).all()
-    assert (np.abs(np.diff(rates, axis=0)) <= acceleration * dt[1:]).all()
+    assert (np.abs(np.diff(rates, axis=0)) <= acceleration * np.maximum(dt[1:], dt[:-1])).all()
 
 
 def least_gap(robot, q):

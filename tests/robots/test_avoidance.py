@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from avatar.robots import Robot
+from avatar.robots import Robot, load_robot
 from avatar.robots.envelope import enforce
 from avatar.robots.hulls import enclose
 from tests.robots.bench import FORWARD, Bench, eased, frame, least_gap, robot_named
@@ -52,6 +52,17 @@ def test_the_arms_keep_out_of_the_torso_and_each_other(end):
         )
 
     assert 0 < true_distance(bench.robot, q[20::30], wanted) < 0.08
+
+
+def test_a_description_without_its_meshes_still_keeps_out_of_the_torso(tmp_path):
+    whole = robot_named("g1")
+    (tmp_path / "g1.urdf").write_text(whole.urdf.read_text().replace("package://", "missing/"))
+    bench = Bench(load_robot("g1", tmp_path / "g1.urdf")).engaged()
+    q = lunge(bench, (0.0, 0.15, -0.15))
+    assert "guessed" in bench.robot.caveat
+    assert (
+        true_distance(whole, q[-1:], lambda a, b: a.startswith("right_wrist") and b.startswith("torso")) > 0
+    )
 
 
 def test_the_hand_stops_above_the_table_and_slides_along_it():

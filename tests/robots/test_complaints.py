@@ -17,6 +17,15 @@ def travel(points):
     return np.linalg.norm(points[..., :3] - points[0, ..., :3], axis=-1).max()
 
 
+def swivels(robot, q):
+    """`(N, arms)` radians from elbow down, positive towards the right."""
+    shoulders = [arm.shoulder for arm in robot.arms]
+    line, upper = robot.hands(q)[..., :3] - shoulders, robot.elbows(q) - shoulders
+    right = np.cross(line, (0, 0, 1))
+    down = np.cross(line, right) / np.linalg.norm(line, axis=-1, keepdims=True)
+    return np.arctan2((upper * right).sum(-1), (upper * down).sum(-1))
+
+
 def top_speed(q):
     return np.abs(np.diff(q, axis=0)).max() / DT
 
@@ -57,9 +66,16 @@ def spoilt(role, values):
 
 @pytest.mark.parametrize(
     "bad",
-    [spoilt(HAND + 1, [0] * 4), spoilt(HAND + 1, [0] * 6 + [1]), spoilt(HAND + 1, [np.nan]), spoilt(CHEST, [np.inf] * 7), np.zeros((8, 7)), None],
+    [
+        spoilt(HAND + 1, [0] * 4),
+        spoilt(HAND + 1, [0] * 6 + [1]),
+        spoilt(HAND + 1, [np.nan]),
+        spoilt(CHEST, [np.inf] * 7),
+        np.zeros((8, 7)),
+        None,
+    ],
     ids=["zero quaternion", "at the origin", "nan", "infinite chest", "all zeros", "silence"],
-)  # fmt: skip
+)
 def test_bad_poses_and_silence_brake_and_hold(bad):
     bench, path = Bench().engaged(), eased(FORWARD, (0.2, -0.3, 0.2), 1)
     assert top_speed(bench.run([frame(hand) for hand in path[:50]])[-2:]) > 1
@@ -131,11 +147,11 @@ def test_a_lagging_robot_neither_runs_away_nor_oscillates_at_a_limit():
 @pytest.mark.parametrize("robot", ["demo", "g1", "iiwa"])
 def test_rolling_the_wrist_leaves_the_elbow_still(robot):
     hand = (0.38, -0.05, 0.0)
-    bench = Bench(robot).engaged(frame(hand, 1.2, 0.7))
-    rolls = 0.7 + np.pi / 2 * np.concatenate([eased(0, 1, 1), eased(1, -1, 2), eased(-1, 0, 1)])
+    bench = Bench(robot).engaged(frame(hand, 1.2, -0.4))
+    rolls = -0.4 + np.pi / 2 * np.concatenate([eased(0, 1, 1), eased(1, -1, 2), eased(-1, 0, 1)])
     q = bench.run([frame(hand, 1.2, roll) for roll in rolls])
-    assert np.ptp(q, axis=0).max() > 2.5
-    assert travel(bench.robot.elbows(q)) < 0.005
+    assert np.ptp(q, axis=0).max() > 3
+    assert np.ptp(swivels(bench.robot, q), axis=0).max() < np.radians(1)
 
 
 def test_looking_around_without_a_chest_tracker_leaves_the_hands_still():

@@ -47,8 +47,8 @@ def written(tmp_path, text):
 
 
 def test_a_robot_file_overrides_the_model_but_cannot_raise_its_speed(tmp_path):
-    text = "speed: 7\nacceleration: 5\ntable: none\nleft: {tip: tool, reach: 0.5, shoulder: [0, -0.2, 1.4], fingers: [1, 0, 0]}"
-    robot = load_robot(written(tmp_path, text))
+    left = "{tip: tool, reach: 0.5, shoulder: [0, -0.2, 1.4], fingers: [1, 0, 0]}"
+    robot = load_robot(written(tmp_path, f"speed: 7\nacceleration: 5\ntable: none\nleft: {left}"))
     (arm,) = robot.arms
     assert (arm.side, arm.reach, *arm.shoulder, robot.table) == ("left", 0.5, 0, -0.2, 1.4, -np.inf)
     assert transform(arm.hand, (1, 0, 0)) - arm.hand[:3] == pytest.approx((1, 0, 0))

@@ -32,7 +32,7 @@ def test_engage_needs_a_fresh_whole_state_and_a_tracked_hand():
     teleop, names = bench.teleop, bench.robot.joints
     bench.run([frame()], state=False)
     teleop.measure(bench.now, dict(zip(names[:-1], bench.q, strict=False)))
-    with pytest.raises(AvatarError, match="no fresh state for wrist_yaw$"):
+    with pytest.raises(AvatarError, match=r"no fresh state for wrist_yaw$"):
         teleop.engage(bench.now)
     teleop.measure(bench.now, {"wrist_yaw": 3.0})
     with pytest.raises(AvatarError, match="wrist_yaw is outside"):

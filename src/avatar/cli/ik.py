@@ -69,7 +69,8 @@ def ik(
     summary = f"{converged.sum()} of {len(table)} targets reached; joints written to {output}"
     if not converged.all():
         worst = int(distance.argmax() if distance.max() > tolerance else angle.argmax())
-        summary += f". The worst, on line {table.lines[worst]}, is missed by {distance[worst]:.3g} m and {angle[worst]:.3g} rad"
+        miss = f"{distance[worst]:.3g} m and {angle[worst]:.3g} rad"
+        summary += f". The worst, on line {table.lines[worst]}, is missed by {miss}"
     typer.echo(summary, err=True)
 
 
@@ -113,5 +114,5 @@ def _elbows(table: Table) -> list[Array | None]:
 
 def _whole_or_empty(table: Table, names: tuple[str, ...]) -> np.ndarray:
     empty = np.isnan(table.stack(names))
-    table.refuse(empty.any(axis=1) & ~empty.all(axis=1), f"give all of {', '.join(names)}, or none")
+    table.refuse(empty.sum(axis=1) % len(names) > 0, f"give all of {', '.join(names)}, or none")
     return ~empty[:, 0]

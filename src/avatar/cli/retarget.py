@@ -40,7 +40,7 @@ def retarget(
         bool, typer.Option("--targets", help="Also write each tip's target and error.")
     ] = False,
 ) -> None:
-    """Write one row of robot joints for each frame of INPUT, within the robot's limits and clear of its body."""
+    """Write the robot's joints for each frame of INPUT, within its limits and clear of its body."""
     machine = load_robot(robot, urdf, base=base, tip=tip, left_tip=left_tip)
     refuse_overwrite(output, source, presets().get(robot, robot), machine.urdf, user, model)
     recording = read_recording(source)
@@ -50,8 +50,8 @@ def retarget(
     pressed, show = recording.buttons if buttons else None, partial(progress, description="Retargeting")
     motion = drive(machine, avatar.user, recording.time, avatar.solve(recording).targets, pressed, show)
     write_table(output, motion.columns(targets))
-    typer.echo(f"{len(recording)} frames to {output}, for {machine.urdf}", err=True)
+    typer.echo(f"{len(recording)} frames to {output}, for {machine.urdf}. {machine.caveat}", err=True)
     for arm, distance in zip(machine.arms, motion.errors()[0].T, strict=True):
         near, held = np.mean(distance < 1e-3), np.mean(np.isnan(distance))
-        shares = f"within 1 mm in {near:.0%} of frames, held in {held:.0%}, too far or too fast in {1 - near - held:.0%}"
+        shares = f"within 1 mm in {near:.0%} of frames, held in {held:.0%}, else too far or too fast"
         typer.echo(f"{arm.tip} follows the {arm.side} hand: {shares}", err=True)

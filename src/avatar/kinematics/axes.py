@@ -13,7 +13,7 @@ from avatar.kinematics.tree import Tree
 
 
 def axis_lines(tree: Tree, q: Array) -> tuple[Array, Array]:
-    """A point on the axis of each of `tree.moving`, and its direction: two `(moving, 3)`, in the root's frame."""
+    """A point on each axis of `tree.moving`, and its direction: two `(moving, 3)`, in the root's frame."""
     moving = tree.table["kind"] != FIXED
     poses = tree.poses(q)[moving]
     return poses[:, :3], transform(poses, tree.table["axis"][moving]) - poses[:, :3]

@@ -2,6 +2,7 @@
 
 from avatar.geometry import Array
 from avatar.jit import kernel
+from avatar.kinematics._jit import lean_kernel
 
 _RELEASING_PASSES = 8
 
@@ -30,7 +31,7 @@ def cholesky_solve(matrix: Array, vector: Array) -> None:
         vector[k] = value
 
 
-@kernel
+@lean_kernel
 def bounded_step(
     normal: Array, pull: Array, damping: float, low: Array, high: Array, step: Array, work: Array
 ) -> None:

@@ -13,6 +13,7 @@ from avatar.geometry import Array, Vec
 from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
 from avatar.jit import kernel
+from avatar.kinematics._jit import lean_kernel
 from avatar.kinematics.bounded import bounded_step
 from avatar.kinematics.motion import FIXED, Table, forward, point_on, screw, transpose_times
 from avatar.kinematics.tree import Tree
@@ -48,7 +49,7 @@ def new_springs(tree: Tree) -> Array:
     return np.array([tree.lower, tree.upper, tree.neutral, np.zeros(len(tree.joints))])
 
 
-@kernel
+@lean_kernel
 def measure(table: Table, goals: Goals, springs: Array, q: Array, poses: Array) -> float:
     """The cost at `q`. Updates `poses[1:]`, and each goal's `at` and `error`."""
     forward(table, q, poses)
@@ -75,7 +76,7 @@ def _add(row: Array, v: Vec, at: int) -> None:
     vec.store(row, vec.add(vec.load(row, at), v), at)
 
 
-@kernel
+@lean_kernel
 def gradient(table: Table, goals: Goals, poses: Array, loads: Array, pull: Array) -> None:
     """Fill `pull` with JᵀW times the errors that `measure` found. `loads` is `(links, LOAD_SIZE)` scratch."""
     loads.fill(0.0)
@@ -98,7 +99,7 @@ def gradient(table: Table, goals: Goals, poses: Array, loads: Array, pull: Array
     transpose_times(table, poses, loads, pull)
 
 
-@kernel
+@lean_kernel
 def normal_equations(
     table: Table, goals: Goals, poses: Array, loads: Array, normal: Array, pull: Array
 ) -> None:

@@ -38,7 +38,7 @@ OUTPUTS = {
 class Output:
     """Publishes on one topic for all joints, or on one for each arm.
 
-    `order` is the controller's order of the joints, and `ahead` the seconds that a trajectory's point is given.
+    `order` is the controller's order of the joints. A trajectory's point is `ahead` seconds away.
     """
 
     def __init__(

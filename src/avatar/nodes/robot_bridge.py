@@ -51,6 +51,8 @@ class RobotBridge(AvatarNode[Parameters]):
         params = self.params
         robot = params.load()
         self.get_logger().info(f"Driving {', '.join(robot.joints)} of {robot.urdf}")
+        if robot.caveat:
+            self.get_logger().warning(robot.caveat)
         warm_up(robot)
         self._teleop = teleop = Teleop(
             robot,

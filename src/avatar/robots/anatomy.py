@@ -4,19 +4,19 @@ Positions are in the robot's room frame: the root link's origin, with the operat
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from avatar.errors import AvatarError
-from avatar.geometry import Array
+from avatar.geometry import Array, Quat, Vec
 from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
 from avatar.geometry.poses import compose, invert, pose, transform
-from avatar.kinematics.axes import axis_lines, meeting_point
+from avatar.kinematics.axes import axis_lines, meeting_point, wrap
 from avatar.kinematics.least_squares import GOAL, LOWER, REST, STIFFNESS, UPPER, minimise, new_springs
 from avatar.kinematics.tree import Tree
-from avatar.robots.profile import ArmProfile
+from avatar.robots.profile import ArmProfile, Numbers
 
 _LEAST_BEND = 0.12  # rad from straight: the elbow never locks, and so never flips to the other side.
 _HOME_ROOM = 0.25  # rad between the home pose and the limits
@@ -56,6 +56,15 @@ class Arm:
         return self.hinge >= 3
 
 
+class Wish(NamedTuple):
+    """At home, `point` of `link` should be at `place`: from the shoulder, in units of the reach."""
+
+    link: int
+    point: Array
+    place: Array
+    weight: float
+
+
 def study_arm(tree: Tree, tip: str, side: str, profile: ArmProfile, table: float, mirror: bool) -> Arm:
     """Measure the arm of `tree` that ends at `tip`. With `mirror`, its elbow rests above the hand."""
     chain = tree.chain(tip)
@@ -71,31 +80,20 @@ def study_arm(tree: Tree, tip: str, side: str, profile: ArmProfile, table: float
     ends = np.array([shoulder, transform(poses[-1], wrist)])
     elbow = points[hinge] + axes[hinge] * ((ends.mean(axis=0) - points[hinge]) @ axes[hinge])
     elbow = transform(invert(poses[hinge + 1]), elbow)
-    fingers = np.array(vec.unit(profile.fingers or _fingers(tree, tip, wrist, chain, hinge)))  # type: ignore[arg-type]
+    fingers = _unit(profile.fingers or _fingers(tree, tip, wrist, chain, hinge))
 
     sign = 1.0 if side == "left" else -1.0
     if profile.home:
         home = _checked_home(chain, profile.home)
     else:
-        height = (shoulder[2] - table) / reach
-        hand = np.array([0.6, 0.1 * sign * (hinge >= 3), -np.clip(height - 0.3, -0.3, 0.35)])
-        raised = mirror or (hinge < 3 and height < 0.6)
-        # Points of the arm, and where they belong, from the shoulder and in units of the reach.
-        wishes = [
-            (hinge + 1, elbow, (0.1, 0.3 * sign, 0.6 if raised else -0.4), 0.05),
-            (len(poses) - 1, wrist, hand, 1.0),
-            (len(poses) - 1, wrist + 0.4 * reach * fingers, hand + np.array([0.4, 0, 0]), 1.0),
-        ]
-        if profile.palm:
-            palm = np.array(vec.perpendicular(tuple(fingers), profile.palm))
-            wishes.append((len(poses) - 1, wrist + 0.4 * reach * palm, hand - np.array([0, 0, 0.4]), 0.1))
+        wishes = _wishes(
+            hinge, elbow, wrist, fingers * reach, profile.palm, sign, (shoulder[2] - table) / reach, mirror
+        )
         home = _home(chain, wishes, shoulder, reach)
 
-    lower, upper = chain.lower.copy(), chain.upper.copy()
-    straight += 2 * np.pi * np.round((home[hinge] - straight) / (2 * np.pi))
-    bend = np.copysign(1.0, home[hinge] - straight) * np.array([_LEAST_BEND, np.pi]) + straight
-    lower[hinge], upper[hinge] = np.clip(np.sort(bend), lower[hinge], upper[hinge])
-    hand = pose(wrist, _tool_axes(fingers, profile.palm, chain.pose(home, tip), sign))
+    lower, upper = _bent_limits(chain, hinge, straight, home[hinge])
+    thumb = _thumb(chain.poses(home)[[hinge + 1, -1]], shoulder, elbow, wrist)
+    hand = pose(wrist, _tool_axes(fingers, profile.palm, thumb, sign))
     link = chain.links[hinge + 1]
     return Arm(side, tip, chain.joints, hinge, link, shoulder, elbow, hand, reach, lower, upper, home)
 
@@ -152,15 +150,38 @@ def _fingers(tree: Tree, tip: str, wrist: Array, chain: Tree, hinge: int) -> tup
     return _snapped(next((way for way in outwards if np.linalg.norm(way) > 0.015), outwards[-1]))
 
 
+def _unit(direction: Numbers) -> Array:
+    return np.array(direction) / np.linalg.norm(direction)
+
+
 def _snapped(direction: Array) -> tuple[float, ...]:
     axis = np.abs(direction).argmax()
     return tuple(np.eye(3)[axis] * np.copysign(1.0, direction[axis]))
 
 
-def _tool_axes(fingers: Array, palm: tuple[float, ...], T_room_tip: Array, sign: float) -> tuple[float, ...]:
-    """`R_tip_hand`. By default the wrist at home is the person's in the middle of its roll: thumb up."""
-    x = tuple(fingers)
-    up = _snapped(np.array(vec.reject(quat.unrotate(quat.load(T_room_tip), vec.Z), x)))
+def _bent_limits(chain: Tree, hinge: int, straight: float, bent: float) -> tuple[Array, Array]:
+    """The limits, with the elbow kept on the side of `straight` that `bent` is on."""
+    lower, upper, straight = chain.lower.copy(), chain.upper.copy(), wrap(float(straight), float(bent))
+    ends = straight + np.copysign([_LEAST_BEND, np.pi], bent - straight)
+    lower[hinge], upper[hinge] = np.clip(np.sort(ends), lower[hinge], upper[hinge])
+    return lower, upper
+
+
+def _thumb(poses: Array, shoulder: Array, elbow: Array, wrist: Array) -> Vec:
+    """Where a thumb would point, in the tip's frame, given the `poses` of the elbow's link and the tip.
+
+    In the middle of a forearm's roll it points away from the elbow's bend: up, if that is down.
+    """
+    upper, whole = (vec.load(point) for point in transform(poses, [elbow, wrist]) - shoulder)
+    bend = vec.unit(vec.reject(upper, vec.unit(whole)))
+    thumb = vec.Z if bend[2] > 0.5 else vec.sub(vec.scale(vec.Z, 0.5), bend)
+    return quat.unrotate(quat.load(poses[1]), thumb)
+
+
+def _tool_axes(fingers: Array, palm: tuple[float, ...], thumb: Vec, sign: float) -> Quat:
+    """`R_tip_hand`, from directions in the tip's frame. `thumb` counts only if there is no `palm`."""
+    x = vec.load(fingers)
+    up = _snapped(np.array(vec.reject(thumb, x)))
     y = np.cross(fingers, palm) if palm else -sign * np.array(up)
     if palm and np.linalg.norm(y) < 0.1 * np.linalg.norm(palm):
         raise AvatarError("palm must not point along fingers")
@@ -173,14 +194,36 @@ def _checked_home(chain: Tree, home: tuple[float, ...]) -> Array:
     return np.array(home)
 
 
-def _home(
-    chain: Tree, wishes: list[tuple[int, Array, ArrayLike, float]], shoulder: Array, reach: float
-) -> Array:
-    """The pose that meets the `wishes` (link, point, place, weight) nearest to the middle of the joints' ranges."""
+def _wishes(
+    hinge: int,
+    elbow: Array,
+    wrist: Array,
+    fingers: Array,
+    palm: Numbers,
+    sign: float,
+    height: float,
+    mirror: bool,
+) -> list[Wish]:
+    """The hand in front and pointing forwards, clear of a table that is `height` reaches below the shoulder."""
+    hand = np.array([0.6, 0.1 * sign * (hinge >= 3), -np.clip(height - 0.3, -0.3, 0.35)])
+    raised = mirror or (hinge < 3 and height < 0.6)
+    wishes = [
+        Wish(hinge + 1, elbow, np.array([0.1, 0.3 * sign, 0.6 if raised else -0.4]), 0.05),
+        Wish(-1, wrist, hand, 1.0),
+        Wish(-1, wrist + 0.4 * fingers, hand + np.array([0.4, 0, 0]), 1.0),
+    ]
+    if palm:
+        below = wrist + 0.4 * np.linalg.norm(fingers) * _unit(palm)
+        wishes.append(Wish(-1, below, hand - np.array([0, 0, 0.4]), 0.1))
+    return wishes
+
+
+def _home(chain: Tree, wishes: list[Wish], shoulder: Array, reach: float) -> Array:
+    """The pose that meets `wishes` nearest to the middle of the joints' ranges."""
     goals = np.zeros(len(wishes), GOAL)
     for goal, (link, point, place, weight) in zip(goals, wishes, strict=True):
-        goal["link"], goal["point"], goal["weight"] = link, point, weight / reach**2
-        goal["target"][:3] = shoulder + reach * np.asarray(place)
+        goal["link"], goal["point"], goal["weight"] = link % len(chain.links), point, weight / reach**2
+        goal["target"][:3] = shoulder + reach * place
     springs, poses = new_springs(chain), chain.poses(chain.middle)
     room = np.minimum(_HOME_ROOM, 0.25 * (chain.upper - chain.lower))
     springs[LOWER], springs[UPPER] = chain.lower + room, chain.upper - room

@@ -5,9 +5,11 @@ import math
 import numpy as np
 
 from avatar.geometry import Array, Vec
+from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
 from avatar.geometry.poses import compose, invert, transform
 from avatar.jit import kernel
+from avatar.kinematics.description import Link, Shape
 from avatar.kinematics.motion import Table, point_on
 from avatar.kinematics.tree import Tree
 from avatar.robots.hulls import link_capsules
@@ -25,8 +27,7 @@ _BARE_RADIUS = 0.08  # of the arm's length, for links whose shape is unknown
 def robot_capsules(tree: Tree, chain: Tree) -> Table:
     """Capsules around all of `tree`, each on the link of `chain` that carries it.
 
-    A link that has no usable shape is taken to be a rod to each of its children, if the robot has
-    no shapes at all or that link's meshes cannot be found.
+    A link's shape is guessed if its meshes cannot be found, or if the robot has no shapes at all.
     """
     rest, rows = tree.poses(tree.neutral), []
     carriers = {0: 0} | {tree.index(joint.child): chain.index(joint.child) for joint in chain.moving}
@@ -34,13 +35,28 @@ def robot_capsules(tree: Tree, chain: Tree) -> Table:
     bare = not any(part.visuals or part.collisions for part in tree.parts)
     for index, part in enumerate(tree.parts):
         carrier = max(set(tree.path(part.name)) & set(carriers))
-        capsules = link_capsules(part, _STRIP * length if carrier == 0 else math.inf)
+        width = _STRIP * length if carrier == 0 else math.inf
+        capsules = link_capsules(part, width)
         if not len(capsules) and (part.visuals or part.collisions or (bare and index > 1)):
-            ends = [joint.origin[:3] for joint in tree.edges if joint.parent == part.name] or [vec.ZERO]
-            capsules = np.array([(*vec.ZERO, *end, _BARE_RADIUS * length) for end in ends])
+            capsules = link_capsules(_guessed(tree, part, length, bulky=carrier == 0), width)
         ends = transform(compose(invert(rest[carrier]), rest[index]), capsules[:, :6].reshape(-1, 3))
         rows += [(carriers[carrier], *row) for row in zip(ends.reshape(-1, 6), capsules[:, 6], strict=True)]
     return np.array(rows, CAPSULE)
+
+
+def _guessed(tree: Tree, link: Link, length: float, bulky: bool) -> Link:
+    """`link` as a rod to each child and, if `bulky`, the solid box that would have its inertia."""
+    shapes = []
+    for end in [vec.load(np.array(joint.origin)) for joint in tree.edges if joint.parent == link.name] or [
+        vec.ZERO
+    ]:
+        origin = (*vec.scale(end, 0.5), *quat.between(vec.Z, vec.unit(end)))
+        shapes.append(Shape("capsule", (_BARE_RADIUS * length, vec.norm(end)), origin))
+    moments = np.diag(link.inertia)
+    sides = np.sqrt(6 * (moments.sum() - 2 * moments).clip(0) / max(link.mass, 1e-9))
+    if bulky and 0 < sides.min() <= sides.max() < length:  # Many descriptions have made-up inertias.
+        shapes.append(Shape("box", tuple(sides), link.centre))
+    return Link(link.name, collisions=tuple(shapes))
 
 
 def _length(chain: Tree, link: str) -> float:

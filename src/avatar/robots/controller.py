@@ -85,7 +85,7 @@ class Controller:
         advance(self._servo, aims, dt, self.q if measured is None else measured, leash)
 
     def _resume(self, arm: int, aim: Array) -> None:
-        """An aim close by, as after the clutch or a blink in tracking, is taken up from the present posture and speed."""
+        """An aim close by, as after the clutch or a blink in tracking, needs no ramp to a new posture."""
         columns = self.robot.columns[arm]
         if np.abs(self._postures.near(arm, aim, self.q, swivel=False) - self.q[columns]).max() < _CLOSE:
             self._set_out(arm, self.q[columns])

@@ -25,8 +25,16 @@ _STILL = 0.04  # m/s
 _CATCH_UP, _TURN_RADIUS = 1.5, 0.4
 
 _ARM = np.dtype(
-    [("side", "i8"), ("shoulder", "f8", 3), ("reach", "f8"), ("scale", "f8"), ("shift", "f8", 7), ("plain", "f8", 7), ("last", "f8", 3)]
-)  # fmt: skip
+    [
+        ("side", "i8"),
+        ("shoulder", "f8", 3),
+        ("reach", "f8"),
+        ("scale", "f8"),
+        ("shift", "f8", 7),
+        ("plain", "f8", 7),
+        ("last", "f8", 3),
+    ]
+)
 
 
 class Mapping:

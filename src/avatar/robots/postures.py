@@ -34,7 +34,7 @@ class Postures:
         return self._solve(arm, aim, q, q, swivel=False)[1] <= _REACHED
 
     def best(self, arm: int, aim: Array, q: Array) -> tuple[Array, bool]:
-        """The arm's joints, and whether they reach `aim` and are clear. It favours those near `q` and home."""
+        """The arm's joints, near `q` and home if possible, and whether they reach `aim` and are clear."""
         columns, found = self._robot.columns[arm], []
         for start in (q, *self._starts):
             posture, cost, overlap = self._solve(arm, aim, start, q)

@@ -46,7 +46,7 @@ class RobotMotion:
         return np.linalg.norm(miss[..., :3], axis=-1), angle
 
     def columns(self, targets: bool = False) -> dict[str, Array]:
-        """`time` and each joint; with `targets`, also each tip's target in the base link's frame, and the errors."""
+        """`time` and each joint; with `targets`, also each tip's target in the base frame and its errors."""
         robot = self.robot
         columns = {"time": self.time, **dict(zip(robot.joints, self.q.T, strict=True))}
         for gripper, closed in zip(robot.grippers, self.closed.T, strict=True):

@@ -67,7 +67,7 @@ class Robot:
         shoulders = {arm.side: arm.shoulder[1] for arm in self.arms}
         if shoulders.get("left", math.inf) < shoulders.get("right", -math.inf):
             raise AvatarError(
-                "the left arm is on the right: swap the tips or, if the robot faces -x, set mount: [0, 0, 3.1416]"
+                "the left arm is on the right: swap the tips, or turn the robot round with mount"
             )
         firsts = [self.joints.index(arm.joints[0]) for arm in self.arms]
         self.columns = tuple(map(slice, firsts, [*firsts[1:], len(self.joints)]))
@@ -79,11 +79,12 @@ class Robot:
         self.grippers = tuple(self._gripper(profile.arms[arm.side]) for arm in self.arms)
 
     def _ground(self) -> float:
-        """The height of the base, or of whatever hangs below it; no table for an arm that hangs from above."""
+        """The height of the base, or of whatever hangs below it; none for an arm on a wall or ceiling."""
         fixed = self.capsules["ends"][self.capsules["link"] == 0]
         lowest = min(invert(self.T_base_room)[2], fixed[:, 2::3].min(initial=math.inf))
         shoulder = self.chain.poses(self.chain.middle)[2, 2]
-        return float(lowest) if shoulder > lowest + 0.02 and self.mount[6] > 0.99 else -math.inf
+        upright = math.hypot(*self.mount[3:5]) < 0.1
+        return float(lowest) if shoulder > lowest + 0.02 and upright else -math.inf
 
     def _limits(self) -> Array:
         profile, stated = self.profile, self.chain.speed
@@ -117,6 +118,19 @@ class Robot:
         return found
 
     @property
+    def caveat(self) -> str:
+        """What the user should be told about this robot's collision shapes, if anything."""
+        shapes = {link.name: link.collisions or link.visuals for link in self.tree.parts}
+        lost = [
+            name
+            for name, own in shapes.items()
+            if any(shape.kind == "mesh" and not shape.mesh for shape in own)
+        ]
+        if lost:
+            return f"The meshes of {len(lost)} links, such as {lost[0]}, were not found: their shapes are guessed."
+        return "" if any(shapes.values()) else "The description has no shapes, so they are guessed."
+
+    @property
     def beside_avatar(self) -> Array:
         """`T_world_room` for drawing: to the avatar's right, on the floor or else at a working height."""
         arm, lowest = self.arms[0], self.table if math.isfinite(self.table) else math.inf
@@ -131,7 +145,7 @@ class Robot:
         return [Shape("box", (1.3 * reach, reach, height), centre, rgba=_WOOD)] if height > 0.01 else []
 
     def hands(self, q: Array) -> Array:
-        """`T_room_hand` `(..., arms, 7)` for `q` `(..., joints)`: the poses that follow the operator's hands."""
+        """`T_room_hand` `(..., arms, 7)` for `q` `(..., joints)`: what follows the operator's hands."""
         tips = self.chain.poses(q)[..., [self.chain.index(arm.tip) for arm in self.arms], :]
         return compose(tips, [arm.hand for arm in self.arms])
 

@@ -1,4 +1,4 @@
-"""A robot with real dynamics, in MuJoCo: masses and inertias, limited torques, and position servos that lag."""
+"""A robot with real dynamics, in MuJoCo: inertias, limited torques, and position servos that lag."""
 
 import math
 from collections.abc import Mapping

@@ -168,7 +168,7 @@ class Teleop:
         return [index for index, arm in enumerate(self.robot.arms) if side in (None, arm.side)]
 
     def press(self, now: float, buttons: ArrayLike) -> None:
-        """Take the buttons: either thumb engages and disengages, a grip is the clutch, a trigger the gripper."""
+        """Take the buttons: a thumb engages and disengages, a grip is the clutch, a trigger the gripper."""
         new = np.nan_to_num(np.asarray(buttons, float))
         # A thumb that is already down when the buttons first arrive is no request.
         old = np.isin(range(len(BUTTONS)), _THUMB) if self._buttons is None else self._buttons

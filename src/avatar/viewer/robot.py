@@ -23,9 +23,9 @@ class RobotDisplay:
         self._robot, self._player, self._time = robot, Player(robot, user), math.nan
         self._group = stage.scene.add_frame("/robot", show_axes=False)
         place(stage.scene.add_frame("/robot/room", show_axes=False), robot.beside_avatar)
-        self._figure = Figure(stage, "/robot/room/figure", robot.tree)
+        self.figure = Figure(stage, "/robot/room/figure", robot.tree)
         draw(stage, "/robot/table", [mesh for shape in robot.furniture for mesh in shape_meshes(shape)])
-        self._balls = [
+        self.balls = [
             stage.scene.add_icosphere(
                 f"/robot/room/{arm.side}", 0.09 * arm.reach, color=_AIM, opacity=0.35, cast_shadow=False
             )
@@ -33,7 +33,7 @@ class RobotDisplay:
         ]
         teleop = self._player.teleop
         with stage.gui.add_folder("Robot", order=-1) as self._folder:
-            self._engaged = stage.gui.add_checkbox("Engaged", True)
+            self.engaged = stage.gui.add_checkbox("Engaged", True)
             stage.on_change(
                 stage.gui.add_checkbox("Clutch", False, hint="Holds the robot while you move."), teleop.clutch
             )
@@ -47,12 +47,12 @@ class RobotDisplay:
         """Drive the robot on to these poses, and draw it."""
         robot, player, teleop = self._robot, self._player, self._player.teleop
         dt, self._time = float(poses.time) - self._time, float(poses.time)
-        player.willing = self._engaged.value
+        player.willing = self.engaged.value
         player.play(dt if 0 < dt < TAKE_GAP else 1 / FRAME_RATE, poses.targets.frame, poses.targets.tracked)
         values = {joint: ends[0] for gripper in robot.grippers for joint, ends in gripper.items()}
         values |= teleop.grippers() | dict(zip(robot.joints, player.q, strict=True))
-        self._figure.pose(robot.tree.configuration(values), robot.mount)
-        for ball, aim in zip(self._balls, teleop.aims, strict=True):
+        self.figure.pose(robot.tree.configuration(values), robot.mount)
+        for ball, aim in zip(self.balls, teleop.aims, strict=True):
             ball.visible = bool(np.isfinite(aim[0]))
             place(ball, aim[:7])
         if teleop.status != self._status.value:

@@ -14,7 +14,7 @@ _LABELS_EVERY = 0.3  # s
 _REACHED, _MISSED = (40, 200, 110), (230, 60, 50)
 
 
-class _Copy:
+class Contender:
     """One solver's arm, its target and its label. Without a solver, the arm stays at home."""
 
     def __init__(self, stage: Stage, robot: Robot, name: str, y: float) -> None:
@@ -39,6 +39,7 @@ class _Copy:
             self._solver = None
 
     def chase(self, target: Array, cold: bool) -> None:
+        """Solve from the last pose or, if `cold`, from home, and draw the result."""
         robot, converged = self._robot, False
         if self._solver:
             start = time.perf_counter()
@@ -54,10 +55,11 @@ class _Copy:
         self._ball.position, self._ball.color = target[:3], _REACHED if converged else _MISSED
 
     def write(self) -> None:
+        """Put the last solve on the panel."""
         set_value(self._row, self.report)
 
 
-def show_solvers(stage: Stage, robot: Robot) -> None:
+def show_solvers(stage: Stage, robot: Robot) -> list[Contender]:
     """Put the comparison on the stage. The target wanders until its handle is dragged."""
     arm = robot.arms[-1]
     wander = stage.gui.add_checkbox("Wander", True, hint="Or drag the handle on the first arm's target.")
@@ -66,9 +68,9 @@ def show_solvers(stage: Stage, robot: Robot) -> None:
         "From home", False, hint="Start every solve at the home pose, not the last."
     )
     places = (np.arange(len(SOLVERS)) - (len(SOLVERS) - 1) / 2) * 1.2 * arm.reach
-    copies = [_Copy(stage, robot, name, y) for name, y in zip(SOLVERS, places, strict=True)]
+    copies = [Contender(stage, robot, name, y) for name, y in zip(SOLVERS, places, strict=True)]
     handle = stage.scene.add_transform_controls(f"{copies[0].path}/handle", 0.3 * arm.reach, depth_test=False)
-    handle.on_drag_start(stage.queued(lambda _: set_value(wander, False)))
+    handle.on_update(stage.queued(lambda _: set_value(wander, False)))
     chain, rates = robot.chain.chain(arm.tip), np.linspace(0.5, 1.3, len(arm.joints))
 
     def draw(now: float) -> None:
@@ -87,3 +89,4 @@ def show_solvers(stage: Stage, robot: Robot) -> None:
     stage.every_frame(draw)
     stage.every_frame(write, _LABELS_EVERY)
     stage.look_at((0.0, -0.5 * arm.reach, 1.1), 9.0 * arm.reach)
+    return copies

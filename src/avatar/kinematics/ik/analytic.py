@@ -79,7 +79,7 @@ def _product(axes: Array, q: Array, first: int, end: int) -> Quat:
 
 @kernel
 def _two_angles(first: Vec, second: Vec, a: Vec, b: Vec, branch: float, idle: float) -> tuple[float, float]:
-    """Angles about `first` and `second` whose product takes the unit `a` to `b`; `idle` if any first will do."""
+    """Angles about `first` and `second` that take the unit `a` to `b`; `idle` if any first will do."""
     cosine, normal = vec.dot(first, second), vec.cross(first, second)
     square = vec.dot(normal, normal)
     u = (vec.dot(first, b) - cosine * vec.dot(second, a)) / square
@@ -104,7 +104,7 @@ def _three_angles(axes: Array, at: int, turn: Quat, branch: float, q: Array) -> 
 
 @kernel
 def _elbow_angle(axis: Vec, upper: Vec, lower: Vec, distance: float, branch: float) -> float:
-    """The turn of `lower` about `axis` that puts its end `distance` from the end of `upper`, or nearest to it."""
+    """The turn of `lower` about `axis` that puts its end nearest to `distance` from that of `upper`."""
     a, b = vec.norm(vec.reject(upper, axis)), vec.norm(vec.reject(lower, axis))
     cosine = (a * a + b * b + vec.dot(vec.sub(upper, lower), axis) ** 2 - distance * distance) / (2.0 * a * b)
     return angle_about(axis, lower, upper) + branch * math.acos(min(max(cosine, -1.0), 1.0))
@@ -146,7 +146,7 @@ def _candidate(
 
 @kernel
 def _confine(q: Array, start: Array, springs: Array) -> tuple[float, float]:
-    """Bring `q` within its limits, by whole turns if it can. Gives how far it was cut, and how far it is from `start`."""
+    """Bring `q` within its limits, by whole turns if it can. Gives the cut, and the way from `start`."""
     cut, distance = 0.0, 0.0
     for i in range(len(q)):
         lower, upper, angle = springs[LOWER, i], springs[UPPER, i], wrap(q[i], start[i])

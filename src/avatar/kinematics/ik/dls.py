@@ -34,10 +34,16 @@ class DampedLeastSquares(Solver):
     def _solve(
         self, springs: Array, target: Array, q: Array, elbow: Array, cold: bool, anywhere: bool
     ) -> Outcome:
-        seeds, tips, restarts = self._seeds, self._seed_tips, RESTARTS if anywhere else 0
-        return _solve(
-            self._table, self._goals, springs, seeds, tips, target, q, elbow, self._enough, cold, restarts
-        )
+        steps = 0
+        if not (cold or len(elbow)):  # Tracking is so quick that passing the seeds would take a fifth of it.
+            found = _track(self._table, self._goals, springs, target, q, self._enough)
+            if found[0] <= self.tolerance and found[1] <= self.angle_tolerance:
+                return found
+            steps = max(found[2], 0)
+        seeds, restarts = (self._seeds, self._seed_tips), RESTARTS if anywhere else 0
+        problem = (self._table, self._goals, springs, target, q, self._enough)
+        miss, turn, more = _search(*problem, elbow, *seeds, cold, restarts)
+        return miss, turn, steps + more
 
 
 @simd_kernel
@@ -60,16 +66,24 @@ def _nearest(tips: NDArray[np.float32], goal: np.void) -> int:
 
 
 @kernel
-def _solve(
+def _track(table: Table, template: Goals, springs: Array, target: Array, q: Array, enough: float) -> Outcome:
+    goals, poses = template.copy(), np.empty((len(table), 7))
+    if not pose_problem(goals, springs, q, poses, target, target[:0]):
+        return REFUSED
+    return outcome(goals, minimise(table, goals[:1], springs, q, poses, enough, 1e-3, 100)[1])
+
+
+@kernel
+def _search(
     table: Table,
     template: Goals,
     springs: Array,
-    seeds: Array,
-    seed_tips: NDArray[np.float32],
     target: Array,
     q: Array,
-    elbow: Array,
     enough: float,
+    elbow: Array,
+    seeds: Array,
+    seed_tips: NDArray[np.float32],
     cold: bool,
     restarts: int,
 ) -> Outcome:

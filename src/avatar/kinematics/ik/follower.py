@@ -8,11 +8,13 @@ from numpy.typing import ArrayLike
 from avatar.errors import AvatarError
 from avatar.geometry import Array
 from avatar.kinematics.ik.solver import Solution, Solver
-from avatar.kinematics.least_squares import LOWER, UPPER, new_springs
 
 PATIENCE = 0.2
 """Seconds of being stuck short of the target, after which another way to it is looked for."""
 
+_WHILE_HURRYING = 0.2  # Patience runs out this much more slowly while a joint is at full speed.
+_CANDIDATES = 24
+_CENTRING = 0.9
 _HEADROOM = 0.9999  # Keeps speeds within the limits even after the values are rounded for a file.
 
 
@@ -30,42 +32,65 @@ class Follower:
         self.speed = np.minimum(solver.chain.speed, math.inf if speed is None else speed)
         if not (self.speed > 0).all():
             raise AvatarError("speed limits must be positive")
-        self._limits, self._box = new_springs(solver.chain), new_springs(solver.chain)
+        self._limits = np.array([solver.chain.lower, solver.chain.upper])
         self._rates = _HEADROOM * np.minimum(self.speed, 1e9)
         self._last: tuple[float, Array] | None = None
         self._detour: Array | None = None
-        self._stuck = 0.0
+        self._target = np.empty(0)
+        self._stuck = self._moved = 0.0
+        self._middle, self._half = solver.chain.middle, np.maximum(np.ptp(self._limits, axis=0) / 2, 1e-9)
 
     def step(self, time: float, target: ArrayLike, elbow: ArrayLike | None = None) -> Solution:
         """The configuration at `time`, in seconds. The first call solves from `start`, at any distance."""
         if not math.isfinite(time) or (self._last is not None and time < self._last[0]):
             raise AvatarError(f"time must be finite and never run backwards, but is {time}")
+        if np.array_equal(target, self._target):
+            self._moved = 0.0
         if self._last is None:
             solution = self.solver.solve(target, self._start, elbow)
         else:
             solution = self._advance(time - self._last[0], self._last[1], target, elbow)
-        self._last = (time, solution.q.copy())
+            self._moved = float(np.abs(solution.q - self._last[1]).max())
+        self._last, self._target = (time, solution.q.copy()), np.array(target)
         return solution
 
+    def _nudge(self, q: Array) -> Array:
+        """A step away from the limits. The solver undoes all of it that would move the tip.
+
+        Without it, an arm with joints to spare drifts into its limits. It stops when the target does.
+        """
+        nearness = (q - self._middle) / self._half
+        return -_CENTRING * self._moved * nearness * np.abs(nearness)
+
     def _advance(self, dt: float, q: Array, target: ArrayLike, elbow: ArrayLike | None) -> Solution:
-        solver, box, stride = self.solver, self._box, self._rates * dt
-        np.maximum(q - stride, self._limits[LOWER], out=box[LOWER])
-        np.minimum(q + stride, self._limits[UPPER], out=box[UPPER])
+        solver, stride = self.solver, self._rates * dt
+        box = np.array([q - stride, q + stride])
         if self._detour is None:
-            solution = solver.solve_within(box, target, q, elbow, False)
+            solution = solver.solve(target, q + self._nudge(q), elbow, box)
             if solution.converged:
                 self._stuck = 0.0
                 return solution
-            if (np.abs(solution.q - q) < 0.99 * stride).all():
-                self._stuck += dt
+            hurrying = (np.abs(solution.q - q) >= 0.99 * stride).any()
+            self._stuck += dt * (_WHILE_HURRYING if hurrying else 1.0)
             if self._stuck < PATIENCE:
                 return solution
             self._stuck, other = 0.0, solver.solve(target, solution.q, elbow)
             if not other.converged:
                 return solution
-            self._detour = other.q
-        self._detour = solver.solve_within(self._limits, target, self._detour, elbow, False).q
-        box[LOWER] = box[UPPER] = np.clip(self._detour, box[LOWER], box[UPPER])
-        if (box[LOWER] == self._detour).all():
+            self._detour = self._least_disturbing(q, other.q, target, elbow)
+        self._detour = solver.solve(target, self._detour, elbow, self._limits).q
+        steps = np.max(np.abs(self._detour - q) / (stride + 1e-300))
+        box[:] = q + (self._detour - q) / max(steps, 1.0)
+        if steps <= 1.0:
             self._detour = None
-        return solver.solve_within(box, target, q, None, False)
+        return solver.solve(target, q, None, box)
+
+    def _least_disturbing(self, q: Array, found: Array, target: ArrayLike, elbow: ArrayLike | None) -> Array:
+        """Of `found` and other postures that reach `target`, the one on whose way the tip strays least."""
+        solver, chain = self.solver, self.solver.chain
+        starts = np.random.default_rng(0).uniform(*chain.span, (_CANDIDATES, len(q)))
+        solutions = (solver.solve(target, start, elbow, self._limits) for start in starts)
+        postures = np.array([found, *(solution.q for solution in solutions if solution.converged)])
+        tips = chain.pose(np.linspace(q, postures, 7), solver.tip)[..., :3]
+        strays = np.linalg.norm(tips - tips[-1], axis=-1).mean(axis=0)
+        return postures[np.argmin((strays + 0.01) * np.abs(postures - q).max(axis=1))]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate, groupby
+from itertools import accumulate, groupby, pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -56,7 +56,7 @@ def solve_tasks(
     poses, springs = tree.poses(q), new_springs(tree)
     ends = list(accumulate(len(list(level)) for _, level in groupby(sorted(task.priority for task in tasks))))
     minimise(tree.table, goals[: ends[0]], springs, q, poses, tolerance**2, 1e-9, 500)
-    for held, end in zip(ends, ends[1:], strict=False):
+    for held, end in pairwise(ends):
         refine(tree.table, goals[:end], held, springs, q, poses, tolerance**2)
     return q, np.linalg.norm(goals["error"].reshape(-1, 2, 3), axis=2)[np.argsort(order)]
 

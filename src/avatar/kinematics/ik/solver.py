@@ -12,6 +12,7 @@ from avatar.geometry import Array
 from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
 from avatar.jit import kernel
+from avatar.kinematics._jit import lean_kernel
 from avatar.kinematics.least_squares import GOAL, LOWER, UPPER, Goals, measure, new_springs
 from avatar.kinematics.motion import Table
 from avatar.kinematics.tree import Tree
@@ -85,37 +86,42 @@ class Solver:
         self._prepare()
 
     def solve(
-        self, target: ArrayLike, start: ArrayLike | None = None, elbow: ArrayLike | None = None
+        self,
+        target: ArrayLike,
+        start: ArrayLike | None = None,
+        elbow: ArrayLike | None = None,
+        within: Array | None = None,
     ) -> Solution:
         """Put the tip on `target`: `x y z`, `x y z qx qy qz qw` or a 4x4 matrix, in the base's frame.
 
-        The search begins at `start`, such as the last solution. `elbow` is a point for the elbow
-        link to approach with whatever freedom the tip leaves.
+        Args:
+            target: Where the tip should be.
+            start: Where the search begins, such as the last solution.
+            elbow: A point for the elbow link to approach, with whatever freedom the tip leaves.
+            within: `(2, joints)` tighter lower and upper bounds. The search then never restarts.
         """
-        return self.solve_within(self._springs, target, start, elbow, True)
-
-    def solve_within(
-        self,
-        springs: Array,
-        target: ArrayLike,
-        start: ArrayLike | None,
-        elbow: ArrayLike | None,
-        anywhere: bool,
-    ) -> Solution:
-        """`solve` within the bounds in `springs`. Unless `anywhere`, it searches only from `start`."""
-        goal, q = np.array(target, float), np.array(self._middle if start is None else start, float)
+        goal, q = (
+            np.ascontiguousarray(target, float),
+            np.array(self._middle if start is None else start, float),
+        )
         if goal.ndim != 1:
             goal = _from_matrix(goal)
         if q.shape != self._shape:
             raise AvatarError(f"start needs one value for each of {', '.join(self.joints)}")
+        springs = self._springs if within is None else self._narrowed(within)
         point = NO_ELBOW if elbow is None else self._elbow_point(elbow)
-        miss, turn, iterations = self._solve(springs, goal, q, point, start is None, anywhere)
+        miss, turn, iterations = self._solve(springs, goal, q, point, start is None, within is None)
         if iterations < 0:
             raise AvatarError(
                 f"a target is x y z, with or without a unit quaternion x y z w, and it and the start"
                 f" must be finite; got {goal.tolist()} and {q.tolist()}"
             )
         return Solution(q, miss <= self.tolerance and turn <= self.angle_tolerance, miss, turn, iterations)
+
+    def _narrowed(self, within: Array) -> Array:
+        springs = self._springs.copy()
+        springs[:2] = np.minimum(np.maximum(within, springs[LOWER]), springs[UPPER])
+        return springs
 
     def _elbow_point(self, elbow: ArrayLike) -> Array:
         point = np.array(elbow, float)
@@ -152,7 +158,7 @@ def _from_matrix(matrix: Array) -> Array:
     return np.concatenate([matrix[:3, 3], np.roll(mat2quat(matrix[:3, :3]), -1)])
 
 
-@kernel
+@lean_kernel
 def pose_problem(goals: Goals, springs: Array, q: Array, poses: Array, target: Array, elbow: Array) -> bool:
     """Set the tip's and elbow's goals, put the base at the origin and clip `q`. False for bad input."""
     if len(target) != 3 and len(target) != 7:
@@ -175,7 +181,7 @@ def pose_problem(goals: Goals, springs: Array, q: Array, poses: Array, target: A
     return True
 
 
-@kernel
+@lean_kernel
 def outcome(goals: Goals, steps: int) -> Outcome:
     """The result, once `goals` have been measured."""
     return vec.norm(vec.load(goals[0]["error"])), vec.norm(vec.load(goals[0]["error"], 3)), steps

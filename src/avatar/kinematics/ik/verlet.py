@@ -55,7 +55,9 @@ class Verlet(Solver):
 
     def _place(self, poses: Array) -> tuple[Array, list[int], dict[int, list[int]]]:
         """The particles' places, the link that carries each, and the particles of each rigid cluster."""
-        table, points, links = self._table, [], []
+        table = self._table
+        points: list[Array] = []
+        links: list[int] = []
         clusters: dict[int, list[int]] = {link: [] for link in (0, *self._rows)}
 
         def add(point: Array, *owners: int) -> None:
@@ -66,7 +68,7 @@ class Verlet(Solver):
             points.append(point)
             links.append(owners[0])
 
-        for link in self._rows:
+        for link in self._rows.tolist():
             parent, centre, axis = table["parent"][link], poses[link, :3], tuple(table["axis"][link])
             side = vec.perpendicular(axis, (0.6, 0.5, 0.62))
             front, mark, brace = transform(
