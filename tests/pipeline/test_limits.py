@@ -124,10 +124,10 @@ def test_the_outline_surrounds_the_limb_and_knows_when_it_leaves(stiff):
     assert all(valid for _, valid in down.values())
     assert [joint for joint, (_, valid) in out.items() if not valid] == ["left_shoulder", "right_shoulder"]
     for side, joint in enumerate(LIMITED[:2]):
-        rim = Rotation.from_quat(down[joint][0][3:]).apply(outlines.segments[joint][:, 1])
+        tips = Rotation.from_quat(down[joint][0][3:]).apply(outlines.segments[joint][:, 1])
         bone = poses.elbows[0, side] - poses.shoulders[0, side]
-        cosines = rim @ bone / np.linalg.norm(rim, axis=1) / np.linalg.norm(bone)
-        np.testing.assert_allclose(np.degrees(np.arccos(cosines)), 40, atol=1.5)
+        cosines = tips @ bone / np.linalg.norm(tips, axis=1) / np.linalg.norm(bone)
+        assert np.degrees(np.arccos(cosines.min())) == pytest.approx(40, abs=1.5)
 
 
 def test_the_shipped_maps_accept_other_people(shared_data):

@@ -3,7 +3,9 @@ from sensor_msgs.msg import JointState
 from visualization_msgs.msg import MarkerArray
 
 from avatar.body.limit_outlines import BEYOND, WITHIN
+from avatar.formats.user import User
 from avatar.limits.joints import LIMITED
+from avatar.nodes._messages import from_pose
 from avatar.nodes._streams import LATCHED
 
 
@@ -21,9 +23,10 @@ def test_an_outline_turns_red_when_its_joint_leaves_it(graph):
 
     graph.wait(lambda: drawn)
     assert reds() == pytest.approx(dict.fromkeys(LIMITED, WITHIN[0]))
-    assert all(
-        marker.header.frame_id == "avatar/chest" and len(marker.points) > 50 for marker in drawn[-1].markers
-    )
+    wrist = next(marker for marker in drawn[-1].markers if marker.ns == "left_wrist")
+    assert wrist.header.frame_id == "avatar/left_forearm"
+    assert from_pose(wrist.pose) == pytest.approx((User.from_height().forearm, 0, 0, 0, 0, 0, 1), abs=1e-6)
+    assert len(wrist.points) > 50
     state.position = [2.8]
     graph.wait(lambda: reds()["neck"] == pytest.approx(BEYOND[0]))
     assert reds()["left_wrist"] == pytest.approx(WITHIN[0])

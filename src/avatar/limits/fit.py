@@ -121,7 +121,7 @@ class _Growth:
         return len(missed) > 0
 
     def _grow(self, faces: Array, strays: Array, count: int) -> Array:
-        """Add `count` faces where the rim lies deepest inside the boundary, each with the bend that suits it."""
+        """Add `count` faces where the rim lies deepest inside the boundary, each with its best bend."""
         rim, rows = self.outskirts.rim, self.regression.rows
         levels = blend(faces, rows)[0]
         depths = np.sort((-levels[: len(rim)] / self.scatter).clip(0, 10)[self.neighbours], axis=1)
@@ -142,7 +142,7 @@ class _Growth:
         return faces
 
     def _tangent_faces(self, i: int, depths: Array) -> Array:
-        """Faces through rim point `i`, gently to sharply bent: bowls, and grooves along the deep rim."""
+        """Faces through rim point `i`, of several bends: bowls, and grooves along the deep rim."""
         rim, normal, radius = self.outskirts.rim, self.normals[i], self.outskirts.radii[i]
         near = np.abs(rim @ rim[i]) > np.cos(min(2 * radius, 0.7))
         across = np.eye(4) - np.outer(rim[i], rim[i])

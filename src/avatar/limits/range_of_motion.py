@@ -105,6 +105,18 @@ class RangeOfMotion:
         frame = self.neutral * self._to_limb
         return [(frame * _swings(*np.asarray(curve).T)).apply(vec.X) for curve in curves]
 
+    def net(self) -> Array:
+        """Segments `(N, 2, 3)` like `outlines`: the meridians and parallels over the directions within them."""
+        swing, around = np.meshgrid(np.radians(np.arange(0, 181, 10)), np.radians(np.arange(0, 361, 15)))
+        swings = _swings((swing * np.cos(around)).ravel(), (swing * np.sin(around)).ravel())
+        tips = (self.neutral * self._to_limb * swings).apply(vec.X)
+        tips[self._over_twists(swings)[0] > 0] = np.nan
+        grid = tips.reshape(*swing.shape, 3)
+        meridians = np.stack([grid[:-1:3, :-1], grid[:-1:3, 1:]], axis=2).reshape(-1, 2, 3)
+        parallels = np.stack([grid[:-1, 4::4], grid[1:, 4::4]], axis=2).reshape(-1, 2, 3)
+        segments = np.concatenate([meridians, parallels])
+        return segments[np.isfinite(segments).all(axis=(1, 2))]
+
     def section(self, left: Array, up: Array, twists: Array) -> Array:
         """F `(T, N)` for each of `twists` at each of the swings."""
         return self._levels(_swings(left, up), np.broadcast_to(twists, (len(left), len(twists)))).T

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from sensor_msgs.msg import JointState
 from visualization_msgs.msg import Marker, MarkerArray
 
-from avatar.body.limit_outlines import BEYOND, WITHIN, LimitOutlines
+from avatar.body.limit_outlines import ANCHORS, BEYOND, WITHIN, LimitOutlines
 from avatar.formats.user import User
 from avatar.nodes._calibration import follow_user
 from avatar.nodes._messages import marker, to_colour, to_pose
@@ -17,11 +17,11 @@ from avatar.nodes._streams import LATCHED, LATEST
 class Parameters:
     """Of `limit_markers`."""
 
-    rate: float = parameter(30.0, "Redraws a second.", bounds=(1.0, 120.0))
+    rate: float = parameter(10.0, "Redraws a second.", bounds=(1.0, 120.0))
 
 
 class LimitMarkers(AvatarNode[Parameters]):
-    """A green fan for each joint of the user on `calibration`, red while the joint is beyond its limit."""
+    """A green cage for each joint of the user on `calibration`, red while the joint is beyond its limit."""
 
     def __init__(self) -> None:
         super().__init__("limit_markers", Parameters)
@@ -35,7 +35,9 @@ class LimitMarkers(AvatarNode[Parameters]):
     def _fit(self, user: User) -> None:
         self._outlines = LimitOutlines(user)
         self._markers = {
-            joint: marker(f"{self.prefix}chest", joint, 0, Marker.LINE_LIST, 0.003, WITHIN, points=segments)
+            joint: marker(
+                self.prefix + ANCHORS[joint], joint, 0, Marker.LINE_LIST, 0.003, WITHIN, points=segments
+            )
             for joint, segments in self._outlines.segments.items()
         }
 
@@ -46,9 +48,8 @@ class LimitMarkers(AvatarNode[Parameters]):
         state, self._state = self._state, None
         if state is None:
             return
-        for joint, (pose, valid) in self._outlines.place(
-            dict(zip(state.name, state.position, strict=False))
-        ).items():
+        angles = dict(zip(state.name, state.position, strict=False))
+        for joint, (pose, valid) in self._outlines.place(angles, anchored=True).items():
             self._markers[joint].pose = to_pose(pose)
             self._markers[joint].color = to_colour(WITHIN if valid else BEYOND)
         self._publisher.publish(MarkerArray(markers=list(self._markers.values())))

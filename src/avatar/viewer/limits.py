@@ -10,11 +10,11 @@ from avatar.viewer.stage import Stage, place
 
 
 class LimitsDisplay:
-    """A green fan for each joint, which turns red while the joint is beyond its limit."""
+    """A green cage for each joint, which turns red while the joint is beyond its limit."""
 
     def __init__(self, stage: Stage, user: User) -> None:
         self._outlines = LimitOutlines(user)
-        self._fans = {
+        self._cages = {
             (joint, valid): stage.scene.add_line_segments(
                 f"/limits/{joint}_{'within' if valid else 'beyond'}",
                 segments,
@@ -31,10 +31,10 @@ class LimitsDisplay:
         for joint, (T_chest_outline, valid) in self._outlines.place(
             dict(zip(JOINTS, poses.joints, strict=True))
         ).items():
-            place(self._fans[joint, valid], compose(poses.root, T_chest_outline))
-            self._fans[joint, valid].visible, self._fans[joint, not valid].visible = True, False
+            place(self._cages[joint, valid], compose(poses.root, T_chest_outline))
+            self._cages[joint, valid].visible, self._cages[joint, not valid].visible = True, False
 
     def remove(self) -> None:
         """Leave the page."""
-        for fan in self._fans.values():
-            fan.remove()
+        for cage in self._cages.values():
+            cage.remove()
