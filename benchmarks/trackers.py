@@ -21,7 +21,7 @@ from tests.trackers import emulators, senders
 from tests.trackers.motion import waving
 
 FRAMES = waving(200)
-PEOPLE = range(3000, 3100)  # none of those on whom the fit was developed
+PEOPLE = range(5000, 5100)  # none of those on whom the fit was developed
 FILLER = [senders.placed("Bone/Pos", f"LeftFinger{n}", IDENTITY) for n in range(40)]
 
 

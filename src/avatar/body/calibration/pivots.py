@@ -23,7 +23,7 @@ _STILL_METRES, _STILL_RADIANS = 0.025, 0.09
 _TURNING = 0.15  # radians
 _SHORTEST, _GAP = 5.0, 1.0  # seconds: of a movement, and of a break in it
 _MISFIT = 5.0
-_SAME_JOINT = 0.14
+_STEADY, _SAME_JOINT = 0.02, 0.14  # metres
 
 
 def thinned(recording: Recording) -> tuple[Array, Array, set[int]]:
@@ -88,9 +88,9 @@ class Windows:
         variances = np.einsum("pi,wij,pj->pw", points, self._costs[free], points, optimize=True)
         # A longer lever magnifies the wobble of the joints that are meant to be locked.
         tolerances = (0.04 + 0.22 * np.linalg.norm(pivots, axis=1))[:, None] * self._turned[free]
-        runs = [
-            self._run(free[agreed], own) for agreed, own in zip(variances < tolerances**2, free, strict=True)
-        ]
+        # A point between two joints may suit both movements, but suits each much worse than its own.
+        agreement = variances < np.minimum(tolerances**2, _MISFIT * variances.diagonal() + _STEADY**2)
+        runs = [self._run(free[agreed], own) for agreed, own in zip(agreement, free, strict=True)]
 
         turns: list[Turn] = []
         taken = np.full(len(self.rows), False)
