@@ -26,6 +26,7 @@ setup(
     ],
     install_requires=[
         "c3d",
+        "contourpy",
         "cryptography",
         "jinja2",
         "matplotlib",

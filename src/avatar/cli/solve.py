@@ -21,11 +21,12 @@ def solve(
     model: ModelFile = None,
     method: MethodName = "network",
     smooth: Annotated[bool, typer.Option("--smooth", help="Use the future as well as the past.")] = False,
+    limits: Annotated[bool, typer.Option(help="Swivel elbows to keep joints within their limits.")] = True,
 ) -> None:
     """Write one row of shoulders, elbows, wrists and joint angles for each frame of INPUT."""
     refuse_overwrite(output, source, user, model)
     recording = read_recording(source)
-    avatar = Avatar.for_recording(recording, user, model, method)
+    avatar = Avatar.for_recording(recording, user, model, method, limits)
     write_table(output, avatar.solve(recording, smooth).columns())
     size = "shoulder {:.3f} m, upper arm {:.3f} m, forearm {:.3f} m".format(*avatar.user.size)
     guessed = "" if user or recording.user else " (estimated; give --user for the real size)"

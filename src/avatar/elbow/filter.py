@@ -21,7 +21,7 @@ BELIEF = np.dtype(
 )
 """The means; the covariance of position and velocity, alike on each axis; and the share of the bias known."""
 
-_JITTER = 1.5e-3  # seconds: the jitter's spectral density, as a multiple of the network's variance
+_JITTER = 8e-4  # seconds: the jitter's spectral density, as a multiple of the network's variance
 _AGILITY = 0.02  # m²/s³: the spectral density of the elbow's acceleration beside a steady wrist
 _FOLLOW = 5.0  # 1/s: what the wrist's unforeseen velocity, squared, adds to that
 _WRIST_MEMORY = 0.03  # seconds

@@ -15,8 +15,8 @@ from avatar.learning.variation import Troupe
 
 _CELL = 0.2  # arm lengths: the grid on which a hand's place is rare or common
 _NEIGHBOURS = 2  # frames performed for each one kept, since neighbours are so alike
-_RARITY = 0.3  # a hand's place counts by its frequency to minus this power
-_SHARES = (0.67, 0.15, 0.18)  # of the examples: captures without wrists, with them, and invented motion
+_RARITY = 0.55  # a hand's place counts by its frequency to minus this power
+_SHARES = (0.68, 0.18, 0.14)  # of the examples: captures without wrists, with them, and invented motion
 _CHESTLESS = 0.3
 
 

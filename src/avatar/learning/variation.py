@@ -87,7 +87,7 @@ class Troupe:
 def _imagine(count: int, rng: np.random.Generator) -> tuple[np.ndarray, Array]:
     """People, and the sizes `(count, 3)` that their user files would give."""
     people = np.zeros(count, _PERSON)
-    care = rng.uniform(0.4, 1.5, count)  # some are calibrated better than others
+    care = rng.uniform(0.1, 1.4, count)  # some are calibrated better than others
 
     def errors(spread: float | tuple[float, ...], *shape: int) -> Array:
         return rng.normal(size=(count, *shape)) * spread * care.reshape(-1, *(1,) * len(shape))
@@ -97,15 +97,15 @@ def _imagine(count: int, rng: np.random.Generator) -> tuple[np.ndarray, Array]:
     people["length"] = rng.uniform(0.45, 0.68, count)
     people["bones"] = shares[:, None, 1:] * (1.0 + errors(0.024, 2, 2))
     people["shoulder"] = errors(0.014, 2, 3) - width[:, None, None] * vec.Y
-    people["grip"] = errors((15 * _DEGREE, 5 * _DEGREE, 5 * _DEGREE), 2, 3)
+    people["grip"] = errors((32 * _DEGREE, 5 * _DEGREE, 5 * _DEGREE), 2, 3)
     people["chest_turn"], people["head_turn"] = errors(3 * _DEGREE, 3), errors(4 * _DEGREE, 3)
     people["eyes"] = rng.normal(size=(count, 3)) * 0.03 * (1.0, 0.3, 1.0)
     people["eyes"][:, 2] += 0.12 * (rng.random(count) < 0.15)  # captures' necks are short
     people["chest_turn"][:, 1] += rng.normal(-0.03, 0.07, count)  # what counts as upright varies
-    people["bend_scale"] = np.exp(rng.normal(0.0, 0.25, count))
+    people["bend_scale"] = np.exp(rng.normal(-0.1, 0.3, count))
     people["borrows"] = rng.random(count) < 0.2
     people["swivel"] = np.abs(rng.normal(0.0, 8 * _DEGREE, count))
-    people["habit"], people["posture"] = errors(9 * _DEGREE, 2), errors(7 * _DEGREE, 2, 3)
+    people["habit"], people["posture"] = errors(12 * _DEGREE, 2), errors(9 * _DEGREE, 2, 3)
     people["look"] = np.abs(rng.normal(0.0, 35 * _DEGREE, count)) * (rng.random(count) < 0.4)
     people["fidget"] = np.abs(rng.normal(0.0, 0.006, count))
     people["shrug"] = rng.uniform(0.0, 1.0, count)

@@ -22,19 +22,27 @@ class Avatar:
         user: A `User` or a user file. By default, a person of 1.72 m with calibrated trackers.
         model: A model or its file. By default, the shipped one.
         method: `network`, `rule` or `correction`.
+        limits: Whether elbows swivel to keep shoulders and wrists within their limit maps.
     """
 
-    def __init__(self, user: UserLike = None, model: ModelLike = None, method: Method = "network") -> None:
+    def __init__(
+        self, user: UserLike = None, model: ModelLike = None, method: Method = "network", limits: bool = True
+    ) -> None:
         self.user: User = as_user(user)
         self.predictor = Predictor(self.user, model, method)
-        self.corrector = Corrector(self.user)
+        self.corrector = Corrector(self.user, limits)
 
     @classmethod
     def for_recording(
-        cls, recording: Recording, user: UserLike = None, model: ModelLike = None, method: Method = "network"
+        cls,
+        recording: Recording,
+        user: UserLike = None,
+        model: ModelLike = None,
+        method: Method = "network",
+        limits: bool = True,
     ) -> "Avatar":
         """An avatar for the person in `recording`, or for `user` if given."""
-        return cls(user_for(recording, user), model, method)
+        return cls(user_for(recording, user), model, method, limits)
 
     @property
     def method(self) -> Method:
@@ -60,7 +68,7 @@ class Avatar:
 
         What `step` remembers is untouched.
         """
-        fresh = Avatar(self.user, self.predictor.model, self.method)
+        fresh = Avatar(self.user, self.predictor.model, self.method, self.corrector.limits)
         if not smooth:
             return fresh.step(recording.time, recording.frames)
         targets = smooth_targets(recording, self.user, self.predictor.model, self.method)
