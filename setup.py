@@ -31,6 +31,7 @@ setup(
         "jinja2",
         "matplotlib",
         "mcap>=1.6",
+        "mujoco",
         "numba>=0.60",
         "numpy>=1.26",
         "polars>=1.20",
@@ -42,6 +43,7 @@ setup(
         "safetensors",
         "scipy",
         "transforms3d",
+        "trimesh",
         "typer",
         "viser>=1.1,<1.2",
         "websockets>=13",
@@ -50,7 +52,6 @@ setup(
     ],
     extras_require={
         "train": ["torch"],
-        "sim": ["mujoco"],
         "steamvr": ["openvr"],
     },
     entry_points={
