@@ -106,7 +106,7 @@ class RangeOfMotion:
         return [(frame * _swings(*np.asarray(curve).T)).apply(vec.X) for curve in curves]
 
     def net(self) -> Array:
-        """Segments `(N, 2, 3)` like `outlines`: the meridians and parallels over the directions within them."""
+        """Segments `(N, 2, 3)`: meridians and parallels over the directions within `outlines`."""
         swing, around = np.meshgrid(np.radians(np.arange(0, 181, 10)), np.radians(np.arange(0, 361, 15)))
         swings = _swings((swing * np.cos(around)).ravel(), (swing * np.sin(around)).ravel())
         tips = (self.neutral * self._to_limb * swings).apply(vec.X)
