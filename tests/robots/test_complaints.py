@@ -47,6 +47,18 @@ def test_the_robots_swivel_equals_the_operators():
     assert np.arctan2(-y, -z) == pytest.approx(1.1, abs=0.01)
 
 
+def test_the_elbow_comes_down_promptly_past_the_shoulders_singularity():
+    hand = (0.32, -0.19, 0.06)
+    bench = Bench().engaged(frame(hand, 2.2))
+    assert swivels(bench.robot, bench.hold(frame(hand, 1.0), 1.5))[-1, 0] == pytest.approx(1.0, abs=0.05)
+
+
+def test_engaging_again_unwinds_a_shoulder():
+    wound_up = [2.0, 2.5, -1.9, 1.7, -1.5, -0.2, -0.7]
+    bench = Bench(start=wound_up).engaged(seconds=10)
+    assert swivels(bench.robot, bench.q[None])[0, 0] == pytest.approx(0.7, abs=0.05)
+
+
 def test_a_distant_first_target_is_ramped_to_from_the_measured_pose():
     start = [0.9, 0.2, -0.5, 0.4, 1.0, 0.0, 0.5]
     bench = Bench(start=start).engaged(frame((0.3, -0.1, 0.35)), 0.0)

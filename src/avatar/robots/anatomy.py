@@ -204,7 +204,7 @@ def _wishes(
     height: float,
     mirror: bool,
 ) -> list[Wish]:
-    """The hand in front and pointing forwards, clear of a table that is `height` reaches below the shoulder."""
+    """The hand in front and pointing forwards, clear of a table `height` reaches below the shoulder."""
     hand = np.array([0.6, 0.1 * sign * (hinge >= 3), -np.clip(height - 0.3, -0.3, 0.35)])
     raised = mirror or (hinge < 3 and height < 0.6)
     wishes = [

@@ -18,7 +18,7 @@ _ARRIVED = 0.3  # rad from the posture. Following takes over there, at first jus
 _CLOSE = 0.1  # rad
 _REPLAN, _PATIENCE, _GRACE = 0.1, 0.5, 1.0  # s
 _ESCAPE = 3.0  # times the ramp speed, since the robot is already at work
-_STUCK = (0.06, 0.6)  # The share of the reach, and the angle, by which a stuck hand misses.
+_STUCK = (0.02, 0.4)  # The share of the reach, and the angle, by which a stuck hand misses.
 
 
 class Controller:
@@ -87,11 +87,12 @@ class Controller:
     def _resume(self, arm: int, aim: Array) -> None:
         """An aim close by, as after the clutch or a blink in tracking, needs no ramp to a new posture."""
         columns = self.robot.columns[arm]
-        if np.abs(self._postures.near(arm, aim, self.q, swivel=False) - self.q[columns]).max() < _CLOSE:
+        way = self._postures.near(arm, aim, self.q, swivel=False).q - self.q[columns]
+        if self._paces[arm] > 0 and np.abs(way).max() < _CLOSE:  # No pace: it has not set out before.
             self._set_out(arm, self.q[columns])
             self._paces[arm] = max(self.ramp_speed, np.abs(self.v[columns]).max())
         else:
-            self._set_out(arm, self._postures.best(arm, aim, self.q)[0])
+            self._set_out(arm, self._postures.best(arm, aim, self.q).q)
 
     def _set_out(self, arm: int, posture: Array, escaping: bool = False) -> None:
         columns, speed = self.robot.columns[arm], self.ramp_speed * (_ESCAPE if escaping else 1.0)
@@ -105,21 +106,19 @@ class Controller:
         self._deadlines[arm] -= dt
         self._timers[arm] += dt
         if self._timers[arm] > _REPLAN:
-            self._timers[arm], posture[columns] = 0.0, self._postures.near(arm, aim, posture)
-            if self._escaping[arm] and self._postures.reaches_from(arm, aim, self.q):
+            self._timers[arm], posture[columns] = 0.0, self._postures.near(arm, aim, posture).q
+            if self._escaping[arm] and self._postures.escape(arm, aim, self.q) is None:
                 self._deadlines[arm] = -1.0
         if self._deadlines[arm] < 0 or np.abs(posture[columns] - self.q[columns]).max() < _ARRIVED:
             self._modes[arm], self._timers[arm] = FOLLOW, 0.0
 
     def _watch(self, arm: int, aim: Array, dt: float) -> None:
-        """If the hand stays far off although some other posture would reach, go to that one."""
+        """If the hand stays far off although another posture would do better, go to that one."""
         distance, angle = self._misses[arm].tolist()
         turns = len(self.robot.arms[arm].joints) > 5
         stuck = distance > _STUCK[0] * self.robot.arms[arm].reach or (turns and angle > _STUCK[1])
         self._timers[arm] = self._timers[arm] + dt if stuck else 0.0
         if self._timers[arm] > _PATIENCE:
             self._timers[arm] = 0.0
-            if not self._postures.reaches_from(arm, aim, self.q):
-                posture, reaches = self._postures.best(arm, aim, self.q)
-                if reaches:
-                    self._set_out(arm, posture, escaping=True)
+            if posture := self._postures.escape(arm, aim, self.q):
+                self._set_out(arm, posture.q, escaping=True)

@@ -127,7 +127,7 @@ class Robot:
             if any(shape.kind == "mesh" and not shape.mesh for shape in own)
         ]
         if lost:
-            return f"The meshes of {len(lost)} links, such as {lost[0]}, were not found: their shapes are guessed."
+            return f"Found no mesh for {len(lost)} links, such as {lost[0]}, so their shapes are guessed."
         return "" if any(shapes.values()) else "The description has no shapes, so they are guessed."
 
     @property

@@ -46,6 +46,7 @@ _SWIVEL_WEIGHT = 1e-5
 _REST_WEIGHT = 3e-8
 _SWIVEL_GAIN, _SWIVEL_SPEED = 25.0, 6.0
 _SETTLING = 15.0  # 1/s, against an obstacle or a singularity
+_ON_TARGET = 5e-4  # of the reach: a miss that calls for no damping, which would hold back the elbow
 _QUICKENING = 2.0  # 1/s: how fast the cap on speed lifts after a ramp
 _AVOIDING_PASSES = 6
 _GENTLE = 0.3  # of a joint's acceleration: how it nears a limit, so that the other joints can keep up
@@ -144,6 +145,8 @@ def _set_goal(
     vec.store(goal["target"], vec.along(position, vec.unit(miss), speed * dt - distance))
     quat.store(goal["target"], quat.multiply(quat.about(vec.unit(twist), spin * dt - angle), turn))
     # Pulling on a singular arm does nothing but shake it. Damping in step with the pull lets it settle.
+    speed *= max(0.0, 1.0 - _ON_TARGET * arm["reach"] / (distance + 1e-12))
+    spin *= max(0.0, 1.0 - 4.0 * _ON_TARGET / (angle + 1e-12))
     columns = np.empty((6, len(damping)))
     jacobian(table, poses, goal["link"], at, columns)
     for i in range(arm["first"], arm["end"]):
