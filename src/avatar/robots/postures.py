@@ -63,7 +63,7 @@ class Postures:
         return min(found, key=badness)
 
     def escape(self, arm: int, aim: Array, q: Array) -> Posture | None:
-        """For an arm that is stuck: a posture that reaches where `q` cannot, or that unwinds it at no loss."""
+        """For an arm that is stuck: a posture that reaches where `q` cannot, or unwinds it at no loss."""
         here, home = self.near(arm, aim, q, swivel=False), self._robot.arms[arm].home
         plain = self._solve(arm, aim, self._robot.home, q)
         wound_up = math.dist(here.q, home) > math.dist(plain.q, home) + _WOUND_UP
