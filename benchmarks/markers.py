@@ -18,6 +18,7 @@ from avatar.formats.trc import write_trc
 from avatar.markers.body import whole_body_urdf
 from avatar.markers.calibrate import FRAMES, calibrate
 from avatar.markers.fit import fit_capture
+from avatar.markers.fitter import Fitter
 from avatar.markers.live import LiveFit
 from avatar.markers.sampling import sample_frames
 from benchmarks.marker_peers import PREFIX, opensim_ik, pinocchio_ik
@@ -52,9 +53,10 @@ def rms(fit, rows=slice(None)):
 def speed(folder, fit):
     rows, capture, calibration = [], fit.capture, fit.calibration
     for name, free in (("direct", False), ("matrix-free", True)):
-        runs = [fit_capture(capture, calibration, matrix_free=free) for _ in range(7)]
-        rate = len(capture) / min(run.seconds for run in runs)
-        rows.append([f"avatar, {name}", calibration.degrees_of_freedom, rate, rms(runs[0]), ""])
+        fitters = (Fitter(calibration, capture.rate, len(capture), free) for _ in range(7))
+        seconds = min(timed(fitter.push, fit.time, fit.measured, last=True)[1] for fitter in fitters)
+        error = rms(fit_capture(capture, calibration, matrix_free=free))
+        rows.append([f"avatar, {name}", calibration.degrees_of_freedom, len(capture) / seconds, error, ""])
     start = {name: values[0] for name, values in fit.joints.items()}
     problem = whole_body_urdf(calibration.lengths, PREFIX), list(calibration.markers.values()), fit.measured
     rate, error, freedom = max(pinocchio_ik(*problem, fit.root[0], start) for _ in range(7))

@@ -65,8 +65,8 @@
     <xacro:moving name="${side}_hip_rotation" parent="${side}_hip_adduction_link" child="${side}_thigh"
                   axis="0 0 ${m}" bounds="${ranges['hip_rotation']}"/>
     <link name="${prefix}${side}_thigh">
-      <xacro:capsule radius="${.072*s}" a="${[0, 0, 0]}" b="${[0, 0, -.42*thigh]}" colour="dark"/>
       <xacro:capsule radius="${.055*s}" a="${[0, 0, -.4*thigh]}" b="${[0, 0, .06*s - thigh]}"/>
+      <xacro:capsule radius="${.072*s}" a="${[0, 0, 0]}" b="${[0, 0, -.42*thigh]}" colour="dark"/>
     </link>
     <xacro:moving name="${side}_knee" parent="${side}_thigh" child="${side}_knee" xyz="0 0 ${-thigh}"
                   axis="0 1 0" bounds="${ranges['knee']}"/>
@@ -84,8 +84,8 @@
     <xacro:moving name="${side}_ankle_rotation" parent="${side}_ankle_inversion_link" child="${side}_foot"
                   axis="0 0 ${m}" bounds="${ranges['ankle_rotation']}"/>
     <link name="${prefix}${side}_foot">
-      <xacro:ball radius="${.032*s}" colour="dark"/>
       <xacro:capsule radius="${.032*s}" a="${[-.025*s, 0, -.04*s]}" b="${[foot - .02*s, 0, -.044*s]}"/>
+      <xacro:ball radius="${.032*s}" colour="dark"/>
     </link>
     <xacro:moving name="${side}_toes" parent="${side}_foot" child="${side}_toes" xyz="${foot} 0 ${-.05*s}"
                   axis="0 -1 0" bounds="${ranges['toes']}"/>

@@ -1,1 +1,16 @@
 """Marker motion capture to joint angles."""
+
+from avatar.formats.read_capture import read_capture
+from avatar.markers.calibration import Calibration, read_calibration, write_calibration
+from avatar.markers.fit import Fit, fit_capture
+from avatar.markers.live import LiveFit
+
+__all__ = [
+    "Calibration",
+    "Fit",
+    "LiveFit",
+    "fit_capture",
+    "read_calibration",
+    "read_capture",
+    "write_calibration",
+]

@@ -14,7 +14,7 @@ from avatar.geometry.poses import pose, transform
 from avatar.jit import kernel
 from avatar.kinematics.least_squares import LOWER, UPPER
 from avatar.kinematics.motion import jacobian
-from avatar.markers.body import USUAL_LENGTHS, usual_body
+from avatar.markers.body import ROOT, USUAL_LENGTHS, usual_body
 from avatar.markers.rig import NOISE, Rig, marker_positions, new_rig
 from avatar.markers.sites import sites
 from avatar.markers.solve import OUTLIER, fit_frames, place
@@ -84,6 +84,12 @@ class Adjustment:
         chosen[marker], shape[len(_USUAL) :].reshape(-1, 3)[marker] = site, offset
         return replace(self, chosen=chosen, shape=shape)
 
+    def only(self, markers: np.ndarray) -> "Adjustment":
+        """A copy with only the markers for which this mask is true."""
+        shape = np.concatenate([self.shape[: len(_USUAL)], self.offsets[markers].ravel()])
+        chosen, looseness = self.chosen[markers], self.looseness[markers]
+        return replace(self, frames=self.frames[:, markers], chosen=chosen, looseness=looseness, shape=shape)
+
     def improve(self, rounds: int, retries: int = 0) -> "Adjustment":
         """Adjust until little is gained, after trying each frame's limbs again from `retries` starts."""
         self._refit(retries)
@@ -127,7 +133,7 @@ class Adjustment:
         J = (roots * by_posture).reshape(count, -1, len(rig.q))
         S = (roots * self._shape_jacobians()).reshape(count, -1, len(self.shape))
         e = (roots[..., 0] * np.nan_to_num(errors)).reshape(count, -1, 1)
-        q = np.pad(self.postures[:, 7:], ((0, 0), (6, 0)))
+        q = np.pad(self.postures[:, 7:], ((0, 0), (ROOT, 0)))
         held = (q <= rig.springs[LOWER]) | (q >= rig.springs[UPPER])
         normal = J.transpose(0, 2, 1) @ J + np.eye(len(rig.q)) * (rig.stiffness + 1e3 * held + 1e-6)[:, None]
         pull = J.transpose(0, 2, 1) @ e + (rig.stiffness * (rig.anchor - q))[..., None]

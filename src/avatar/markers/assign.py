@@ -6,7 +6,8 @@ import numpy as np
 
 from avatar.formats.recording import SIDES
 from avatar.geometry import Array
-from avatar.geometry.poses import invert, transform
+from avatar.geometry import vector as vec
+from avatar.geometry.poses import invert, pose, transform
 from avatar.markers.adjust import Adjustment
 from avatar.markers.body import usual_body
 from avatar.markers.layout import Pairs, fitting_scale, likely_layouts
@@ -15,7 +16,7 @@ from avatar.markers.sampling import sample_frames
 from avatar.markers.sites import sites
 
 _LAYOUTS = 4
-_MOVES = 50
+_MOVES = 32
 _WORTH, _FIRMNESS = 3.0, 0.6  # Strong priors: no odd place or posture for a slightly better fit.
 _FREEDOM = 0.4 * NOISE**2  # What a joint has to explain before markers are put beyond it.
 _UNKNOWN_LOOSENESS = 0.04
@@ -32,7 +33,10 @@ def assign(frames: Array, allowed: np.ndarray) -> Adjustment:
         as_named = named & allowed[np.arange(len(chosen)), chosen]
         looseness = np.where(as_named, sites().looseness[chosen], _UNKNOWN_LOOSENESS)
         trials.append(Adjustment(few, chosen, looseness, scale, _WORTH, _FIRMNESS).improve(3))
-    trials.sort(key=_score)
+    distinct: dict[bytes, Adjustment] = {}
+    for trial in sorted(trials, key=_score):
+        distinct.setdefault(sites().links[trial.chosen].tobytes(), trial)
+    trials = list(distinct.values())
     finalists = [trial for trial in trials[:3] if _score(trial) < 1.6 * _score(trials[0])]
     more = frames[sample_frames(frames, 40)]
     refined = (replace(trial.improve(5, retries=4), frames=more).improve(6, retries=2) for trial in finalists)
@@ -65,7 +69,10 @@ def _layouts(pairs: Pairs, allowed: np.ndarray, named: np.ndarray) -> list[tuple
 
 
 def _score(shaped: Adjustment) -> float:
-    return shaped.cost + _FREEDOM * free_joints(usual_body(), sites().links[shaped.chosen]).sum()
+    """The cost, with more for each free joint, and for hanging upside down along y or z."""
+    freedom = _FREEDOM * free_joints(usual_body(), sites().links[shaped.chosen]).sum()
+    upright = transform(pose(orientation=shaped.postures[:, 3:7]), vec.Z).mean(axis=0)
+    return (shaped.cost + freedom) * (1 + 0.5 * max(0.0, -upright[1:].min() - 0.3))
 
 
 def _reassigned(best: Adjustment, allowed: np.ndarray) -> Adjustment:
@@ -75,8 +82,8 @@ def _reassigned(best: Adjustment, allowed: np.ndarray) -> Adjustment:
     while len(tried) < _MOVES and (moves := [m for m in moves if (m[0], links[m[1]]) not in tried]):
         marker, site, offset = moves[0]
         tried.add((marker, links[site]))
-        trial = best.moved(marker, site, offset).improve(2)
-        if _score(trial) < 0.98 * _score(best):
+        trial = best.moved(marker, site, offset).improve(1)
+        if _score(trial) < 1.03 * _score(best) and _score(trial.improve(1)) < 0.98 * _score(best):
             best = trial.improve(3, retries=1)
             moves = _moves(best, allowed)
     return best
@@ -95,7 +102,7 @@ def _moves(shaped: Adjustment, allowed: np.ndarray) -> list[tuple[int, int, Arra
         distances = np.linalg.norm(middles[:, None] - shaped.scale * known.points, axis=2)
         distances[~allowed | (known.links != link)] = np.inf
         odds = (wobbles + 0.1 * distances.min(axis=1) + NOISE) / (errors + 0.1 * astray + NOISE)
-        for marker in np.flatnonzero((odds < 3) & (distances.min(axis=1) < 0.12)):
+        for marker in np.flatnonzero((odds < 3) & (distances.min(axis=1) < _OFF_BODY)):
             if link != known.links[shaped.chosen[marker]]:
                 moves.append((odds[marker], int(marker), int(distances[marker].argmin()), middles[marker]))
     return [move[1:] for move in sorted(moves, key=lambda move: move[0])]
@@ -103,10 +110,10 @@ def _moves(shaped: Adjustment, allowed: np.ndarray) -> list[tuple[int, int, Arra
 
 def _false_legs(shaped: Adjustment, allowed: np.ndarray) -> np.ndarray:
     """`(M,)`: unknown markers that make only part of a leg on a labelled body: a chair's or a box's."""
-    body, links, unknown = usual_body(), sites().links[shaped.chosen], allowed.all(axis=1)
+    body, links = usual_body(), sites().links[shaped.chosen]
     false = np.zeros(len(links), bool)
-    for side in () if unknown.all() else SIDES:
+    for side in () if allowed.all() else SIDES:
         leg, foot = (body.moved_by[links, body.tree.index(f"{side}_{part}")] for part in ("thigh", "foot"))
-        if allowed[leg].all() and not (foot.any() and (links == body.tree.index(f"{side}_thigh")).any()):
-            false |= leg
+        is_leg = leg.sum() >= 4 and foot.any() and (links == body.tree.index(f"{side}_thigh")).any()
+        false |= leg & (allowed[leg].all() and not is_leg)
     return false

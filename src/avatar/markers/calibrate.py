@@ -7,6 +7,7 @@ import numpy as np
 
 from avatar.errors import AvatarError
 from avatar.formats.capture import Capture
+from avatar.geometry import Array
 from avatar.markers.adjust import Adjustment
 from avatar.markers.assign import assign, foreign
 from avatar.markers.body import usual_body
@@ -41,16 +42,25 @@ def calibrate(
     kept = ~allowed.all(axis=1)
     if not kept.all():
         kept |= Pairs.of(frames).largest_body()
-    for _ in range(6):
-        if kept.sum() < max(3, len(kept) / 4):
-            break
-        shaped = assign(frames[:, kept], allowed[kept])
-        if not (strays := foreign(shaped, allowed[kept])).any():
-            shaped = replace(shaped, frames=frames[:, kept], worth=_WORTH, firmness=_FIRMNESS)
-            shaped.improve(4).improve(20, retries=2)
-            aside |= dict.fromkeys(names[~kept].tolist(), _STRAY)
-            return _calibration(shaped, names[kept].tolist()), aside
+    before = kept.sum()
+    shaped, kept = _without_strays(frames, allowed, kept)
+    if kept.sum() < before:  # They may have misled the search.
+        shaped, kept = _without_strays(frames, allowed, kept)
+    shaped = replace(shaped, frames=frames[:, kept], worth=_WORTH, firmness=_FIRMNESS)
+    shaped.improve(4).improve(20, retries=2)
+    return _calibration(shaped, names[kept].tolist()), aside | dict.fromkeys(names[~kept].tolist(), _STRAY)
+
+
+def _without_strays(frames: Array, allowed: np.ndarray, kept: np.ndarray) -> tuple[Adjustment, np.ndarray]:
+    """Assign the `kept` markers, and drop those that are not on the skin. Also gives which are left."""
+    shaped, kept = None, kept.copy()
+    while kept.sum() >= max(3, len(kept) / 4):
+        shaped = shaped or assign(frames[:, kept], allowed[kept])
+        strays = foreign(shaped, allowed[kept])
+        if not strays.any():
+            return shaped, kept
         kept[np.flatnonzero(kept)[strays]] = False
+        shaped = shaped.only(~strays).improve(4, retries=1) if kept.any() else None
     raise AvatarError("the markers do not move as those on one person do; say where they are with --mapping")
 
 

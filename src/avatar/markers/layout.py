@@ -11,7 +11,7 @@ from functools import cache
 import numpy as np
 
 from avatar.geometry import Array
-from avatar.markers.body import usual_body
+from avatar.markers.body import ROOT, usual_body
 from avatar.markers.rig import marker_positions, new_rig, standing
 from avatar.markers.sites import sites
 
@@ -55,7 +55,7 @@ def likely_layouts(pairs: Pairs, penalties: Array, count: int) -> list[tuple[np.
     `penalties` `(M, sites)` is what labels say against each site. Distances cannot tell a layout from
     its mirror image, so the caller has to try both.
     """
-    random, heights, layouts = np.random.default_rng(0), _site_heights(), []
+    random, heights, layouts = np.random.default_rng(0), _site_positions()[0, :, 2], []
     for along in (_lengthwise(pairs), -_lengthwise(pairs)):
         found = {}
         for span in _SPANS * _ROUNDS:
@@ -65,10 +65,8 @@ def likely_layouts(pairs: Pairs, penalties: Array, count: int) -> list[tuple[np.
                 hint = (np.subtract.outer(guess, heights) / 0.15) ** 2
                 scale = np.clip(np.ptp(along) / np.ptp(span), 0.5, 1.15) ** random.choice([0.3, 1.0])
             chosen = _anneal(pairs, penalties, hint, scale, random)
-            found[min(chosen.tobytes(), sites().mirrors[chosen].tobytes())] = (
-                chosen,
-                fitting_scale(pairs, chosen),
-            )
+            either_way = min(chosen.tobytes(), sites().mirrors[chosen].tobytes())
+            found[either_way] = chosen, fitting_scale(pairs, chosen)
         layouts += sorted(found.values(), key=lambda layout: _cost(pairs, penalties, *layout))[:count]
     return layouts
 
@@ -76,37 +74,32 @@ def likely_layouts(pairs: Pairs, penalties: Array, count: int) -> list[tuple[np.
 def _lengthwise(pairs: Pairs) -> Array:
     """`(M,)` metres along the body's longest direction, by classical scaling of the distances."""
     squares = np.nan_to_num(pairs.distance, nan=float(np.nanmean(pairs.distance))) ** 2
-    values, vectors = np.linalg.eigh(
-        -(squares - squares.mean(0) - squares.mean(1)[:, None] + squares.mean()) / 2
-    )
+    centred = squares - squares.mean(axis=0) - squares.mean(axis=1, keepdims=True) + squares.mean()
+    values, vectors = np.linalg.eigh(-centred / 2)
     return vectors[:, -1] * np.sqrt(abs(values[-1]))
 
 
 @cache
-def _site_heights() -> Array:
+def _site_positions() -> Array:
+    """`(1 + samples, sites, 3)`: at rest, then in varied postures."""
     body, known = usual_body(), sites()
-    return marker_positions(body, new_rig(body, known.links, known.points, body.rest), standing(body.rest))[
-        :, 2
-    ]
+    rig = new_rig(body, known.links, known.points, body.rest)
+    return marker_positions(body, rig, standing(np.vstack([body.rest, rig.samples[:, ROOT:]])))
 
 
 def fitting_scale(pairs: Pairs, chosen: np.ndarray) -> float:
     """The person's size against the usual, if the markers are at the `chosen` sites."""
     distance, _, variance = (values[np.ix_(chosen, chosen)] for values in _site_pairs())
     weights = np.where(np.isnan(pairs.distance), 0.0, distance / variance) * (1 - np.eye(len(chosen)))
-    return float(
-        np.clip(np.sum(weights * np.nan_to_num(pairs.distance)) / np.sum(weights * distance), 0.4, 1.3)
-    )
+    scale = np.sum(weights * np.nan_to_num(pairs.distance)) / np.sum(weights * distance)
+    return float(np.clip(scale, 0.4, 1.3))
 
 
 @cache
 def _site_pairs() -> tuple[Array, Array, Array]:
     """For each two sites: their mean distance, its spread over postures, and its variance in all."""
-    body, known = usual_body(), sites()
-    rig = new_rig(body, known.links, known.points, body.rest)
-    points = marker_positions(body, rig, standing(rig.samples[:, 6:]))
-    apart = np.array([np.linalg.norm(frame[:, None] - frame, axis=2) for frame in points])
-    placement = np.add.outer(*[(0.7 * known.looseness) ** 2 + _PLACEMENT**2] * 2)
+    apart = np.array([np.linalg.norm(frame[:, None] - frame, axis=2) for frame in _site_positions()[1:]])
+    placement = np.add.outer(*[(0.7 * sites().looseness) ** 2 + _PLACEMENT**2] * 2)
     distance, spread = np.sqrt(apart.mean(axis=0) ** 2 + placement), apart.std(axis=0)
     return distance, spread, spread**2 + placement + (0.04 * distance) ** 2
 

@@ -46,11 +46,10 @@ class LiveFit:
             self._watch(time, markers)
             return None
         self._fitter = self._fitter or self._new_fitter(self.calibration)
-        found = {**{plain(name): point for name, point in markers.items()}, **markers}
-        points = _points(
-            [[found.get(name) or markers.get(plain(name), _MISSING) for name in self.calibration.markers]]
-        )
-        fitted = self._fitter.push(np.array([time]), points)
+        prefix = f"{self._subject}:" if self._subject else ""
+        names = self.calibration.markers
+        row = [markers.get(prefix + plain(name)) or markers.get(name, _MISSING) for name in names]
+        fitted = self._fitter.push(np.array([time]), _points([row]))
         return fitted if len(fitted.time) and np.isfinite(fitted.postures).all() else None
 
     def _new_fitter(self, calibration: Calibration) -> Fitter:
@@ -61,11 +60,10 @@ class LiveFit:
     def _watch(self, time: float, markers: Markers) -> None:
         if self._watched and time <= self._watched[-1][0]:
             self._watched.clear()
-        if markers:
-            self._watched.append((time, markers))
-        if self._watched and (
-            time - self._watched[0][0] >= self._seconds or len(self._watched) >= _MAX_FRAMES
-        ):
+        if not markers:
+            return
+        self._watched.append((time, markers))
+        if time - self._watched[0][0] >= self._seconds or len(self._watched) >= _MAX_FRAMES:
             watched, self._watched = self._watched, []
             names = tuple(dict.fromkeys(name for _, frame in watched for name in frame))
             points = _points([[frame.get(name, _MISSING) for name in names] for _, frame in watched])

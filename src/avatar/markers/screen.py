@@ -7,7 +7,7 @@ import numpy as np
 from avatar.geometry import Array
 from avatar.geometry import vector as vec
 from avatar.jit import kernel
-from avatar.markers.body import Body
+from avatar.markers.body import ROOT, Body
 from avatar.markers.rig import Rig, marker_positions, standing
 
 _SLACK = 0.05  # Metres by which skin may take two markers out of their range.
@@ -17,7 +17,7 @@ _ACCELERATION = 250.0  # m/s², more than a marker on a person does between fram
 
 def neighbours(body: Body, rig: Rig) -> tuple[np.ndarray, Array]:
     """The pairs of markers `(P, 2)` that keep nearly one distance in any posture, and its range `(P, 2)`."""
-    points = marker_positions(body, rig, standing(rig.samples[:, 6:]))
+    points = marker_positions(body, rig, standing(rig.samples[:, ROOT:]))
     pairs = np.transpose(np.triu_indices(points.shape[1], 1))
     apart = np.linalg.norm(points[:, pairs[:, 0]] - points[:, pairs[:, 1]], axis=2)
     close = np.ptp(apart, axis=0) < 0.15
