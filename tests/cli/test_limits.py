@@ -81,11 +81,13 @@ def test_rebuilt_maps_admit_the_reaches_that_the_recordings_lack():
         ("learn take.csv --joint knee -o out", "The joints are"),
         ("apply samples.csv samples.csv -o out", "not a limit map"),
         ("apply neck long.csv -o out", "line 3: .* not a unit quaternion"),
+        ("apply neck gap.csv -o out", "no row has all"),
         ("show neck -o out", "must end in .html"),
     ],
 )
 def test_mistakes_are_named_and_leave_nothing(command, words):
     write_tracker_csv("take.csv", simulate(duration=2, rate=30).withheld())
+    Path("gap.csv").write_text("qx,qy,qz,qw\n0,0,0,\n")
     Path("long.csv").write_text("qx,qy,qz,qw\n0,0,0,1\n0,0,90,1\n")
     with pytest.raises(AvatarError, match=words):
         run(command)

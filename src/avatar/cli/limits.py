@@ -80,10 +80,12 @@ def apply(
         bool, typer.Option("--details", help="Add the columns valid and distance (radians).")
     ] = False,
 ) -> None:
-    """Write the nearest valid orientation for each row of QUERIES. Valid rows stay as they are."""
+    """Write the nearest valid orientation for each row of QUERIES. Valid rows and gaps stay as they are."""
     refuse_overwrite(output, _map_path(source), queries)
     limit, table = Limit.load(_map_path(source)), read_table(queries, _COLUMNS, ["time"])
     asked = table.quaternions(_COLUMNS)
+    if np.isnan(asked).all():
+        raise FileError(queries, "no row has all of qx, qy, qz and qw")
     valid, answers = limit.contains(asked), limit.correct(asked, method, neighbours)
     time = {"time": table["time"]} if "time" in table else {}
     more = {"valid": valid, "distance": limit.distance(asked)} if details else {}
