@@ -46,7 +46,7 @@ WEIGHTS := src/avatar/elbow/weights
 model: .venv/tools .venv/kernels $(BAGS)
 	$(BIN)/avatar train $(BAGS) --split datasets/split.yaml --scratch --torso -o build/default.safetensors
 	cp build/default.safetensors $(WEIGHTS)
-	$(BIN)/avatar train $(BAGS)/cmu-amc --split datasets/split.yaml --preset 2002 -o build/2002.safetensors
+	$(BIN)/avatar train $(BAGS)/cmu-amc --split datasets/split.yaml --preset 2002 --epochs 60 -o build/2002.safetensors
 	cp build/2002.safetensors $(WEIGHTS)
 
 $(BAGS): | .venv/installed

@@ -42,5 +42,5 @@ def make_plan(
         raise AvatarError("The 2002 network has one or two hidden layers, and no torso network of its own")
     if len(hidden) > _DEEPEST or not all(1 <= width <= _WIDEST for width in hidden):
         raise AvatarError(f"A network may have up to {_DEEPEST} hidden layers of 1 to {_WIDEST} units")
-    hidden = hidden or ((24, 24) if classic else (192, 192, 192))
-    return Plan(scratch, classic, torso, hidden, epochs or (60 if scratch else 12), seed)
+    hidden = hidden or ((24, 24) if classic else (256, 256, 256))
+    return Plan(scratch, classic, torso, hidden, epochs or (80 if scratch else 12), seed)

@@ -1,0 +1,21 @@
+name: CI
+on: [push, pull_request]
+permissions:
+  contents: read
+
+jobs:
+  library:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v4
+      - run: make check test
+
+  jazzy:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v4
+      - run: docker build --file docker/Dockerfile --tag avatar .
+      - name: The ROS tests, on a real install
+        run: >
+          docker run --init --workdir /ws/src/avatar avatar bash -c
+          "pip install 'numpy<2' pytest-timeout hypothesis python-osc openvr torch && python -m pytest tests/ros"
