@@ -39,7 +39,7 @@ def calibrate(
     allowed = np.zeros((len(names), len(sites().names)), bool)
     for row, found in zip(allowed, meanings.values(), strict=True):
         row[list(found) or slice(None)] = True
-    kept = ~allowed.all(axis=1)
+    kept = np.array([bool(found) for found in meanings.values()])
     if not kept.all():
         kept |= Pairs.of(frames).largest_body()
     before = kept.sum()

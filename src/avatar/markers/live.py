@@ -14,7 +14,7 @@ from avatar.markers.selection import plain
 Markers = Mapping[str, Vec]
 """One frame: metres in a world with z up, by label. A hidden marker is left out, NaN or `0 0 0`."""
 
-_MISSING = (np.nan,) * 3
+_MISSING = (np.nan, np.nan, np.nan)
 _USUAL_RATE = 120.0  # It only sets how many frames of a gap's past are kept.
 _MAX_FRAMES = 20_000
 
@@ -71,5 +71,5 @@ class LiveFit:
             self.calibration, self.set_aside = calibrate(capture, self._subject, self._mapping)
 
 
-def _points(frames: list[list[tuple[float, ...]]]) -> Array:
+def _points(frames: list[list[Vec]]) -> Array:
     return blank_missing(np.array(frames, dtype=float))

@@ -1,7 +1,8 @@
 """A fitted capture: the body, the markers and their violations."""
 
+from typing import Any
+
 import numpy as np
-import viser
 
 from avatar.markers.fit import Fit
 from avatar.markers.summary import marker_colours
@@ -26,7 +27,7 @@ class FitDisplay:
         self.lines = stage.scene.add_line_segments("/violations", np.stack([blank, blank], 1), (200, 30, 30))
         with stage.gui.add_folder("Markers"):
             self._magnify = stage.gui.add_slider("Magnify violations", 1.0, 20.0, 1.0, 5.0, marks=())
-            self._readings: dict[str, viser.GuiTextHandle] = {
+            self._readings: dict[str, Any] = {
                 name: stage.gui.add_text(name, "", disabled=True)
                 for name in ("Summed violation", "RMS", "Worst", "Hidden")
             }
