@@ -36,7 +36,8 @@ def test_replay_loops_on_the_ros_clock_with_the_files_person_and_no_buttons(grap
     stamps = np.array([stamp for stamp, _, _ in frames[:8]])
     assert started < stamps[0] < stamps[-1] <= graph.node.now()
     steps, expected = np.diff(stamps) * 1e-9, np.array([0.005, 0.015, 0.005, 1.1, 1.1, 0.005, 0.015])
-    assert (np.isclose(steps, expected) | (steps > expected + 0.09)).all()  # exact, unless the node stalled
+    assert (np.isclose(steps, expected) | (steps > expected + 0.0009)).all()  # only a stall adds time
+    assert np.isclose(steps, expected).sum() >= 3
     assert user_from_yaml(users[0].data) == UNSTEADY.user
     assert not buttons
     graph.wait(lambda: "avatar/replay_tracker: head" in [s.name for m in health for s in m.status])

@@ -14,6 +14,7 @@ NEW_TAKE = 1.1 * TAKE_GAP
 """Seconds. No pause is played for longer: this is enough to reset the pipeline."""
 
 _LEAD_IN = 500_000_000  # nanoseconds from the first subscriber to the first frame, for the others to connect
+_DRIFT = 1_000_000  # nanoseconds by which stamps may trail the ROS clock
 _SLIP = 100_000_000  # nanoseconds; later than this, play on from here and do not rush to catch up
 
 
@@ -51,15 +52,16 @@ class Playback:
         self._timer = node.every(0.1, self._tick)
 
     def _tick(self) -> None:
-        now = self._clock.now().nanoseconds
+        ros_now, now = self._node.now(), self._clock.now().nanoseconds
         if self._due is None:
             if not self._frames.publisher.get_subscription_count():
                 return
             self._due = now + _LEAD_IN
         if not -_SLIP < self._due - now <= max(self._waits[self._row - 1], _LEAD_IN):
             self._due = now
-        if abs((to_ros := self._node.now() - now) - self._to_ros) > _SLIP:
-            self._to_ros = to_ros
+        # A pause between the two readings makes their difference too small, so stamps never run ahead.
+        if not -_SLIP < ros_now - now - self._to_ros < _DRIFT:
+            self._to_ros = ros_now - now
         while self._due <= now:
             self._send(self._due + self._to_ros)
             self._due += int(self._waits[self._row])
