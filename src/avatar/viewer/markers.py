@@ -1,13 +1,11 @@
 """A fitted capture: the body, the markers and their violations."""
 
-from typing import Any
-
 import numpy as np
 
 from avatar.markers.fit import Fit
 from avatar.markers.summary import marker_colours
 from avatar.viewer.figure import Figure
-from avatar.viewer.stage import Stage
+from avatar.viewer.stage import Stage, set_value
 from avatar.viewer.timeline import Timeline
 
 _SIZE = 0.02
@@ -27,7 +25,7 @@ class FitDisplay:
         self.lines = stage.scene.add_line_segments("/violations", np.stack([blank, blank], 1), (200, 30, 30))
         with stage.gui.add_folder("Markers"):
             self._magnify = stage.gui.add_slider("Magnify violations", 1.0, 20.0, 1.0, 5.0, marks=())
-            self._readings: dict[str, Any] = {
+            self._readings = {
                 name: stage.gui.add_text(name, "", disabled=True)
                 for name in ("Summed violation", "RMS", "Worst", "Hidden")
             }
@@ -55,7 +53,9 @@ class FitDisplay:
     def _read_out(self, _now: float) -> None:
         violations = 1000 * self._fit.violations[self.timeline.index]
         seen, worst = violations[np.isfinite(violations)], int(np.nan_to_num(violations).argmax())
-        self._readings["Summed violation"].value = f"{seen.sum():.0f} mm"
-        self._readings["RMS"].value = f"{np.sqrt(np.mean(seen**2)):.1f} mm" if len(seen) else ""
-        self._readings["Worst"].value = f"{self._fit.names[worst]}, {seen.max():.0f} mm" if len(seen) else ""
-        self._readings["Hidden"].value = f"{len(violations) - len(seen)} of {len(violations)}"
+        set_value(self._readings["Summed violation"], f"{seen.sum():.0f} mm")
+        set_value(self._readings["RMS"], f"{np.sqrt(np.mean(seen**2)):.1f} mm" if len(seen) else "")
+        set_value(
+            self._readings["Worst"], f"{self._fit.names[worst]}, {seen.max():.0f} mm" if len(seen) else ""
+        )
+        set_value(self._readings["Hidden"], f"{len(violations) - len(seen)} of {len(violations)}")
