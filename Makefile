@@ -21,6 +21,12 @@ check: .venv/tools
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+benchmarks: .venv/tools .venv/kernels
+	$(PIP) --requirement benchmarks/requirements-step.txt
+	$(BIN)/python -m benchmarks.step
+	tests/ros/setup .venv .venv-ros
+	.venv-ros/bin/python -m benchmarks.ros
+
 .venv/installed: setup.py
 	$(PYTHON) -m venv .venv
 	$(PIP) --editable .
@@ -31,7 +37,7 @@ check: .venv/tools
 	touch $@
 
 # Numba's cache misses a change to a kernel that is called from another file.
-.venv/kernels: $(shell grep -rlE '^@(simd_)?kernel' src --include='*.py') | .venv/installed
+.venv/kernels: $(shell grep -rlE '^@(simd_|lean_)?kernel' src --include='*.py') | .venv/installed
 	find src -name '*.nb[ic]' -delete
 	touch $@
 

@@ -1,5 +1,7 @@
 """A whole body fitted to markers, from a file or from whatever publishes `capture`."""
 
+from launch import Action, LaunchContext, LaunchDescription
+
 from avatar.nodes._launch import (
     argument,
     describe,
@@ -10,7 +12,6 @@ from avatar.nodes._launch import (
     state_publisher,
     value,
 )
-from launch import Action, LaunchContext, LaunchDescription
 
 _FOR_TRACKERS = ("tracker", "port", "user", "model", "method", "limits")
 

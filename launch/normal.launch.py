@@ -1,7 +1,8 @@
 """The avatar in a scene: the right hand's triggers walk, the left's turn, and the thumb buttons grasp."""
 
-from avatar.nodes._launch import argument, avatar_graph, describe, node, rviz, value
 from launch import Action, LaunchContext, LaunchDescription
+
+from avatar.nodes._launch import argument, avatar_graph, describe, node, rviz, value
 
 
 def generate_launch_description() -> LaunchDescription:

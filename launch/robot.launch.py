@@ -1,8 +1,9 @@
 """The operator drives a robot: simulated by default, or a real one through `output`. It waits for engage."""
 
+from launch import Action, LaunchContext, LaunchDescription
+
 from avatar.errors import AvatarError
 from avatar.nodes._launch import argument, avatar_graph, describe, node, rviz, value
-from launch import Action, LaunchContext, LaunchDescription
 
 _OUTPUTS = ["simulator", "position", "trajectory", "joint_state", "pose"]
 

@@ -1,7 +1,8 @@
 """As in training, but the solver does not see the tracked elbow, and its error is shown and recorded."""
 
-from avatar.nodes._launch import describe_session
 from launch import LaunchDescription
+
+from avatar.nodes._launch import describe_session
 
 
 def generate_launch_description() -> LaunchDescription:

@@ -1,7 +1,8 @@
 """Record an arm with its elbow tracked. The right trigger toggles recording, and the right grip tracking."""
 
-from avatar.nodes._launch import describe_session
 from launch import LaunchDescription
+
+from avatar.nodes._launch import describe_session
 
 
 def generate_launch_description() -> LaunchDescription:

@@ -24,6 +24,12 @@ def simd_kernel(function: _Function) -> _Function:
     return cast(_Function, jit(function))
 
 
+def lean_kernel(function: _Function) -> _Function:
+    """For a kernel that makes no arrays. It then counts no references, which are a sixth of a small solve."""
+    options: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy", "_nrt": False}
+    return cast(_Function, numba.njit(**options)(function))
+
+
 class _FirstRunNotice(event.Listener):
     """Explains the pause, once. Numba raises the event only when its cache misses."""
 

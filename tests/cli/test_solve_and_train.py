@@ -62,7 +62,7 @@ def test_train_writes_a_better_model_and_its_curves(take):
         "mine.curves.csv",
         "mine.curves.png",
     ]
-    assert len(Path("mine.curves.csv").read_text().splitlines()) == 4
+    assert Path("mine.curves.csv").read_text().count("\narm,") == 3
     recording = read_recording(take)
     before, after = (
         np.abs(

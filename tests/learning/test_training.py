@@ -47,10 +47,11 @@ def test_the_kernel_computes_what_torch_does(sigmoid):
     np.testing.assert_allclose(network.run(packed)[:, :5], expected, atol=1e-5)
 
 
-def test_adapting_to_one_arm_without_a_chest_tracker_improves_both():
+@pytest.mark.parametrize("absent", [[], [CHEST]])
+def test_adapting_to_one_arm_improves_both(absent):
     recording, unseen = odd_grip(1), odd_grip(2)
-    recording.frames[:, [CHEST, HAND, ELBOW, SHOULDER, SHOULDER + 1]] = np.nan
-    model = Trainer(make_plan(epochs=4), load_model()).train([completed(recording)], [])
+    recording.frames[:, [*absent, HAND, ELBOW, SHOULDER, SHOULDER + 1]] = unseen.frames[:, absent] = np.nan
+    model = Trainer(make_plan(epochs=6), load_model()).train([completed(recording)], [])
     assert (errors(model, unseen) < 0.7 * errors(None, unseen)).all()
 
 

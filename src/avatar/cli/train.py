@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from rich.console import Console
-from rich.progress import Progress, track
+from rich.progress import Progress
 
 from avatar.cli.options import Output, UserFile, new_app
+from avatar.cli.progress import progress
 from avatar.elbow.model import Model, load_model
 from avatar.errors import require
 from avatar.formats.output import refuse_overwrite, writing
@@ -84,8 +85,7 @@ def train(
 
 
 def _read(paths: list[Path], user: Path | None) -> list[Recording]:
-    reading = track(paths, "Reading", console=console, transient=True, disable=not console.is_terminal)
-    return [completed(read_example(path, user)) for path in reading]
+    return [completed(read_example(path, user)) for path in progress(paths, "Reading")]
 
 
 def _fingerprint(plan: Plan, base: Model, recordings: list[Recording]) -> str:
@@ -106,12 +106,12 @@ def _run(
     points: list[Point] = []
     if checkpoints.exists():
         console.print(f"Resuming from {checkpoints}")
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
-        task = progress.add_task("Training", total=plan.epochs * (1 + plan.torso))
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("Training", total=plan.epochs * (1 + plan.torso))
 
         def report(point: "Point") -> None:
             points.append(point)
-            progress.advance(task)
+            bar.advance(task)
             errors = f"training {point.training:.2f}, validation {point.validation:.2f}"
             console.print(f"{point.network} epoch {point.epoch}/{plan.epochs}: {errors}")
 

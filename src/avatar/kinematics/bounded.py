@@ -1,8 +1,7 @@
 """One damped step of a least-squares problem, within bounds."""
 
 from avatar.geometry import Array
-from avatar.jit import kernel
-from avatar.kinematics._jit import lean_kernel
+from avatar.jit import kernel, lean_kernel
 
 _RELEASING_PASSES = 8
 

@@ -12,8 +12,7 @@ from numpy.typing import NDArray
 from avatar.geometry import Array, Vec
 from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
-from avatar.jit import kernel
-from avatar.kinematics._jit import lean_kernel
+from avatar.jit import kernel, lean_kernel
 from avatar.kinematics.bounded import bounded_step
 from avatar.kinematics.motion import FIXED, Table, forward, point_on, screw, transpose_times
 from avatar.kinematics.tree import Tree

@@ -13,8 +13,8 @@ from avatar.learning.descent import Course, as_module
 from avatar.learning.examples import FOREARM, SHIFT, Examples, Performance, arm_examples, as_recorded, join
 from avatar.learning.losses import arm_loss, elbow_miss
 
-_OWN, _REHEARSED = 12_000, 3_000  # examples in an epoch
-_CHESTLESS = 0.2
+_OWN, _REHEARSED = 12_000, 2_000  # examples in an epoch
+_CHESTLESS, _BACKWARDS = 0.2, 0.4
 _STRETCH = 150  # frames, on average, between the restarts that vary an example's history
 _NOISE = 0.001
 
@@ -45,10 +45,13 @@ class Adaptation:
 
 
 def _retold(recorded: Performance, rng: np.random.Generator) -> tuple[Performance, np.ndarray]:
-    """The same motion with new noise and new restarts, and which stretches are to lose their chest."""
+    """The same motion with new noise, pace and restarts, and which stretches are to lose their chest."""
+    if rng.random() < _BACKWARDS:
+        dt = np.append(np.inf, recorded.dt[:0:-1])
+        recorded = recorded._replace(frames=recorded.frames[::-1], sizes=recorded.sizes[::-1].copy(), dt=dt)
     frames = recorded.frames.copy()
     frames[:, :ELBOW, :3] += rng.normal(0.0, _NOISE, (len(frames), ELBOW, 3))
-    dt = np.where(rng.random(len(frames)) < 1.0 / _STRETCH, np.inf, recorded.dt)
+    dt = np.where(rng.random(len(frames)) < 1.0 / _STRETCH, np.inf, recorded.dt * rng.lognormal(0.0, 0.3))
     stretch = np.cumsum(np.isinf(dt)) - 1
     return recorded._replace(frames=frames, dt=dt), (rng.random(stretch[-1] + 1) < _CHESTLESS)[stretch]
 

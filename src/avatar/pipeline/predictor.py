@@ -108,7 +108,9 @@ def _predict_all(
             shoulder, elbow = _predict_arm(arms, method, outputs[side], frame, side, spread)
             measured, wrist = vec.load(frame[ELBOW + side]), vec.load(frame[HAND + side])
             doubt = _LOST_SPREAD * math.tanh(4.0 * gaps.carried[HAND + side].lost)
-            elbow = elbow_filter.update(arms.beliefs[side], elbow, spread, measured, wrist, method == _NETWORK, dt)
+            elbow = elbow_filter.update(
+                arms.beliefs[side], elbow, spread, measured, wrist, method == _NETWORK, dt
+            )
             for i in range(3):
                 spread[i, i] += doubt * doubt * (1.0 - arms.beliefs[side].known)
             for role, point in ((ELBOW + side, elbow), (SHOULDER + side, shoulder)):

@@ -11,8 +11,7 @@ from avatar.errors import AvatarError
 from avatar.geometry import Array
 from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
-from avatar.jit import kernel
-from avatar.kinematics._jit import lean_kernel
+from avatar.jit import kernel, lean_kernel
 from avatar.kinematics.least_squares import GOAL, LOWER, UPPER, Goals, measure, new_springs
 from avatar.kinematics.motion import Table
 from avatar.kinematics.tree import Tree
