@@ -1,6 +1,7 @@
 """Tracked motion in memory. Every reader returns it, whatever the file was."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -64,7 +65,7 @@ class Recording:
     def takes(self) -> list["Recording"]:
         """The stretches between pauses."""
         edges = [0, *(np.flatnonzero(np.diff(self.time) > TAKE_GAP) + 1), len(self)]
-        return [self[start:end] for start, end in zip(edges, edges[1:], strict=False)]
+        return [self[start:end] for start, end in pairwise(edges)]
 
     def withheld(self) -> "Recording":
         """A copy without the measured elbows and shoulders, for measuring the solver's error."""

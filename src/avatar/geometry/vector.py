@@ -2,6 +2,9 @@
 
 import math
 
+import numpy as np
+from numpy.typing import NDArray
+
 from avatar.geometry import Array, Vec
 from avatar.jit import kernel
 
@@ -18,7 +21,7 @@ def load(row: Array, at: int = 0) -> Vec:
 
 
 @kernel
-def store(row: Array, v: Vec, at: int = 0) -> None:
+def store(row: NDArray[np.floating], v: Vec, at: int = 0) -> None:
     """Write `v` into `row` from index `at`."""
     row[at], row[at + 1], row[at + 2] = v
 

@@ -145,7 +145,7 @@ class _Run:
 
     def _tensors(self) -> dict[str, Tensor]:
         """All that the run has learnt, by name."""
-        tensors = {}
+        tensors: dict[str, Tensor] = {}
         for index, (weight, mean) in enumerate(zip(self.weights, self.average.parameters(), strict=True)):
             parts = {"now": weight, "mean": mean, "best": self.best[index], **self.optimiser.state[weight]}
             tensors |= {f"{index}.{name}": tensor.detach() for name, tensor in parts.items()}

@@ -73,7 +73,7 @@ class Troupe:
         # Most are cut short, so that the first seconds of a take, which have little history, are well taught.
         lengths = np.ceil(spans[take] * np.minimum(rng.exponential(0.5, len(take)) + 0.1, 1.0)).astype(int)
         first = np.clip(middle - lengths // 2, self._starts[take], self._ends[take] - lengths)
-        count = min(np.searchsorted(np.cumsum(lengths), frames) + 1, len(take))
+        count = min(int(np.searchsorted(np.cumsum(lengths), frames)) + 1, len(take))
         first, lengths = first[:count], lengths[:count]
 
         who = np.repeat(np.arange(count), lengths)

@@ -104,22 +104,47 @@ def _predict_all(
         fill_gaps(gaps, frame, arms.size, dt, tracked[row])
         outputs = _run_network(arms, frame, not tracked[row, CHEST], dt)
         for side in range(2):
-            spread = covariance[row, side]
-            shoulder, elbow = _predict_arm(arms, method, outputs[side], frame, side, spread)
-            measured, wrist = vec.load(frame[ELBOW + side]), vec.load(frame[HAND + side])
-            doubt = _LOST_SPREAD * math.tanh(4.0 * gaps.carried[HAND + side].lost)
-            elbow = elbow_filter.update(
-                arms.beliefs[side], elbow, spread, measured, wrist, method == _NETWORK, dt
-            )
-            for i in range(3):
-                spread[i, i] += doubt * doubt * (1.0 - arms.beliefs[side].known)
-            for role, point in ((ELBOW + side, elbow), (SHOULDER + side, shoulder)):
-                if method == _CORRECTION:
-                    frame[role].fill(math.nan)
-                    tracked[row, role] = False
-                elif not tracked[row, role] or role < SHOULDER:
-                    vec.store(frame[role], point)
-                    quat.store(frame[role], quat.IDENTITY)
+            if method == _CORRECTION:
+                _leave_arm(frame, tracked[row], side)
+            lost = gaps.carried[HAND + side].lost
+            _place_arm(arms, method, outputs[side], frame, side, lost, dt, covariance[row, side])
+
+
+@kernel
+def _leave_arm(frame: Array, tracked: NDArray[np.bool_], side: int) -> None:
+    for role in (ELBOW + side, SHOULDER + side):
+        frame[role].fill(math.nan)
+        tracked[role] = False
+
+
+@kernel
+def _place_arm(
+    arms: _Arms,
+    method: int,
+    outputs: network.Floats,
+    frame: Array,
+    side: int,
+    lost: float,
+    dt: float,
+    covariance: Array,
+) -> None:
+    """Predict and filter one arm, whose hand has been `lost` for so many seconds."""
+    belief, target = arms.beliefs[side], frame[ELBOW + side]
+    shoulder, elbow = _predict_arm(arms, method, outputs, frame, side, covariance)
+    wrist = vec.load(frame[HAND + side])
+    elbow = elbow_filter.update(belief, elbow, covariance, vec.load(target), wrist, method == _NETWORK, dt)
+    for i in range(3):
+        covariance[i, i] += (_LOST_SPREAD * math.tanh(4.0 * lost)) ** 2 * (1.0 - belief.known)
+    if method != _CORRECTION:
+        _set_point(target, elbow)
+        if math.isnan(frame[SHOULDER + side, 0]):
+            _set_point(frame[SHOULDER + side], shoulder)
+
+
+@kernel
+def _set_point(pose: Array, point: Vec) -> None:
+    vec.store(pose, point)
+    quat.store(pose, quat.IDENTITY)
 
 
 @kernel
