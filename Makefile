@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet
-PYTEST := -m pytest --quiet
+PYTEST := -m pytest --quiet --numprocesses 2 --dist loadfile
 
 .PHONY: demo test check model benchmarks
 
@@ -11,9 +11,9 @@ demo: .venv/installed .venv/kernels
 
 # The ROS tests need x86-64 Linux and a C++ compiler. Without those they skip, saying so.
 test: .venv/tools .venv/kernels tests/trackers/node_modules
-	$(BIN)/python $(PYTEST) --numprocesses 2 --dist loadfile
+	$(BIN)/python $(PYTEST)
 	if [ "$$(uname -sm)" = "Linux x86_64" ] && command -v c++ > /dev/null; then \
-	    tests/ros/setup .venv .venv-ros && .venv-ros/bin/python $(PYTEST) --numprocesses 2 --dist loadfile tests/ros; fi
+	    tests/ros/setup .venv .venv-ros && .venv-ros/bin/python $(PYTEST) tests/ros; fi
 
 check: .venv/tools
 	$(BIN)/ruff check

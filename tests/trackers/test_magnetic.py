@@ -173,6 +173,7 @@ def test_a_port_that_cannot_be_used_says_why(tmp_path):
     with pytest.raises(AvatarError, match="not a serial port"), open_rig("fastrak", tmp_path / "plain"):
         pass
     with emulators.Liberty(tmp_path, waving(1)) as device, rig_for("liberty", device):
+        until(lambda: device.streaming)
         with pytest.raises(AvatarError, match="Another program"), rig_for("liberty", device):
             pass
         assert device.streaming

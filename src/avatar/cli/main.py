@@ -1,5 +1,6 @@
 """The `avatar` command. Only the chosen subcommand is imported, so each starts quickly."""
 
+import os
 import sys
 from importlib import import_module
 
@@ -25,6 +26,8 @@ COMMANDS = {
 
 def main() -> None:
     """Run the subcommand named on the command line, and turn the user's errors into one line."""
+    # Our matrices are small: more threads only spin, and make a trained model depend on the core count.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
     name, *arguments = sys.argv[1:] or ["--help"]
     if name not in COMMANDS:
         _overview()([name], prog_name="avatar")
