@@ -55,6 +55,7 @@ def test_a_mistake_gets_one_line_and_no_output(take, arguments, words):
 
 
 def test_train_writes_a_better_model_and_its_curves(take):
+    pytest.importorskip("torch")
     run = avatar("train", take, "--user", "me.txt", "--epochs", 3, "-o", "mine")
     assert run.returncode == 0, run.stderr
     assert sorted(path.name for path in Path().glob("mine*")) == [

@@ -1,4 +1,4 @@
-"""The decoders on bytes worked out by hand from the formats, and on arbitrary bytes."""
+"""The decoders on bytes worked out from the formats, and on arbitrary bytes."""
 
 import struct
 
