@@ -1,4 +1,5 @@
 import os
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -13,3 +14,7 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the public recordings are not in ../shared/data")
     return folder
+
+
+def pytest_ignore_collect(collection_path):
+    return (collection_path.name == "test_training.py" and not find_spec("torch")) or None

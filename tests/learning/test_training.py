@@ -2,9 +2,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 from scipy.spatial.transform import Rotation
-
-torch = pytest.importorskip("torch")
 
 from avatar import Avatar, AvatarError, User
 from avatar.elbow import network

@@ -17,7 +17,7 @@ _CELL = 0.2  # arm lengths: the grid on which a hand's place is rare or common
 _NEIGHBOURS = 2  # frames performed for each one kept, since neighbours are so alike
 _RARITY = 0.55  # a hand's place counts by its frequency to minus this power
 _SHARES = (0.68, 0.18, 0.14)  # of the examples: captures without wrists, with them, and invented motion
-_CHESTLESS = 0.4
+_CHESTLESS = 0.3
 
 
 class Curriculum:
