@@ -23,9 +23,10 @@ MOTION = simulate(USER, seed=11, duration=30, rate=RATE).withheld()
 
 
 class MinkArms:
-    """Two seven-joint arms on a fixed chest, given one QP step a frame: the least that mink can do."""
+    """Two seven-joint arms on a fixed chest. A frame gets up to `steps` to reach 1 mm and 0.01 rad."""
 
-    def __init__(self):
+    def __init__(self, steps):
+        self.steps = steps
         arms = "".join(self._arm(side, sign) for side, sign in zip(SIDES, (1, -1), strict=True))
         model = mujoco.MjModel.from_xml_string(f"<mujoco><worldbody>{arms}</worldbody></mujoco>")
         self.configuration = mink.Configuration(model, np.tile([0, 0, 0, 1.5, 0, 0, 0], 2).astype(float))
@@ -46,16 +47,25 @@ class MinkArms:
     def step(self, _time, hands):
         for task, wxyz_xyz in zip(self.hands, hands, strict=True):
             task.set_target(mink.SE3(wxyz_xyz))
-        velocity = mink.solve_ik(self.configuration, self.tasks, 1 / RATE, "daqp", limits=self.limits)
-        self.configuration.integrate_inplace(velocity, 1 / RATE)
+        for step in range(self.steps):
+            if step and all(self._reached(task) for task in self.hands):
+                break
+            velocity = mink.solve_ik(self.configuration, self.tasks, 1 / RATE, "daqp", limits=self.limits)
+            self.configuration.integrate_inplace(velocity, 1 / RATE)
+
+    def _reached(self, task):
+        error = task.compute_error(self.configuration)
+        return np.linalg.norm(error[:3]) < 1e-3 and np.linalg.norm(error[3:]) < 1e-2
 
 
 def step_times():
     chestless = MOTION.frames.copy()
     chestless[:, CHEST] = np.nan
     on_chest = poses.compose(poses.invert(MOTION.frames[:, CHEST, None]), MOTION.frames[:, HAND:ELBOW])
+    hands = np.ascontiguousarray(on_chest[..., [6, 3, 4, 5, 0, 1, 2]])
     runners = {
-        "mink, both arms": (MinkArms().step, np.ascontiguousarray(on_chest[..., [6, 3, 4, 5, 0, 1, 2]])),
+        "mink, to 1 mm": (MinkArms(5).step, hands),
+        "mink, one unchecked step": (MinkArms(1).step, hands),
         "`Avatar.step`": (Avatar(USER).step, MOTION.frames),
         "`Avatar.step`, no chest tracker": (Avatar(USER).step, chestless),
     }
@@ -66,10 +76,12 @@ def step_times():
                 start = time.perf_counter()
                 step(MOTION.time[row], inputs[row])
                 taken[name].append(1e6 * (time.perf_counter() - start))
-    print("| One frame | Median µs | p99 µs | Share of mink's time (target 0.25) |\n|---|---|---|---|")
-    for name, times in taken.items():
-        share = np.median(times) / np.median(taken["mink, both arms"])
-        print(f"| {name} | {np.median(times):.0f} | {np.percentile(times, 99):.0f} | {share:.2f} |")
+    medians = {name: np.median(times) for name, times in taken.items()}
+    print("| One frame, both arms | Median µs | p99 µs | Of mink to 1 mm (target 0.25) | Of its one step |")
+    print("|---|---|---|---|---|")
+    for name, median in medians.items():
+        shares = " | ".join(f"{median / medians[peer]:.2f}" for peer in list(runners)[:2])
+        print(f"| {name} | {median:.0f} | {np.percentile(taken[name], 99):.0f} | {shares} |")
 
 
 def run(*arguments):

@@ -30,6 +30,14 @@ def lean_kernel(function: _Function) -> _Function:
     return cast(_Function, numba.njit(**options)(function))
 
 
+def compiled_for(function: _Function, *examples: object) -> _Function:
+    """A kernel that skips Numba's look at its arguments, which takes microseconds for a large state.
+
+    Nothing checks them any more: each must have its example's type, dimensions and memory layout.
+    """
+    return cast(Any, function).compile(tuple(map(numba.typeof, examples)))
+
+
 class _FirstRunNotice(event.Listener):
     """Explains the pause, once. Numba raises the event only when its cache misses."""
 

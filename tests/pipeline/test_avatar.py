@@ -172,3 +172,18 @@ def test_bad_input_is_explained(time, trackers, words):
 def test_an_unknown_method_lists_the_methods():
     with pytest.raises(AvatarError, match="network, rule, correction"):
         Avatar(method="magic")
+
+
+def test_any_array_layout_or_number_type_gives_the_same(truth):
+    motion = truth.withheld()[:50]
+    expected = Avatar(USER).solve(motion).joints
+    frozen = np.broadcast_to(motion.frames, motion.frames.shape)
+    for frames in (
+        np.asfortranarray(motion.frames),
+        motion.frames.astype("f"),
+        motion.frames.tolist(),
+        frozen,
+    ):
+        np.testing.assert_allclose(
+            Avatar(USER).step(np.repeat(motion.time, 2)[::2], frames).joints, expected, atol=1e-3
+        )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from avatar.body.arm_space import Size, handedness
+from avatar.body.arm_space import Size, handedness, pose_to_arm
 from avatar.elbow import carry, network, torso
 from avatar.elbow.model import Model
 from avatar.formats.recording import CHEST, ELBOW, HAND, HEAD
@@ -71,8 +71,15 @@ def _fill_chest(gaps: Gaps, frame: Array, size: Size, dt: float, head_tracked: b
     """A lost chest rides on the network's estimate, and drifts onto it."""
     state, memory = gaps.carried[CHEST], gaps.memory[0]
     torso.torso_inputs(memory, frame, size, dt, gaps.network.values[0])
-    if head_tracked or math.isinf(dt):  # a carried head follows the chest, and would lead it round in circles
-        torso.estimate_chest(memory, frame, network.run(gaps.network), size, dt, gaps.guess)
+    steady = state.lost + state.blend == 0.0
+    if steady and not math.isnan(frame[CHEST, 0]):
+        return True
+    if steady or head_tracked:  # a carried head follows the chest, and would lead it round in circles
+        outputs = network.run(gaps.network)
+        torso.estimate_chest(memory, frame, outputs, size, math.inf if steady else dt, gaps.guess)
+    if steady and not math.isinf(dt):  # just lost: go on from where it was
+        position, orientation = pose_to_arm(gaps.guess, 1, gaps.last[CHEST])
+        carry.start(state, position, orientation)
     if math.isnan(frame[CHEST, 0]):
         kept = math.exp(-dt / _FORGET)
         vec.store(state.pose, vec.scale(vec.load(state.pose), kept))

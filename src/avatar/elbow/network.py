@@ -1,5 +1,6 @@
 """A small fully connected network, run on an input and its mirror image at once."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,6 +12,8 @@ from avatar.jit import simd_kernel
 Floats = NDArray[np.float32]
 Layer = tuple[Floats, Floats]
 """Weights `(outputs, inputs)` and biases `(outputs,)`."""
+
+_LINE = 16  # numbers in a cache line
 
 
 class Network(NamedTuple):
@@ -30,10 +33,17 @@ class Network(NamedTuple):
 
 
 def pack(layers: Sequence[Layer], sigmoid: bool = False) -> Network:
-    """A network with working room of its own."""
-    parameters = np.concatenate([part.ravel() for layer in layers for part in layer], dtype=np.float32)
-    widths = np.array([layers[0][0].shape[1], *(len(bias) for _, bias in layers)], dtype=np.int64)
-    return Network(parameters, widths, sigmoid, np.zeros((len(widths), 2, widths.max()), np.float32))
+    """A network with working room of its own. Zeros pad each row to whole cache lines, which is faster."""
+    parts = [np.pad(part, [(0, -size % _LINE) for size in part.shape]) for layer in layers for part in layer]
+    widths = np.array([parts[0].shape[1], *map(len, parts[1::2])], dtype=np.int64)
+    parameters = _aligned(sum(part.size for part in parts))
+    np.concatenate([part.ravel() for part in parts], out=parameters)
+    return Network(parameters, widths, sigmoid, _aligned(len(widths), 2, int(widths.max())))
+
+
+def _aligned(*shape: int) -> Floats:
+    room = np.zeros(math.prod(shape) + _LINE, np.float32)
+    return room[-room.ctypes.data // room.itemsize % _LINE :][: math.prod(shape)].reshape(shape)
 
 
 @simd_kernel
@@ -43,19 +53,20 @@ def run(network: Network) -> Floats:
     start = 0
     for layer in range(1, len(widths)):
         inputs, outputs = widths[layer - 1], widths[layer]
-        first, second, out = values[layer - 1, 0], values[layer - 1, 1], values[layer]
-        biases = start + inputs * outputs
-        weights = parameters[start:biases].reshape(outputs, inputs)
-        for unit in range(outputs):
-            a = b = parameters[biases + unit]
+        x, y, out = values[layer - 1, 0], values[layer - 1, 1], values[layer]
+        end = start + inputs * outputs
+        weights, biases = parameters[start:end].reshape(outputs, inputs), parameters[end : end + outputs]
+        for j in range(0, outputs, 2):  # two units at a time, so that each input is read half as often
+            x0 = y0 = biases[j]
+            x1 = y1 = biases[j + 1]
             for i in range(inputs):
-                a += weights[unit, i] * first[i]
-                b += weights[unit, i] * second[i]
-            out[0, unit], out[1, unit] = a, b
+                x0, y0 = x0 + weights[j, i] * x[i], y0 + weights[j, i] * y[i]
+                x1, y1 = x1 + weights[j + 1, i] * x[i], y1 + weights[j + 1, i] * y[i]
+            out[0, j], out[1, j], out[0, j + 1], out[1, j + 1] = x0, y0, x1, y1
         if layer < len(widths) - 1:
             _activate(out[0], outputs, sigmoid)
             _activate(out[1], outputs, sigmoid)
-        start = biases + outputs
+        start = end + outputs
     return values[len(widths) - 1]
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from geometry_msgs.msg import PoseWithCovarianceStamped
 
 from avatar.elbow.model import Model, load_model
-from avatar.formats.recording import BUTTONS, ELBOW, SIDES, empty_frames
+from avatar.formats.recording import BUTTONS, ELBOW, SIDES
 from avatar.formats.user import User
 from avatar.formats.user_file import read_user
 from avatar.geometry import Array
@@ -39,7 +39,6 @@ class ElbowPredictor(AvatarNode[Parameters]):
     def __init__(self) -> None:
         super().__init__("elbow_predictor", Parameters)
         self._model = _model(self.params)
-        Predictor(model=self._model).step(0.0, empty_frames())  # compile before any frame can queue up
         self._users = UserInForce(self, _user(self.params), self._restart)
         self._restart()
         self._targets = FramePublisher(self, "targets")

@@ -20,10 +20,10 @@ from avatar.body.joints import (
 from avatar.body.swivel_limits import eased, swivelled, valid_turn
 from avatar.elbow.rules import fixed_rule
 from avatar.errors import AvatarError
-from avatar.formats.recording import CHEST, ELBOW, HAND, HEAD, SHOULDER, SIDES
+from avatar.formats.recording import CHEST, ELBOW, HAND, HEAD, ROLES, SHOULDER, SIDES, empty_frames
 from avatar.geometry import Array
 from avatar.geometry import vector as vec
-from avatar.jit import kernel
+from avatar.jit import compiled_for, kernel
 from avatar.limits.joints import limits_for
 from avatar.pipeline.inputs import FrameLike, UserLike, as_frames, as_user, time_step
 from avatar.pipeline.results import Poses, Targets
@@ -57,27 +57,30 @@ class Corrector:
         self._body = _Body(
             size, neck_shape(size), joint_bounds(), clock, joints, elbows, bends, np.zeros(2), faces
         )
+        self._correct = compiled_for(_correct_all, self._body, True, np.empty(0), empty_frames(0), *_room(0))
 
     def step(self, time: ArrayLike, targets: Targets | FrameLike, tracked: ArrayLike | None = None) -> Poses:
         """Solve one frame, or one for each of many times. The head, chest and hands must be present.
 
         `tracked` `([N,] 8)` says which rows of a plain frame were measured. Without it, its elbows were not.
         """
-        if isinstance(targets, Targets):
-            tracked = targets.tracked
-        times, frames = as_frames(time, targets.frame if isinstance(targets, Targets) else targets)
-        measured = np.zeros(frames.shape[:2], dtype=bool)
-        measured[:] = False if tracked is None else tracked
-        shape = np.shape(time)
-        joints, arms = np.empty((len(times), len(JOINTS))), np.empty((len(times), 3, 2, 3))
-        if not _correct_all(self._body, bool(self.limits), times, frames, measured, joints, arms):
+        given = targets if isinstance(targets, Targets) else None
+        times, frames, many = as_frames(time, targets.frame if isinstance(targets, Targets) else targets)
+        measured, joints, arms = _room(len(times))
+        measured[:] = given.tracked if given else False if tracked is None else tracked
+        if not self._correct(self._body, bool(self.limits), times, frames, measured, joints, arms):
             raise AvatarError("The IK correction needs targets for the head, the chest and both hands")
-        if not isinstance(targets, Targets):
-            frame = frames if shape else frames[0]
-            targets = Targets(frame, np.isfinite(frame[..., 0]), np.full((*shape, 2, 3, 3), np.nan))
-        return (
-            Poses(times, joints, arms, targets) if shape else Poses(times.item(), joints[0], arms[0], targets)
-        )
+        if many:
+            return Poses(times, joints, arms, given or _plain_targets(frames))
+        return Poses(times.item(), joints[0], arms[0], given or _plain_targets(frames[0]))
+
+
+def _room(count: int) -> tuple[NDArray[np.bool_], Array, Array]:
+    return np.empty((count, len(ROLES)), bool), np.empty((count, len(JOINTS))), np.empty((count, 3, 2, 3))
+
+
+def _plain_targets(frame: Array) -> Targets:
+    return Targets(frame, np.isfinite(frame[..., 0]), np.full((*frame.shape[:-2], 2, 3, 3), np.nan))
 
 
 @kernel

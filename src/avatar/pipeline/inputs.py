@@ -17,6 +17,7 @@ from avatar.jit import kernel
 UserLike = User | str | PathLike[str] | None
 FrameLike = ArrayLike | Mapping[str, ArrayLike]
 
+_FRAME = (len(ROLES), 7)
 _SHORTEST_STEP = 1e-4
 
 
@@ -27,19 +28,19 @@ def as_user(user: UserLike) -> User:
     return user if isinstance(user, User) else read_user(user)
 
 
-def as_frames(time: ArrayLike, frames: FrameLike) -> tuple[Array, Array]:
-    """Times `(N,)` and frames `(N, 8, 7)`, from one time or many and an array or a mapping by role."""
+def as_frames(time: ArrayLike, frames: FrameLike) -> tuple[Array, Array, bool]:
+    """Times `(N,)`, frames `(N, 8, 7)`, and whether there were many; from an array or a mapping by role."""
     times = np.asarray(time, dtype=float)
-    if isinstance(frames, Mapping):
+    if not isinstance(frames, np.ndarray) and isinstance(frames, Mapping):
         frames = _by_role(frames, times.shape)
-    frames = np.ascontiguousarray(frames, dtype=float)
-    if times.ndim > 1 or frames.shape != (*times.shape, len(ROLES), 7):
+    frames, many = np.ascontiguousarray(frames, dtype=float), times.ndim > 0
+    if times.ndim > 1 or frames.shape != times.shape + _FRAME:
         raise AvatarError(
             f"Expected a frame of shape (8, 7) for each of {times.size} times, not {frames.shape}"
         )
-    if not (math.isfinite(times) if times.ndim == 0 else np.isfinite(times).all()):
+    if not (np.isfinite(times).all() if many else math.isfinite(times)):
         raise AvatarError("Every time must be a finite number of seconds")
-    return np.ascontiguousarray(times), frames.reshape(-1, len(ROLES), 7)
+    return times.ravel(), frames if many else frames[None], many
 
 
 def _by_role(poses: Mapping[str, ArrayLike], shape: tuple[int, ...]) -> Array:

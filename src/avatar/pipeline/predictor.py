@@ -16,11 +16,11 @@ from avatar.elbow.gaps import Gaps, fill_gaps, new_gaps
 from avatar.elbow.model import Model, load_model
 from avatar.elbow.rules import fixed_rule
 from avatar.errors import AvatarError
-from avatar.formats.recording import CHEST, ELBOW, HAND, SHOULDER
+from avatar.formats.recording import CHEST, ELBOW, HAND, ROLES, SHOULDER, empty_frames
 from avatar.geometry import Array, Vec
 from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
-from avatar.jit import kernel
+from avatar.jit import compiled_for, kernel
 from avatar.pipeline.inputs import FrameLike, UserLike, as_frames, as_user, time_step
 from avatar.pipeline.results import Targets
 from avatar.trackers.guard import guard_frame, new_guard
@@ -61,6 +61,9 @@ class Predictor:
             np.zeros(2, features.MEMORY),
             np.zeros(2, elbow_filter.BELIEF),
         )
+        self._predict = compiled_for(
+            _predict_all, self._arms, self._gaps, 0, np.empty(0), empty_frames(0), *_room(0)
+        )
 
     @property
     def method(self) -> Method:
@@ -75,13 +78,16 @@ class Predictor:
 
     def step(self, time: ArrayLike, trackers: FrameLike) -> Targets:
         """The targets for one frame, or for each of many times. Measured elbows and shoulders are used."""
-        times, raw = as_frames(time, trackers)
-        frames, tracked = np.empty_like(raw), np.empty(raw.shape[:2], dtype=bool)
-        covariance = np.empty((len(raw), 2, 3, 3))
-        _predict_all(self._arms, self._gaps, self._method, times, raw, frames, tracked, covariance)
-        if np.ndim(time):
+        times, raw, many = as_frames(time, trackers)
+        frames, tracked, covariance = _room(len(raw))
+        self._predict(self._arms, self._gaps, self._method, times, raw, frames, tracked, covariance)
+        if many:
             return Targets(frames, tracked, covariance)
         return Targets(frames[0], tracked[0], covariance[0])
+
+
+def _room(count: int) -> tuple[Array, NDArray[np.bool_], Array]:
+    return np.empty((count, len(ROLES), 7)), np.empty((count, len(ROLES)), bool), np.empty((count, 2, 3, 3))
 
 
 @kernel
