@@ -37,7 +37,7 @@ RATE = 30.0
 """Frames a second beyond which neighbours teach nothing new."""
 
 _STIFF = math.radians(1.0)
-_RIGID = 0.002
+_RIGID, _WILDEST = 0.002, 0.3  # a shoulder's shift, in arm lengths
 
 
 def completed(recording: Recording, user: UserLike = None) -> Recording:
@@ -79,6 +79,9 @@ def _one_recording(recording: Recording) -> np.ndarray:
     motion["dt"] = np.concatenate([np.diff(take.time, prepend=-np.inf) for take in recording.takes()])
     motion["dt"] = np.maximum(motion["dt"], 1e-4)
     motion["weight"] = 1.0 / math.sqrt(1.0 + len(motion) / (120.0 * RATE))  # so that nobody dominates
+    glitch = np.linalg.norm(motion["shift"], axis=-1) > _WILDEST
+    motion["shift"][glitch] = np.median(motion["shift"], axis=0)[np.nonzero(glitch)[1]]
+    motion["measured"][glitch] = 0.0
     motion["shift"] *= np.ptp(motion["shift"], axis=0).max() > 5.0 * _RIGID  # a constant shift is only build
     for side in range(2):
         # Captures without wrists keep the hand in line with the forearm, which would give the elbow away.

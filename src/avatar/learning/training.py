@@ -79,7 +79,7 @@ class Trainer:
         if self.plan.torso:
             start = fresh_layers([torso.INPUTS, *_TORSO, torso.OUTPUTS], rng)
             draw, checks = partial(lessons.torso, count), held.torso(count // 2, rng)
-            estimator, _ = self._descend(Course("torso", start, torso_loss, draw, checks, epochs))
+            estimator, _ = self._descend(Course("torso", start, torso_loss, draw, checks, epochs, decay=0.5))
 
         start = fresh_layers([features.INPUTS, *self.plan.hidden, features.OUTPUTS], rng)
         start[0][0][:, features.SIDE] = 0.0

@@ -98,7 +98,7 @@ def _imagine(count: int, rng: np.random.Generator) -> tuple[np.ndarray, Array]:
     people["bones"] = shares[:, None, 1:] * (1.0 + errors(0.024, 2, 2))
     people["shoulder"] = errors(0.014, 2, 3) - width[:, None, None] * vec.Y
     people["grip"] = errors((32 * _DEGREE, 5 * _DEGREE, 5 * _DEGREE), 2, 3)
-    people["chest_turn"], people["head_turn"] = errors(3 * _DEGREE, 3), errors(4 * _DEGREE, 3)
+    people["chest_turn"], people["head_turn"] = errors(3 * _DEGREE, 3), errors(8 * _DEGREE, 3)
     people["eyes"] = rng.normal(size=(count, 3)) * 0.03 * (1.0, 0.3, 1.0)
     people["eyes"][:, 2] += 0.12 * (rng.random(count) < 0.15)  # captures' necks are short
     people["chest_turn"][:, 1] += rng.normal(-0.03, 0.07, count)  # what counts as upright varies
@@ -106,9 +106,9 @@ def _imagine(count: int, rng: np.random.Generator) -> tuple[np.ndarray, Array]:
     people["borrows"] = rng.random(count) < 0.2
     people["swivel"] = np.abs(rng.normal(0.0, 8 * _DEGREE, count))
     people["habit"], people["posture"] = errors(12 * _DEGREE, 2), errors(9 * _DEGREE, 2, 3)
-    people["look"] = np.abs(rng.normal(0.0, 35 * _DEGREE, count)) * (rng.random(count) < 0.4)
+    people["look"] = np.abs(rng.normal(0.0, 35 * _DEGREE, count)) * (rng.random(count) < 0.7)
     people["fidget"] = np.abs(rng.normal(0.0, 0.006, count))
-    people["shrug"] = rng.uniform(0.0, 1.0, count)
+    people["shrug"] = rng.uniform(0.0, 0.8, count)
     people["noise"] = rng.uniform(0.0, 0.002, count)
     return people, shares * people["length"][:, None]
 
