@@ -32,6 +32,7 @@ ModelLike = Model | str | PathLike[str] | None
 _NETWORK, _RULE, _CORRECTION = range(3)
 _RULE_SPREAD = 0.05  # metres: roughly how far off, on each axis, an elbow is without the network
 _LOST_SPREAD = 0.12  # metres: the same for one whose hand has been lost for a while
+_BONE_SPREAD = 0.01  # metres: how far a real forearm's length is from the user file's
 
 
 class _Arms(NamedTuple):
@@ -139,12 +140,20 @@ def _place_arm(
     shoulder, elbow = _predict_arm(arms, method, outputs, frame, side, covariance)
     wrist = vec.load(frame[HAND + side])
     elbow = elbow_filter.update(belief, elbow, covariance, vec.load(target), wrist, method == _NETWORK, dt)
-    for i in range(3):
-        covariance[i, i] += (_LOST_SPREAD * math.tanh(4.0 * lost)) ** 2 * (1.0 - belief.known)
+    unknown = math.sqrt(1.0 - belief.known)
+    _widen(covariance, vec.scale(vec.unit(vec.sub(elbow, wrist)), _BONE_SPREAD * unknown))
+    for axis in (vec.X, vec.Y, vec.Z):
+        _widen(covariance, vec.scale(axis, _LOST_SPREAD * math.tanh(4.0 * lost) * unknown))
     if method != _CORRECTION:
         _set_point(target, elbow)
         if math.isnan(frame[SHOULDER + side, 0]):
             _set_point(frame[SHOULDER + side], shoulder)
+
+
+@kernel
+def _widen(covariance: Array, deviation: Vec) -> None:
+    for i in range(3):
+        vec.store(covariance[i], vec.along(vec.load(covariance[i]), deviation, deviation[i]))
 
 
 @kernel
@@ -190,7 +199,5 @@ def _predict_arm(
 
     covariance.fill(0.0)
     for part in spread:
-        axis = quat.rotate(quat.load(chest), vec.mirror(part, handedness(side)))
-        for i in range(3):
-            vec.store(covariance[i], vec.along(vec.load(covariance[i]), axis, axis[i]))
+        _widen(covariance, quat.rotate(quat.load(chest), vec.mirror(part, handedness(side))))
     return point_to_world(chest, side, shoulder), point_to_world(chest, side, elbow)
