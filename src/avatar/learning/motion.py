@@ -65,7 +65,7 @@ def add_shrugs(motion: np.ndarray) -> None:
     # All three terms vanish for a hanging arm, whose shoulder is relaxed by definition.
     terms = np.concatenate([direction[..., :2], (direction[..., 2:] + 1.0)], axis=-1)
     moves = (np.linalg.norm(motion["shift"], axis=-1) > _RIGID).any(axis=1)
-    if moves.sum() > 10.0 * RATE:
+    if moves.sum() > 5.0 * RATE:
         fit = np.linalg.lstsq(terms[moves].reshape(-1, 3), motion["shift"][moves].reshape(-1, 3), rcond=None)[
             0
         ]
