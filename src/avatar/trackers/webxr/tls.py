@@ -18,6 +18,7 @@ def tls_context(certificate: str) -> ssl.SSLContext:
     """A server's context from a PEM file. With none, from our own, which is kept so it is accepted once."""
     path = Path(certificate).expanduser() if certificate else _own_certificate()
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.num_tickets = 0  # TLS 1.3's tickets can hang a client that reads and writes on two threads
     try:
         context.load_cert_chain(path)
     except OSError as error:
