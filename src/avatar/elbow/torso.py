@@ -27,7 +27,7 @@ INPUTS = 27 + 12 * len(SPANS)
 OUTPUTS = 9
 """Corrections to the chest's position (in arm lengths), its y axis and its z axis."""
 
-_NECK: Vec = (-0.16, 0.0, -0.11)  # from the eyes, in arm lengths
+NECK: Vec = (-0.16, 0.0, -0.11)  # from the eyes, in arm lengths
 _DROP: Vec = (0.0, 0.0, -0.26)  # from there to the chest
 
 
@@ -39,7 +39,7 @@ def heading_of(head: Array) -> Quat:
 
 @kernel
 def _neck(head: Array, length: float) -> Vec:
-    return vec.along(vec.load(head), quat.rotate(quat.load(head), _NECK), length)
+    return vec.along(vec.load(head), quat.rotate(quat.load(head), NECK), length)
 
 
 @kernel

@@ -12,21 +12,18 @@ from avatar.formats.recording import CHEST, ELBOW, HAND, HEAD, SHOULDER, Recordi
 from avatar.geometry import Array
 from avatar.geometry import vector as vec
 from avatar.jit import kernel
+from avatar.learning.motion import time_steps
 
 FOREARM, SHIFT, LENGTH = slice(0, 3), slice(3, 6), slice(6, 7)
 """An arm's targets: elbow from wrist (m), the shoulder's shift (NaN if unknown), forearm length (m)."""
 
 
 class Performance(NamedTuple):
-    """Calibrated frames `(N, 8, 7)` with true elbows, the user file's size `(N, 3)`, and time steps `(N,)`.
-
-    `rows` says where in its source each frame came from.
-    """
+    """Calibrated frames `(N, 8, 7)` with true elbows, the stated size `(N, 3)`, and time steps `(N,)`."""
 
     frames: Array
     sizes: Array
     dt: Array
-    rows: np.ndarray
 
 
 class Examples(NamedTuple):
@@ -56,9 +53,8 @@ def join(*parts: Examples) -> Examples:
 def as_recorded(people: list[Recording]) -> Performance:
     """Calibrated recordings with users, unchanged."""
     sizes = [np.tile(person.user.size, (len(person), 1)) for person in people if person.user]
-    dt = np.concatenate([np.diff(take.time, prepend=-np.inf) for person in people for take in person.takes()])
     frames = np.concatenate([person.frames for person in people])
-    return Performance(frames, np.concatenate(sizes), np.maximum(dt, 1e-4), np.arange(len(dt)))
+    return Performance(frames, np.concatenate(sizes), np.concatenate([time_steps(p) for p in people]))
 
 
 def torso_examples(performance: Performance) -> Examples:

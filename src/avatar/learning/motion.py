@@ -54,6 +54,12 @@ def completed(recording: Recording, user: UserLike = None) -> Recording:
     return replace(recording, frames=frames)
 
 
+def time_steps(recording: Recording) -> Array:
+    """Seconds since the frame before: never zero, and infinite where a take starts."""
+    steps = np.concatenate([np.diff(take.time, prepend=-np.inf) for take in recording.takes()])
+    return np.maximum(steps, 1e-4)
+
+
 def to_motion(people: Sequence[Recording]) -> np.ndarray:
     """The frames of recordings that have been `completed`."""
     return np.concatenate([np.zeros(0, MOTION), *map(_one_recording, people)])
@@ -76,8 +82,7 @@ def _one_recording(recording: Recording) -> np.ndarray:
     assert recording.user is not None
     motion = np.zeros(len(recording), MOTION)
     _describe_all(np.ascontiguousarray(recording.frames), recording.user.size, motion)
-    motion["dt"] = np.concatenate([np.diff(take.time, prepend=-np.inf) for take in recording.takes()])
-    motion["dt"] = np.maximum(motion["dt"], 1e-4)
+    motion["dt"] = time_steps(recording)
     motion["weight"] = 1.0 / math.sqrt(1.0 + len(motion) / (120.0 * RATE))  # so that nobody dominates
     glitch = np.linalg.norm(motion["shift"], axis=-1) > _WILDEST
     motion["shift"][glitch] = np.median(motion["shift"], axis=0)[np.nonzero(glitch)[1]]

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from avatar.body.arm_space import handedness, point_to_world
+from avatar.elbow.torso import NECK
 from avatar.formats.recording import CHEST, ELBOW, HAND, HEAD, SHOULDER
 from avatar.geometry import Array, Quat, Vec
 from avatar.geometry import quaternion as quat
@@ -34,7 +35,6 @@ _PERSON = np.dtype(
         ("noise", float),  # metres
     ]
 )
-_NECK: Vec = (-0.16, 0.0, -0.11)
 _DEGREE = math.pi / 180.0
 _LONGEST = 400  # frames that one person performs
 _WANDERS = 10  # slow random signals: two for the head, and four for each arm
@@ -62,7 +62,7 @@ class Troupe:
         _perform_all(self._motion, rows, people, who, offsets, self._wander, self._bends, out)
         noise = rng.standard_normal((len(rows), ELBOW, 3), np.float32)
         out[:, :ELBOW, :3] += noise * people["noise"][who, None, None]
-        return Performance(out, sizes[who], dt, rows)
+        return Performance(out, sizes[who], dt)
 
     def _choose(self, chances: Array, frames: int, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
         """Stretches within takes, some of them backwards, and each at a pace of its own."""
@@ -152,9 +152,9 @@ def _perform_head(recorded: State, person: State, wander: Array, frame: Array) -
     before = quat.load(recorded.head)
     after = quat.multiply(quat.about(vec.Z, person.look * wander[0]), before)
     after = quat.multiply(after, quat.about(vec.Y, 0.4 * person.look * wander[1]))
-    neck = vec.add(vec.add(vec.load(recorded.head), vec.load(person.eyes)), quat.rotate(before, _NECK))
+    neck = vec.add(vec.add(vec.load(recorded.head), vec.load(person.eyes)), quat.rotate(before, NECK))
     askew = quat.multiply(after, quat.exp(vec.load(person.head_turn)))
-    _place(frame, HEAD, 1, vec.sub(neck, quat.rotate(after, _NECK)), askew, person.length)
+    _place(frame, HEAD, 1, vec.sub(neck, quat.rotate(after, NECK)), askew, person.length)
 
 
 @kernel

@@ -4,19 +4,18 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
-import yaml
 from numpy.typing import ArrayLike
 
 from avatar.body.calibration.arms import Joints, fit_arms
 from avatar.body.calibration.pivots import Rows, Turn, Windows, thinned
 from avatar.body.calibration.stance import find_stance, mean_pose, trunk_poses
+from avatar.body.joints import neck_shape
 from avatar.errors import AvatarError
 from avatar.formats.recording import CHEST, HAND, HEAD, ROLES, SIDES, Recording
 from avatar.formats.user import User
 from avatar.geometry import Array
 from avatar.geometry import vector as vec
 from avatar.geometry.poses import IDENTITY, compose, invert, pose, transform
-from avatar.resources import resource
 
 _NO_NOD = "The head was not both nodded and shaken, so its offset is unchanged."
 _EYE_HEIGHT = 0.935
@@ -101,8 +100,7 @@ def _nod(head: Windows) -> Turn | None:
 
 def _eyes(user: User) -> Array:
     """From the top of the neck."""
-    body = yaml.safe_load(resource("config/body.yaml").read_text())
-    return np.array(body["eyes"]) * (user.upper_arm + user.forearm) / body["arm"]
+    return neck_shape(user.size)[3:6]
 
 
 def _joints(windows: Windows, side: str) -> Joints:
