@@ -6,11 +6,11 @@ PYTEST := -m pytest --quiet --numprocesses 2 --dist loadfile
 
 .PHONY: demo test check model benchmarks
 
-demo: .venv/installed .venv/kernels
+demo: .venv/installed
 	$(BIN)/avatar demo
 
 # The ROS tests need x86-64 Linux and a C++ compiler. Without those they skip, saying so.
-test: .venv/tools .venv/kernels tests/trackers/node_modules
+test: .venv/tools tests/trackers/node_modules
 	$(BIN)/python $(PYTEST)
 	if [ "$$(uname -sm)" = "Linux x86_64" ] && command -v c++ > /dev/null; then \
 	    tests/ros/setup .venv .venv-ros && .venv-ros/bin/python $(PYTEST) tests/ros; fi
@@ -21,7 +21,7 @@ check: .venv/tools
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-benchmarks: .venv/tools .venv/kernels
+benchmarks: .venv/tools
 	$(PIP) --requirement benchmarks/requirements-step.txt
 	$(BIN)/python -m benchmarks.step
 	tests/ros/setup .venv .venv-ros
@@ -36,11 +36,6 @@ benchmarks: .venv/tools .venv/kernels
 	$(PIP) --requirement requirements-dev.txt
 	touch $@
 
-# Numba's cache misses a change to a kernel that is called from another file.
-.venv/kernels: $(shell grep -rlE '^@(simd_|lean_)?kernel' src --include='*.py') | .venv/installed
-	find src -name '*.nb[ic]' -delete
-	touch $@
-
 # The headset emulator for the WebXR tests, which skip without it.
 tests/trackers/node_modules: tests/trackers/package-lock.json
 	if command -v npm > /dev/null; then npm ci --silent --prefix tests/trackers; fi
@@ -49,7 +44,7 @@ tests/trackers/node_modules: tests/trackers/package-lock.json
 DATA ?= ../shared/data
 BAGS := build/bags
 WEIGHTS := src/avatar/elbow/weights
-model: .venv/tools .venv/kernels $(BAGS)
+model: .venv/tools $(BAGS)
 	$(BIN)/avatar train $(BAGS) --split datasets/split.yaml --scratch --torso -o build/default.safetensors
 	cp build/default.safetensors $(WEIGHTS)
 	$(BIN)/avatar train $(BAGS)/cmu-amc --split datasets/split.yaml --preset 2002 --epochs 60 -o build/2002.safetensors

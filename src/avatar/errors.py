@@ -1,5 +1,6 @@
 """The errors that a user can cause, and so can fix."""
 
+import sys
 from importlib.util import find_spec
 from os import PathLike
 
@@ -19,4 +20,5 @@ class FileError(AvatarError):
 def require(module: str, purpose: str) -> None:
     """Raise with the install command unless the optional dependency `module` is present."""
     if find_spec(module) is None:
-        raise AvatarError(f"{purpose} needs {module}. Install it with: pip install {module}")
+        command = f"{sys.executable} -m pip install {module}"
+        raise AvatarError(f"{purpose} needs {module}. Install it with: {command}")

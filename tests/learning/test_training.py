@@ -44,7 +44,8 @@ def test_the_kernel_computes_what_torch_does(sigmoid):
     packed, inputs = network.pack(layers, sigmoid), rng.normal(0, 3, (2, 7)).astype("f")
     packed.values[0, :, :7] = inputs
     expected = as_module(layers, sigmoid)(torch.tensor(inputs)).detach()
-    np.testing.assert_allclose(network.run(packed)[:, :5], expected, atol=1e-5)
+    network.run(packed)
+    np.testing.assert_allclose(packed.values[-1, :, :5], expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("absent", [[], [CHEST]])

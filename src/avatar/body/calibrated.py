@@ -9,10 +9,8 @@ from avatar.formats.recording import ELBOW, ROLES, Recording
 from avatar.formats.user import User
 from avatar.geometry import Array
 from avatar.geometry import quaternion as quat
-from avatar.geometry.poses import IDENTITY, compose_into
+from avatar.geometry.poses import IDENTITY, compose_into, has_orientation, has_position
 from avatar.jit import kernel
-
-_FARTHEST = 1e7  # metres: room for map coordinates, but not for a value that would overflow a sum
 
 
 def mounting(user: User) -> Array:
@@ -36,10 +34,9 @@ def calibrate(mounts: Array, raw: Array, frame: Array) -> None:
         part = frame[role]
         for i in range(3):
             part[i] = raw[role, i]
-        orientation = quat.load(raw[role])
-        oriented = 0.25 < quat.dot(orientation, orientation) < 4.0
-        quat.store(part, quat.normalise(orientation) if oriented else quat.IDENTITY)
-        if (oriented or role >= ELBOW) and abs(part[0]) + abs(part[1]) + abs(part[2]) < _FARTHEST:
+        oriented = has_orientation(raw[role])
+        quat.store(part, quat.normalise(quat.load(raw[role])) if oriented else quat.IDENTITY)
+        if (oriented or role >= ELBOW) and has_position(part):
             compose_into(part, mounts[role], part)
             compose_into(mounts[-1], part, part)
         else:

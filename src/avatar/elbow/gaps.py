@@ -75,7 +75,8 @@ def _fill_chest(gaps: Gaps, frame: Array, size: Size, dt: float, head_tracked: b
     if steady and not math.isnan(frame[CHEST, 0]):
         return True
     if steady or head_tracked:  # a carried head follows the chest, and would lead it round in circles
-        outputs = network.run(gaps.network)
+        network.run(gaps.network)
+        outputs = gaps.network.values[-1]
         torso.estimate_chest(memory, frame, outputs, size, math.inf if steady else dt, gaps.guess)
     if steady and not math.isinf(dt):  # just lost: go on from where it was
         position, orientation = pose_to_arm(gaps.guess, 1, gaps.last[CHEST])

@@ -14,13 +14,14 @@ Layer = tuple[Floats, Floats]
 """Weights `(outputs, inputs)` and biases `(outputs,)`."""
 
 _LINE = 16  # numbers in a cache line
+_BLOCK = 8  # inputs taken at once
 
 
 class Network(NamedTuple):
     """Layers packed for `run`.
 
     Attributes:
-        parameters: Each layer's weights, then its biases.
+        parameters: Each layer's weights `(inputs, outputs)`, then its biases.
         widths: Of the input and of each layer.
         sigmoid: Whether hidden units are sigmoids, as in 2002, rather than hard-swish.
         values: Room for `run` to work in, `(layers + 1, 2, widest)`. The caller fills `values[0]`.
@@ -37,7 +38,7 @@ def pack(layers: Sequence[Layer], sigmoid: bool = False) -> Network:
     parts = [np.pad(part, [(0, -size % _LINE) for size in part.shape]) for layer in layers for part in layer]
     widths = np.array([parts[0].shape[1], *map(len, parts[1::2])], dtype=np.int64)
     parameters = _aligned(sum(part.size for part in parts))
-    np.concatenate([part.ravel() for part in parts], out=parameters)
+    np.concatenate([part.T.ravel() for part in parts], out=parameters)
     return Network(parameters, widths, sigmoid, _aligned(len(widths), 2, int(widths.max())))
 
 
@@ -47,27 +48,40 @@ def _aligned(*shape: int) -> Floats:
 
 
 @simd_kernel
-def run(network: Network) -> Floats:
-    """The two rows of outputs for the two rows of inputs in `network.values[0]`."""
+def run(network: Network) -> None:
+    """From the two rows of inputs in `network.values[0]` to those of outputs in `network.values[-1]`."""
     parameters, widths, sigmoid, values = network
     start = 0
     for layer in range(1, len(widths)):
         inputs, outputs = widths[layer - 1], widths[layer]
-        x, y, out = values[layer - 1, 0], values[layer - 1, 1], values[layer]
         end = start + inputs * outputs
-        weights, biases = parameters[start:end].reshape(outputs, inputs), parameters[end : end + outputs]
-        for j in range(0, outputs, 2):  # two units at a time, so that each input is read half as often
-            x0 = y0 = biases[j]
-            x1 = y1 = biases[j + 1]
-            for i in range(inputs):
-                x0, y0 = x0 + weights[j, i] * x[i], y0 + weights[j, i] * y[i]
-                x1, y1 = x1 + weights[j + 1, i] * x[i], y1 + weights[j + 1, i] * y[i]
-            out[0, j], out[1, j], out[0, j + 1], out[1, j + 1] = x0, y0, x1, y1
+        x, y, u, v = values[layer - 1, 0], values[layer - 1, 1], values[layer, 0], values[layer, 1]
+        for j in range(outputs):
+            u[j] = v[j] = parameters[end + j]
+        weights = parameters[start:end].reshape(inputs, outputs)
+        for i in range(0, inputs, _BLOCK):
+            _accumulate(weights[i:], _block(x, i), _block(y, i), u, v)
         if layer < len(widths) - 1:
-            _activate(out[0], outputs, sigmoid)
-            _activate(out[1], outputs, sigmoid)
+            _activate(u, outputs, sigmoid)
+            _activate(v, outputs, sigmoid)
         start = end + outputs
-    return values[len(widths) - 1]
+
+
+@simd_kernel
+def _block(row: Floats, i: int) -> tuple[np.float32, ...]:
+    return (row[i], row[i + 1], row[i + 2], row[i + 3], row[i + 4], row[i + 5], row[i + 6], row[i + 7])
+
+
+@simd_kernel
+def _accumulate(
+    weights: Floats, x: tuple[np.float32, ...], y: tuple[np.float32, ...], u: Floats, v: Floats
+) -> None:
+    """Add what a block of inputs gives each unit. The block stays in registers, and the units vectorise."""
+    for j in range(weights.shape[1]):
+        p, q = u[j], v[j]
+        for k in range(_BLOCK):
+            p, q = p + weights[k, j] * x[k], q + weights[k, j] * y[k]
+        u[j], v[j] = p, q
 
 
 @simd_kernel

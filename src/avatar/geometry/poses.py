@@ -10,6 +10,8 @@ from avatar.jit import kernel
 
 IDENTITY = (*vec.ZERO, *quat.IDENTITY)
 
+_FARTHEST = 1e7  # metres: room for map coordinates, but not for a value that would overflow a sum
+
 
 def pose(position: ArrayLike = vec.ZERO, orientation: ArrayLike = quat.IDENTITY) -> Array:
     """Join positions `(..., 3)` and quaternions `(..., 4)`."""
@@ -34,6 +36,18 @@ def invert(T_a_b: ArrayLike) -> Array:
 def transform(T_a_b: ArrayLike, points_b: ArrayLike) -> Array:
     """Points `(..., 3)` of frame b, in frame a."""
     return compose(T_a_b, pose(points_b))[..., :3]
+
+
+@kernel
+def has_position(pose: Array) -> bool:
+    """Whether a tracker could have measured this pose's position."""
+    return vec.norm(vec.load(pose)) < _FARTHEST
+
+
+@kernel
+def has_orientation(pose: Array) -> bool:
+    """Whether this pose's quaternion is near enough to unit length to mean a rotation."""
+    return 0.25 < quat.dot(quat.load(pose), quat.load(pose)) < 4.0
 
 
 @kernel

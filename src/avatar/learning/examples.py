@@ -100,7 +100,8 @@ def _estimate_chests(
         if chosen[row]:
             frame, size = frames[row], vec.load(sizes[row])
             torso.torso_inputs(memory[0], frame, size, dt[row], net.values[0])
-            torso.estimate_chest(memory[0], frame, network.run(net), size, dt[row], frame[CHEST])
+            network.run(net)
+            torso.estimate_chest(memory[0], frame, net.values[-1], size, dt[row], frame[CHEST])
 
 
 @kernel

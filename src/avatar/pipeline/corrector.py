@@ -23,7 +23,7 @@ from avatar.errors import AvatarError
 from avatar.formats.recording import CHEST, ELBOW, HAND, HEAD, ROLES, SHOULDER, SIDES, empty_frames
 from avatar.geometry import Array
 from avatar.geometry import vector as vec
-from avatar.jit import compiled_for, kernel
+from avatar.jit import compiled_for, kernel, lean_kernel
 from avatar.limits.joints import limits_for
 from avatar.pipeline.inputs import FrameLike, UserLike, as_frames, as_user, time_step
 from avatar.pipeline.results import Poses, Targets
@@ -83,7 +83,7 @@ def _plain_targets(frame: Array) -> Targets:
     return Targets(frame, np.isfinite(frame[..., 0]), np.full((*frame.shape[:-2], 2, 3, 3), np.nan))
 
 
-@kernel
+@lean_kernel
 def _correct_all(
     body: _Body,
     limits: bool,

@@ -49,12 +49,12 @@ def _by_role(poses: Mapping[str, ArrayLike], shape: tuple[int, ...]) -> Array:
         if role not in ROLES:
             raise AvatarError(f"There is no role {role!r}. The roles are {', '.join(ROLES)}")
         pose, row = np.asarray(given, dtype=float), ROLES.index(role)
-        if pose.shape[:-1] not in ((), shape) or pose.shape[-1:] not in (
-            (7,),
-            (3,) if row >= ELBOW else (7,),
-        ):
+        if pose.shape in ((7,), (*shape, 7)):
+            frames[..., row, :] = pose
+        elif pose.shape in ((3,), (*shape, 3)) and row >= ELBOW:
+            frames[..., row, :3] = pose
+        else:
             raise AvatarError(f"{role} has shape {pose.shape}, but needs {(*shape, 7)}: x y z qx qy qz qw")
-        frames[..., row, : pose.shape[-1]] = pose
     return frames
 
 

@@ -20,7 +20,7 @@ from avatar.formats.recording import CHEST, ELBOW, HAND, ROLES, SHOULDER, empty_
 from avatar.geometry import Array, Vec
 from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
-from avatar.jit import compiled_for, kernel
+from avatar.jit import compiled_for, kernel, lean_kernel
 from avatar.pipeline.inputs import FrameLike, UserLike, as_frames, as_user, time_step
 from avatar.pipeline.results import Targets
 from avatar.trackers.guard import guard_frame, new_guard
@@ -91,7 +91,7 @@ def _room(count: int) -> tuple[Array, NDArray[np.bool_], Array]:
     return np.empty((count, len(ROLES), 7)), np.empty((count, len(ROLES)), bool), np.empty((count, 2, 3, 3))
 
 
-@kernel
+@lean_kernel
 def _predict_all(
     arms: _Arms,
     gaps: Gaps,
@@ -109,12 +109,12 @@ def _predict_all(
         for side in range(2):
             jitter.calm(arms.tracks[side], frame[HAND + side], dt)
         fill_gaps(gaps, frame, arms.size, dt, tracked[row])
-        outputs = _run_network(arms, frame, not tracked[row, CHEST], dt)
+        _run_network(arms, frame, not tracked[row, CHEST], dt)
         for side in range(2):
             if method == _CORRECTION:
                 _leave_arm(frame, tracked[row], side)
             lost = gaps.carried[HAND + side].lost
-            _place_arm(arms, method, outputs[side], frame, side, lost, dt, covariance[row, side])
+            _place_arm(arms, method, frame, side, lost, dt, covariance[row, side])
 
 
 @kernel
@@ -128,7 +128,6 @@ def _leave_arm(frame: Array, tracked: NDArray[np.bool_], side: int) -> None:
 def _place_arm(
     arms: _Arms,
     method: int,
-    outputs: network.Floats,
     frame: Array,
     side: int,
     lost: float,
@@ -137,7 +136,7 @@ def _place_arm(
 ) -> None:
     """Predict and filter one arm, whose hand has been `lost` for so many seconds."""
     belief, target = arms.beliefs[side], frame[ELBOW + side]
-    shoulder, elbow = _predict_arm(arms, method, outputs, frame, side, covariance)
+    shoulder, elbow = _predict_arm(arms, method, frame, side, covariance)
     wrist = vec.load(frame[HAND + side])
     elbow = elbow_filter.update(belief, elbow, covariance, vec.load(target), wrist, method == _NETWORK, dt)
     unknown = math.sqrt(1.0 - belief.known)
@@ -163,7 +162,7 @@ def _set_point(pose: Array, point: Vec) -> None:
 
 
 @kernel
-def _run_network(arms: _Arms, frame: Array, guessed_chest: bool, dt: float) -> network.Floats:
+def _run_network(arms: _Arms, frame: Array, guessed_chest: bool, dt: float) -> None:
     """It runs under every method, so that its memory is current when the method changes."""
     inputs, chest = arms.network.values[0], frame[CHEST]
     for side in range(2):
@@ -176,15 +175,13 @@ def _run_network(arms: _Arms, frame: Array, guessed_chest: bool, dt: float) -> n
             features.arm_inputs(
                 arms.memory[side], chest, hand, side, guessed_chest, arms.size, dt, inputs[side]
             )
-    return network.run(arms.network)
+    network.run(arms.network)
 
 
 @kernel
-def _predict_arm(
-    arms: _Arms, method: int, outputs: network.Floats, frame: Array, side: int, covariance: Array
-) -> tuple[Vec, Vec]:
+def _predict_arm(arms: _Arms, method: int, frame: Array, side: int, covariance: Array) -> tuple[Vec, Vec]:
     """The shoulder and elbow in the world, before filtering. Also fills the elbow's `covariance`."""
-    chest, size = frame[CHEST], arms.size
+    chest, size, outputs = frame[CHEST], arms.size, arms.network.values[-1, side]
     wrist, _ = pose_to_arm(chest, side, frame[HAND + side])
     shoulder = relaxed_shoulder(size)
     spread = ((_RULE_SPREAD, 0.0, 0.0), (0.0, _RULE_SPREAD, 0.0), (0.0, 0.0, _RULE_SPREAD))
