@@ -1,5 +1,7 @@
 """Arm space: the chest's frame, mirrored for the left arm, so that every arm is a right arm."""
 
+import math
+
 from avatar.geometry import Array, Quat, Vec
 from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
@@ -7,6 +9,11 @@ from avatar.jit import kernel
 
 Size = tuple[float, float, float]
 """Shoulder, upper arm and forearm, in metres."""
+
+R_CHEST_SIDEWAYS: Quat = (0.0, 0.0, -math.sqrt(0.5), math.sqrt(0.5))
+"""The collar bone and the arm in a T-pose: x runs out along them, and z is up."""
+RELAXED_EYES: Vec = (0.16, 0.0, 0.37)
+"""From the chest, in arm lengths."""
 
 
 @kernel

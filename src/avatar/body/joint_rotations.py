@@ -14,7 +14,7 @@ import math
 import numpy as np
 
 from avatar.body.arm import Arm
-from avatar.body.arm_space import Size, point_to_arm, pose_to_arm, relaxed_shoulder
+from avatar.body.arm_space import R_CHEST_SIDEWAYS, Size, point_to_arm, pose_to_arm, relaxed_shoulder
 from avatar.body.calibrated import calibrated
 from avatar.body.joints import bone_frames
 from avatar.body.size import guess_user
@@ -26,7 +26,6 @@ from avatar.geometry.poses import compose, invert
 from avatar.jit import kernel
 from avatar.limits.joints import kind_of
 
-R_CHEST_SIDEWAYS: Quat = (0.0, 0.0, -math.sqrt(0.5), math.sqrt(0.5))
 CLEAR_BEND = math.radians(12.0)
 """A straighter elbow does not show which way its hinge lies, and so hides both joints' twist."""
 

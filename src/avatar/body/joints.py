@@ -8,7 +8,7 @@ import numpy as np
 import yaml
 
 from avatar.body.arm import Arm, elbow_of, wrist_of
-from avatar.body.arm_space import Size
+from avatar.body.arm_space import R_CHEST_SIDEWAYS, Size
 from avatar.formats.recording import SIDES
 from avatar.geometry import Array, Quat, Vec
 from avatar.geometry import quaternion as quat
@@ -27,7 +27,6 @@ JOINTS = (*_NECK, *(f"{side}_{joint}" for side in SIDES for joint in _ARM))
 """The URDF's moving joints, in the order of every array of angles."""
 
 _TURN = 2.0 * math.pi
-_R_CHEST_COLLAR: Quat = (0.0, 0.0, -math.sqrt(0.5), math.sqrt(0.5))
 
 
 @cache
@@ -75,13 +74,15 @@ def bone_frames(arm: Arm, size: Size) -> tuple[Quat, float]:
 @kernel
 def arm_angles(arm: Arm, R_chest_hand: Quat, size: Size, bounds: Array, angles: Array) -> None:
     """Update one arm's `angles`. Those that can pass half a turn go on from the values they had."""
-    x, y, z = quat.unrotate(_R_CHEST_COLLAR, arm.shoulder)
+    x, y, z = quat.unrotate(R_CHEST_SIDEWAYS, arm.shoulder)
     angles[0], angles[1] = math.atan2(y, x), math.atan2(z, math.hypot(x, y))
     angles[2] = vec.norm(arm.shoulder) - size[0]
     lift = quat.multiply(quat.about(vec.Z, angles[0]), quat.about(vec.Y, -angles[1]))
 
     R_chest_upper, angles[7] = bone_frames(arm, size)
-    swing, twist = quat.swing_twist(quat.relative(quat.multiply(_R_CHEST_COLLAR, lift), R_chest_upper), vec.X)
+    swing, twist = quat.swing_twist(
+        quat.relative(quat.multiply(R_CHEST_SIDEWAYS, lift), R_chest_upper), vec.X
+    )
     sign = math.copysign(1.0, swing[3])
     angles[3] = angles[5] = math.atan2(sign * swing[2], sign * swing[3])
     angles[4] = -2.0 * math.atan2(sign * swing[1], math.hypot(swing[2], swing[3]))

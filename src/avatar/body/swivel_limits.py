@@ -3,8 +3,8 @@
 import math
 
 from avatar.body.arm import Arm
-from avatar.body.arm_space import Size
-from avatar.body.joint_rotations import R_CHEST_SIDEWAYS, arm_rotations
+from avatar.body.arm_space import R_CHEST_SIDEWAYS, Size
+from avatar.body.joint_rotations import arm_rotations
 from avatar.geometry import Array, Quat, Vec
 from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
@@ -30,11 +30,8 @@ def valid_turn(
     """
     at_shoulder, at_wrist, _ = arm_rotations(arm, size, R_chest_hand)
     shoulder = (shoulder_faces, at_shoulder, quat.unrotate(R_CHEST_SIDEWAYS, arm.line))
-    wrist = (
-        wrist_faces,
-        at_wrist,
-        vec.scale(quat.rotate(at_wrist, quat.unrotate(R_chest_hand, arm.line)), -1.0),
-    )
+    line_in_forearm = quat.rotate(at_wrist, quat.unrotate(R_chest_hand, arm.line))
+    wrist = (wrist_faces, at_wrist, vec.scale(line_in_forearm, -1.0))
     for with_wrist, reach in ((True, _FOR_WRIST), (False, math.pi)):
         if _allows(shoulder, wrist, with_wrist, 0.0):
             return 0.0

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from avatar.cli.options import Input, MethodName, ModelFile, Output, UserFile, new_app
+from avatar.cli.progress import working
 from avatar.formats.output import refuse_overwrite
 from avatar.formats.read import read_recording
 from avatar.formats.table import write_table
@@ -25,9 +26,11 @@ def solve(
 ) -> None:
     """Write one row of shoulders, elbows, wrists and joint angles for each frame of INPUT."""
     refuse_overwrite(output, source, user, model)
-    recording = read_recording(source)
-    avatar = Avatar.for_recording(recording, user, model, method, limits)
-    write_table(output, avatar.solve(recording, smooth).columns())
+    with working("Reading"):
+        recording = read_recording(source)
+    with working("Solving"):
+        avatar = Avatar.for_recording(recording, user, model, method, limits)
+        write_table(output, avatar.solve(recording, smooth).columns())
     size = "shoulder {:.3f} m, upper arm {:.3f} m, forearm {:.3f} m".format(*avatar.user.size)
     guessed = "" if user or recording.user else " (estimated; give --user for the real size)"
     typer.echo(f"{len(recording)} frames to {output}, for {size}{guessed}", err=True)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from avatar.body.arm_space import Size, handedness, pose_to_arm
+from avatar.body.arm_space import RELAXED_EYES, Size, handedness, pose_to_arm
 from avatar.elbow import carry, network, torso
 from avatar.elbow.model import Model
 from avatar.formats.recording import CHEST, ELBOW, HAND, HEAD
@@ -18,7 +18,6 @@ from avatar.jit import kernel
 
 # A relaxed stance, in arm lengths.
 _STANDING: Vec = (0.0, 0.0, 2.53)
-_EYES: Vec = (0.16, 0.0, 0.37)
 _HANGING: Vec = (0.14, -0.1, -0.96)
 _PALM_IN: Quat = (0.58, 0.41, -0.41, 0.57)
 
@@ -54,9 +53,8 @@ def fill_gaps(gaps: Gaps, frame: Array, size: Size, dt: float, tracked: NDArray[
     if not math.isnan(frame[CHEST, 0]) and gaps.carried[CHEST].lost + gaps.carried[CHEST].blend == 0.0:
         carrier = frame[CHEST]
     elif not math.isnan(frame[HEAD, 0]) and gaps.carried[HEAD].lost + gaps.carried[HEAD].blend == 0.0:
-        vec.store(
-            carrier, vec.add(vec.load(carrier), vec.sub(vec.load(frame[HEAD]), vec.load(gaps.last[HEAD])))
-        )
+        head_step = vec.sub(vec.load(frame[HEAD]), vec.load(gaps.last[HEAD]))
+        vec.store(carrier, vec.add(vec.load(carrier), head_step))
     for role in (HEAD, HAND, HAND + 1):
         tracked[role] = carry.carry(gaps.carried[role], carrier, frame[role], dt)
 
@@ -92,7 +90,7 @@ def _fill_chest(gaps: Gaps, frame: Array, size: Size, dt: float, head_tracked: b
 def _start(gaps: Gaps, frame: Array, size: Size) -> None:
     """Begin a take in a relaxed stance, under the head if there is one."""
     length, chest = size[1] + size[2], gaps.last[CHEST]
-    eyes = vec.scale(_EYES, length)
+    eyes = vec.scale(RELAXED_EYES, length)
     carry.start(gaps.carried[HEAD], eyes, quat.IDENTITY)
     carry.start(gaps.carried[CHEST], vec.ZERO, quat.IDENTITY)
     for side in range(2):

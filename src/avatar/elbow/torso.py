@@ -142,7 +142,6 @@ def _pull_of_hands(chest: Array, frame: Array, size: Size) -> Vec:
     pull = vec.ZERO
     for side in range(2):
         reach = vec.sub(vec.load(frame[HAND + side]), point_to_world(chest, side, relaxed_shoulder(size)))
-        pull = vec.along(
-            pull, vec.unit(reach), min(max(vec.norm(reach) - size[1] - size[2] - 0.05, 0.0), 0.1)
-        )
+        beyond = vec.norm(reach) - size[1] - size[2] - 0.05
+        pull = vec.along(pull, vec.unit(reach), min(max(beyond, 0.0), 0.1))
     return pull

@@ -72,9 +72,8 @@ def add_shrugs(motion: np.ndarray) -> None:
     terms = np.concatenate([direction[..., :2], (direction[..., 2:] + 1.0)], axis=-1)
     moves = (np.linalg.norm(motion["shift"], axis=-1) > _RIGID).any(axis=1)
     if moves.sum() > 5.0 * RATE:
-        fit = np.linalg.lstsq(terms[moves].reshape(-1, 3), motion["shift"][moves].reshape(-1, 3), rcond=None)[
-            0
-        ]
+        shifts = motion["shift"][moves].reshape(-1, 3)
+        fit, *_ = np.linalg.lstsq(terms[moves].reshape(-1, 3), shifts, rcond=None)
         motion["shrug"][~moves] = terms[~moves] @ fit
 
 
@@ -121,9 +120,8 @@ def _describe_arm(frame: Array, side: int, size: Size, out: State) -> None:
         elbow = fixed_rule(wrist, size)
     if math.isnan(shoulder[0]):
         shoulder = relaxed_shoulder(size)
-    vec.store(
-        out.shift[side], vec.scale(vec.sub(shoulder, relaxed_shoulder(size)), 1.0 / (size[1] + size[2]))
-    )
+    shift = vec.sub(shoulder, relaxed_shoulder(size))
+    vec.store(out.shift[side], vec.scale(shift, 1.0 / (size[1] + size[2])))
     vec.store(out.upper_arm[side], vec.unit(vec.sub(elbow, shoulder)))
     bend = quat.between(quat.unrotate(R_chest_hand, vec.unit(vec.sub(wrist, elbow))), vec.X)
     quat.store(out.forearm[side], quat.multiply(R_chest_hand, quat.inverse(bend)), 0)

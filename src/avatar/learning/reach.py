@@ -3,19 +3,18 @@
 import numpy as np
 from scipy.interpolate import PchipInterpolator
 
-from avatar.geometry import Array, Quat
+from avatar.body.arm_space import R_CHEST_SIDEWAYS, RELAXED_EYES
+from avatar.geometry import Array
 from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
 from avatar.jit import kernel
 from avatar.learning.motion import MOTION, RATE
 
 _TAKE = 240  # frames
-_R_CHEST_ARM: Quat = (0.0, 0.0, -(0.5**0.5), 0.5**0.5)  # the T-pose
 
 # A typical body, in arm lengths. The trunk and the head are upright cylinders: centre, radii, bottom, top.
 _SHOULDER, _UPPER, _FORE = np.array([0.0, -0.34, 0.0]), 0.53, 0.47
 _SOLIDS = (((0.02, 0.0), (0.22, 0.29), -1.2, 0.08), ((0.03, 0.0), (0.18, 0.15), 0.08, 0.55))
-_EYES = (0.16, 0.0, 0.37)
 
 
 def invent_motion(frames: int, rng: np.random.Generator) -> np.ndarray:
@@ -23,7 +22,7 @@ def invent_motion(frames: int, rng: np.random.Generator) -> np.ndarray:
     motion = np.zeros(frames, MOTION)
     motion["dt"] = np.where(np.arange(frames) % _TAKE, 1.0 / RATE, np.inf)
     motion["weight"], motion["bend"] = 1.0, np.nan
-    motion["chest"], motion["head"] = (0, 0, 2.5, *quat.IDENTITY), (*_EYES, *quat.IDENTITY)
+    motion["chest"], motion["head"] = (0, 0, 2.5, *quat.IDENTITY), (*RELAXED_EYES, *quat.IDENTITY)
     for side in range(2):
         knots = np.cumsum(rng.uniform(0.5, 1.8, int(frames / RATE) + 8)) - 2.0
         angles = PchipInterpolator(knots, _possible_poses(len(knots), rng))(np.arange(frames) / RATE)
@@ -41,16 +40,14 @@ def _possible_poses(count: int, rng: np.random.Generator) -> Array:
     swing = np.arccos(-inward) / np.hypot(forward, up)
     # The middle of the twist's range turns outward as the arm goes forward or up.
     middle = np.radians(20.0 + 45.0 * forward + np.where(up < 0.0, 45.0, 85.0) * up)
-    twist = middle + np.radians(92.0 - 25.0 * np.maximum(forward, 0.0)) * (
-        2.0 * rng.beta(1.7, 1.7, len(up)) - 1.0
-    )
+    half_range = np.radians(92.0 - 25.0 * np.maximum(forward, 0.0))
+    twist = middle + half_range * (2.0 * rng.beta(1.7, 1.7, len(up)) - 1.0)
     elbow = np.radians(150.0 * rng.beta(1.3, 1.2, len(up)))
     forearm = np.radians(195.0 * rng.beta(2.2, 2.6, len(up)) - 112.0)
     angles = np.column_stack([-up * swing, forward * swing, twist, elbow, forearm])
 
-    anatomical = (forward > np.where(up < 0.0, -0.45 + 0.5 * up, -0.45 + 0.3 * up)) & (
-        inward < 0.15 + 0.5 * forward
-    )
+    farthest_back = -0.45 + np.where(up < 0.0, 0.5, 0.3) * up
+    anatomical = (forward > farthest_back) & (inward < 0.15 + 0.5 * forward)
     comfortable = rng.random(len(up)) < np.exp(-1.3 * (up + 1.0))  # people keep their elbows low
     return angles[anatomical & comfortable & ~_posed(angles)[2]][:count]
 
@@ -71,13 +68,10 @@ def _posed(angles: Array) -> tuple[Array, Array, np.ndarray]:
 @kernel
 def _pose_all(angles: Array, bones: Array, forearms: Array) -> None:
     for row in range(len(angles)):
-        down, forward, twist = vec.load(angles[row])
-        upper = quat.multiply(
-            quat.multiply(_R_CHEST_ARM, quat.exp((0.0, down, forward))), quat.about(vec.X, twist)
-        )
-        fore = quat.multiply(
-            quat.multiply(upper, quat.about(vec.Z, angles[row, 3])), quat.about(vec.X, angles[row, 4])
-        )
+        down, forward, twist, elbow, forearm_twist = angles[row]
+        swung = quat.multiply(R_CHEST_SIDEWAYS, quat.exp((0.0, down, forward)))
+        upper = quat.multiply(swung, quat.about(vec.X, twist))
+        fore = quat.multiply(quat.multiply(upper, quat.about(vec.Z, elbow)), quat.about(vec.X, forearm_twist))
         vec.store(bones[0, row], quat.rotate(upper, vec.X))
         vec.store(bones[1, row], quat.rotate(fore, vec.X))
         quat.store(forearms[row], fore, 0)

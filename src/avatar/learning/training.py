@@ -16,11 +16,7 @@ from avatar.formats.recording import ELBOW, Recording
 from avatar.learning.adaptation import Adaptation
 from avatar.learning.curriculum import Curriculum
 from avatar.learning.descent import Course, Point, as_module, descend, fresh_layers
-from avatar.learning.examples import (
-    Examples,
-    as_recorded,
-    classic_examples,
-)
+from avatar.learning.examples import Examples, as_recorded, classic_examples
 from avatar.learning.losses import arm_loss, classic_loss, elbow_miss, squared_sigmas, torso_loss
 from avatar.learning.motion import RATE
 from avatar.learning.plan import Plan

@@ -1,6 +1,8 @@
 """Targets that use the future as well as the past: the predictor runs both ways through each take."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -12,38 +14,43 @@ from avatar.geometry import Array
 from avatar.pipeline.predictor import Method, Predictor
 from avatar.pipeline.results import Targets
 
+_BLOCK = 4096  # frames of the backward pass that are held at once
+
 
 def smooth_targets(recording: Recording, user: User, model: Model, method: Method) -> Targets:
     """The targets of every frame. Dropouts are bridged from both ends, and the two passes' lags cancel."""
-    takes = [_smooth_take(take, model, method) for take in calibrated(replace(recording, user=user)).takes()]
-    return Targets(*(np.concatenate([getattr(take, name) for take in takes]) for name in Targets.__slots__))
+    recording = calibrated(replace(recording, user=user))
+    predictor, seen = partial(Predictor, recording.user, model, method), np.isfinite(recording.frames[..., 0])
+    shares = np.concatenate([_way_through_gaps(take) for take in recording.takes()])
+    gaps = ~seen & np.isfinite(shares)
+    if gaps.any():
+        recording.frames[gaps] = _both_ways(recording, predictor, shares).frame[gaps]
+    targets = _both_ways(recording, predictor, np.full_like(shares, 0.5))
+    targets.tracked &= seen
+    return targets
 
 
-def _smooth_take(take: Recording, model: Model, method: Method) -> Targets:
-    seen = np.isfinite(take.frames[..., 0])
-    gapped = [role for role in range(ELBOW) if seen[:, role].any() and not seen[:, role].all()]
-    if gapped:
-        forward, backward = _both_ways(take, model, method)
-        for role in gapped:
-            lost, share = ~seen[:, role], _way_through_gap(take.time, seen[:, role])
-            take.frames[lost, role] = _mix(forward.frame[lost, role], backward.frame[lost, role], share[lost])
-    forward, backward = _both_ways(take, model, method)
-    covariance = 0.5 * (forward.covariance + backward.covariance)
-    return Targets(_mix(forward.frame, backward.frame, np.array(0.5)), forward.tracked & seen, covariance)
+def _both_ways(recording: Recording, predictor: Callable[[], Predictor], shares: Array) -> Targets:
+    """The forward pass, moved `shares` `(N, 8)` of the way to the backward one."""
+    targets, backward = predictor().step(recording.time, recording.frames), predictor()
+    for rows in np.array_split(np.arange(len(recording))[::-1], len(recording) // _BLOCK + 1):
+        later = backward.step(-recording.time[rows], recording.frames[rows])
+        targets.frame[rows] = _mix(targets.frame[rows], later.frame, shares[rows])
+        targets.covariance[rows] = 0.5 * (targets.covariance[rows] + later.covariance)
+    return targets
 
 
-def _both_ways(take: Recording, model: Model, method: Method) -> tuple[Targets, Targets]:
-    forward = Predictor(take.user, model, method).step(take.time, take.frames)
-    back = Predictor(take.user, model, method).step(-take.time[::-1], take.frames[::-1])
-    return forward, Targets(back.frame[::-1], back.tracked[::-1], back.covariance[::-1])
+def _way_through_gaps(take: Recording) -> Array:
+    """`(N, 8)`: from 0 where a tracker's gap starts to 1 where it ends, eased so that the speed carries on.
 
-
-def _way_through_gap(time: Array, seen: np.ndarray) -> Array:
-    """From 0 where a gap starts to 1 where it ends, eased so that the speed carries on at both ends."""
+    It is NaN for elbows and shoulders, and for a tracker that the take never sees.
+    """
+    time, seen = take.time[:, None], np.isfinite(take.frames[..., 0])
     before = np.maximum.accumulate(np.where(seen, time, -np.inf))
     after = np.minimum.accumulate(np.where(seen, time, np.inf)[::-1])[::-1]
     with np.errstate(invalid="ignore"):
         share = np.where(np.isinf(before), 1.0, np.nan_to_num((time - before) / (after - before)))
+    share[:, ELBOW:] = share[:, ~seen.any(axis=0)] = np.nan
     return share * share * (3.0 - 2.0 * share)
 
 
