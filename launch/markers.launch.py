@@ -2,6 +2,7 @@
 
 from launch import Action, LaunchContext, LaunchDescription
 
+from avatar.errors import AvatarError
 from avatar.nodes._launch import (
     argument,
     describe,
@@ -13,25 +14,24 @@ from avatar.nodes._launch import (
     value,
 )
 
-_FOR_TRACKERS = ("tracker", "port", "user", "model", "method", "limits")
-
 
 def generate_launch_description() -> LaunchDescription:
     """See `ros2 launch avatar markers.launch.py --show-args`."""
-    description = describe(
+    return describe(
         _actions,
         argument("file", "", "A C3D, TRC or .cme file to replay. Without one, markers come on `capture`."),
         argument("subject", "", "Whom to fit, if there are several people."),
         argument("calibration", "", "A saved marker calibration. Without one, the first seconds make it."),
         argument("lookahead", "0", "Frames of delay, for better filling of gaps."),
     )
-    return LaunchDescription([e for e in description.entities if getattr(e, "name", "") not in _FOR_TRACKERS])
 
 
 def _actions(context: LaunchContext) -> list[Action]:
     file, subject, calibration, lookahead = (
         value(context, name) for name in ("file", "subject", "calibration", "lookahead")
     )
+    if not lookahead.isdecimal():
+        raise AvatarError(f"lookahead:={lookahead} must be a whole number of frames")
     prefix = frame_prefix(context)
     return [
         *([node(context, "marker_replay", file=file, subject=subject)] if file else []),

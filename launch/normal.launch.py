@@ -2,13 +2,14 @@
 
 from launch import Action, LaunchContext, LaunchDescription
 
-from avatar.nodes._launch import argument, avatar_graph, describe, node, rviz, value
+from avatar.nodes._launch import argument, avatar_arguments, avatar_graph, describe, node, rviz, value
 
 
 def generate_launch_description() -> LaunchDescription:
     """See `ros2 launch avatar normal.launch.py --show-args`."""
     return describe(
         _actions,
+        *avatar_arguments(),
         argument("scene", "", "A scene file, in place of the default one."),
         argument("output", "", "Record everything to this bag."),
     )

@@ -3,7 +3,7 @@
 from launch import Action, LaunchContext, LaunchDescription
 
 from avatar.errors import AvatarError
-from avatar.nodes._launch import argument, avatar_graph, describe, node, rviz, value
+from avatar.nodes._launch import argument, avatar_arguments, avatar_graph, describe, node, rviz, value
 
 _OUTPUTS = ["simulator", "position", "trajectory", "joint_state", "pose"]
 
@@ -12,6 +12,7 @@ def generate_launch_description() -> LaunchDescription:
     """See `ros2 launch avatar robot.launch.py --show-args`."""
     return describe(
         _actions,
+        *avatar_arguments(),
         argument("robot", "demo", "A preset (demo, panda, iiwa, ur5, g1), a robot file, or a URDF."),
         argument("urdf", "", "Your own description of the preset's robot."),
         argument("base", "", "The link that the arms are mounted on."),

@@ -17,6 +17,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import QoSProfile
 from rclpy.signals import SignalHandlerOptions
 
+from avatar.nodes._memory import FOLDER_VARIABLE
 from avatar.nodes._node import AvatarNode
 from avatar.nodes._streams import STREAM_OUT
 
@@ -40,7 +41,7 @@ def _claim_domain():
 
 class Process:
     def __init__(self, command, environment, log, lifetime):
-        self.log, self.expected_to_end = log, False
+        self.log, self.expected_to_end, self.memory = log, False, environment[FOLDER_VARIABLE]
         with log.open("w") as output:
             self.popen = subprocess.Popen(
                 command,
@@ -114,11 +115,17 @@ class Graph(contextlib.AbstractContextManager):
         self.context.try_shutdown()
         self._claim.close()
 
-    def run(self, *command):
+    def run(self, *command, memory=None):
         """Start any program in this graph."""
         log = self.folder / f"process-{len(self.processes)}.log"
-        self.processes.append(Process([str(part) for part in command], self.environment, log, self.lifetime))
+        environment = {**self.environment, FOLDER_VARIABLE: memory or str(log.with_suffix(".memory"))}
+        self.processes.append(Process([str(part) for part in command], environment, log, self.lifetime))
         return self.processes[-1]
+
+    def restart(self, process):
+        """SIGKILL, and then the same command with the same memory, as a launch does."""
+        process.kill()
+        return self.run(*process.popen.args, memory=process.memory)
 
     def start(self, executable, *ros_arguments, **parameters):
         """Start one of our nodes, or the `main` of a module given by its dotted name."""

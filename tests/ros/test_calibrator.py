@@ -13,7 +13,10 @@ PERSON = session(300)
 
 
 def perform(graph, frames):
-    """Call the service and send `frames`, a second at a time, each when its prompt has come."""
+    """Call the service and send `frames`, a second at a time, each when its prompt has come.
+
+    The clock jumps forwards on the way, and then back.
+    """
     trackers, prompts = FramePublisher(graph.node), graph.listen("prompt", String)
     client = graph.node.create_client(Trigger, "calibrate")
     graph.wait(client.service_is_ready)
@@ -22,12 +25,13 @@ def perform(graph, frames):
     assert "already in progress" in graph.call("calibrate", Trigger).message
 
     def send(row):
-        trackers.publish(SECOND + row * SECOND // RATE, frames[min(row, len(frames) - 1)])
+        jump = 0 if row < 10 * RATE else 3600 * SECOND if row < 20 * RATE else -9 * SECOND
+        trackers.publish(SECOND + jump + row * SECOND // RATE, frames[min(row, len(frames) - 1)])
 
     for row in range(0, len(frames), 4):
         send(row)
         graph.spin(0.002)
-        if row % RATE == 4:
+        if row % RATE == 16:
             seen = " ".join(cue(STEPS, row / RATE))
             graph.wait(lambda row=row, seen=seen: send(row) or prompts[-1].data == seen)
     graph.wait(lambda: send(len(frames) + RATE) or reply.done())

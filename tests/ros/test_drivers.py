@@ -55,8 +55,10 @@ def test_it_waits_for_its_device_and_reports_unplugging(graph, tmp_path):
     graph.wait(lambda: "cannot open" in status(diagnostics, "liberty_tracker: device").message)
     assert status(diagnostics, "liberty_tracker: head").message == "missing"
     with device:
+        graph.wait(lambda: buttons)  # even when idle, so that the first press is seen to be one
         device.button = {4: 1}
-        graph.wait(lambda: status(diagnostics, "liberty_tracker: head").message == "ok" and buttons)
+        graph.wait(lambda: status(diagnostics, "liberty_tracker: head").message == "ok")
+        graph.wait(lambda: any(buttons[-1].buttons))
         values = {pair.key: pair.value for pair in status(diagnostics, "liberty_tracker: head").values}
         assert {"rate", "age"} <= values.keys()
         assert list(buttons[-1].buttons) == [0, 0, 0, 1, 0, 0]
@@ -70,6 +72,16 @@ def test_the_vmc_node(graph):
     frames, port = frames_on(graph, "trackers"), port_of(graph, graph.start("vmc_tracker", port=0))
     graph.wait(lambda: send_udp(port, bundle(*slimevr(STILL[0]))) or frames)
     assert_same(frames[0][1], STILL[0])
+
+
+def test_a_restarted_webxr_node_keeps_its_pairing_code(graph):
+    graph.environment["XDG_CACHE_HOME"] = str(graph.folder)
+
+    def code(node):
+        return graph.wait(lambda: re.search(r"pairing code is (\d{6})", node.output))[1]
+
+    first = graph.start("webxr_tracker", port=0, secure=True)
+    assert code(first) == code(graph.restart(first))
 
 
 def test_the_openvr_node_waits_for_steamvr(graph):

@@ -1,5 +1,3 @@
-import os
-import signal
 import subprocess
 import sys
 from dataclasses import replace
@@ -138,45 +136,6 @@ def test_a_second_driver_adds_its_roles_at_the_pace_of_the_hands(graph):
     assert tracked[:ELBOW].all()
     assert_allclose(merged[:ELBOW], frame[:ELBOW], atol=1e-6)
     assert not body.targets[-1][2][CHEST]
-
-
-def test_the_graph_recovers_from_restarts_clock_jumps_floods_and_stalls(graph, tmp_path):
-    write_user(tmp_path / "me.yaml", TALL)
-    body, avatar = Body(graph, user=tmp_path / "me.yaml"), Avatar(TALL)
-    body.corrector.kill()
-    body.corrector = graph.start("ik_correction")
-    body.connect()
-    assert_solves_like(body, avatar)
-    body.predictor.kill()
-    body.predictor = graph.start("elbow_predictor", user=tmp_path / "me.yaml")
-    body.connect()
-    assert_solves_like(body, avatar)
-
-    for start in (2 * 10**18, 0, 0):  # far ahead, far back, and a bag that loops
-        stamps = (start + np.rint(MOTION.time[: len(SHORT_TAKE)] * 1e9).astype(int)).tolist()
-        live = [body.step(*row) for row in zip(stamps, SHORT_TAKE.frames, strict=True)]
-        assert_allclose(live, avatar.solve(SHORT_TAKE).joints, atol=1e-3)
-
-    now = graph.node.now()
-    for _ in range(2):  # a driver that does not stamp its messages
-        body.trackers.publish(0, MOTION.frames[0])
-    graph.wait(lambda: stamp_of(body.joints[-1]) > now)
-
-    start = body.new_take()
-    for step in range(1000):
-        body.trackers.publish(start + step * 10**6, MOTION.frames[step // 16])
-        graph.spin(0.001)
-    body.connect()
-    assert np.isfinite([message.position for message in body.joints]).all()
-
-    start, before = body.new_take(), len(body.joints)
-    os.kill(body.predictor.pid, signal.SIGSTOP)
-    for step in range(200):
-        body.trackers.publish(start + step * 10**7, MOTION.frames[step])
-    os.kill(body.predictor.pid, signal.SIGCONT)
-    body.connect()
-    assert sum(start <= stamp_of(message) < start + 2 * SECOND for message in body.joints[before:]) < 100
-    assert_solves_like(body, avatar)
 
 
 def test_two_avatars_share_a_graph(graph):

@@ -1,6 +1,7 @@
 import os
 import sys
 import termios
+import tty
 
 import numpy as np
 import pytest
@@ -32,6 +33,7 @@ def frames_on(graph, topic):
 def test_keys_typed_on_the_terminal_move_the_avatar(graph, terminal):
     keys, device = terminal
     settings = termios.tcgetattr(device)
+    tty.setcbreak(device)  # as a node that was killed leaves it
     # Opening the device makes it the controlling terminal. Standard input is closed, as under `ros2 launch`.
     script = ': < "$1"; exec "$2" -c "from avatar.nodes.keyboard_tracker import main; main()" < /dev/null'
     node = graph.run("bash", "-c", script, "bash", os.ttyname(device), sys.executable)

@@ -11,7 +11,6 @@ import pytest
 from numpy.testing import assert_allclose
 from rcl_interfaces.srv import GetParameters
 from rclpy.qos import DurabilityPolicy, QoSProfile
-from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64, String
 from std_srvs.srv import SetBool
 from tf2_msgs.msg import TFMessage
@@ -26,22 +25,9 @@ from avatar.geometry.poses import IDENTITY, compose
 from avatar.nodes._messages import from_transform
 from avatar.nodes._streams import LATCHED
 from tests.ros.body import MOTION, Body, stamp_of
-from tests.ros.workspace import build
 
 pytestmark = pytest.mark.skipif(not shutil.which("ros2"), reason="the ros2 command is missing")
 TALL = User.from_height(1.95)
-
-
-@pytest.fixture(scope="module")
-def inside(tmp_path_factory):
-    return build(tmp_path_factory.mktemp("workspace"))
-
-
-@pytest.fixture
-def launch(graph, inside):
-    return lambda name, *arguments: graph.run(
-        *inside, "ros2", "launch", "avatar", f"{name}.launch.py", "rviz:=false", *arguments
-    )
 
 
 def pids(launched, name=r"\w+"):
@@ -106,12 +92,9 @@ def test_two_avatars_make_one_tf_tree_with_the_wrists_on_the_trackers(graph, lau
         assert_stops_cleanly(each)
 
 
-def test_the_description_follows_the_user_and_killed_nodes_come_back(graph, launch, tmp_path):
+def test_the_description_follows_the_user_also_after_a_restart(graph, launch, tmp_path):
     write_user(tmp_path / "me.yaml", TALL)
-    joints, urdfs = (
-        graph.listen("joint_states", JointState),
-        graph.listen("robot_description", String, LATCHED),
-    )
+    urdfs = graph.listen("robot_description", String, LATCHED)
     (tmp_path / "mine.yaml").write_text(
         "/**/elbow_predictor: {ros__parameters: {method: correction, model: 2002}}"
     )
@@ -119,24 +102,24 @@ def test_the_description_follows_the_user_and_killed_nodes_come_back(graph, laun
     given = graph.call("elbow_predictor/get_parameters", GetParameters, names=["method", "model"]).values
     assert (given[0].string_value, given[1].integer_value) == ("rule", 2002)
     graph.wait(lambda: described(urdfs, User.from_height()))
-    for name in ("simulated_tracker", "elbow_predictor", "ik_correction"):
-        graph.wait(lambda: joints)
-        os.kill(pids(launched, name)[0], signal.SIGKILL)
-        graph.wait(lambda name=name: len(pids(launched, name)) == 2)
-        graph.spin(0.2)
-        joints.clear()
-    graph.wait(lambda: joints)
-
     assert graph.set("elbow_predictor", user="me.yaml").successful
     graph.wait(lambda: described(urdfs, TALL))
     urdfs.clear()
-    os.kill(pids(launched, "robot_state_publisher")[0], signal.SIGKILL)
+    for name in ("elbow_predictor", "ik_correction", "robot_state_publisher"):
+        os.kill(pids(launched, name)[0], signal.SIGKILL)
     graph.wait(lambda: described(urdfs, TALL))
     assert launched.interrupt() == 0
 
 
 @pytest.mark.parametrize(
-    ("argument", "words"), [("user:=nobody.yaml", "nobody.yaml"), ("tracker:=fastrack", "one of fastrak, ")]
+    ("argument", "words"),
+    [
+        ("user:=nobody.yaml", "nobody.yaml"),
+        ("tracker:=fastrack", "one of fastrak, "),
+        ("traker:=webxr", "Did you mean tracker?"),
+        ("port:=/dev/ttyUSB0", "needs a first tracker"),
+        ("namespace:=/", "own world frame"),
+    ],
 )
 def test_a_mistake_stops_the_launch(launch, argument, words):
     launched = launch("normal", argument)

@@ -39,13 +39,25 @@ def test_the_node_gives_what_the_file_does_with_each_frames_own_stamp(graph, tmp
     assert process.interrupt() == 0
 
 
-def test_a_replayed_file_is_calibrated_from_the_stream_and_drawn(graph, tmp_path):
+def test_a_replayed_file_is_calibrated_once_from_the_stream_and_drawn_on_the_links(graph, tmp_path):
     write_trc(tmp_path / "take.trc", perform().capture)
-    graph.start("marker_fit", seconds=1.5, save=tmp_path / "ann.yaml")
+    node = graph.start("marker_fit", seconds=1.5, save=tmp_path / "ann.yaml")
     graph.start("marker_replay", file=tmp_path / "take.trc")
     drawn = graph.listen("violation_markers", MarkerArray)
-    graph.wait(lambda: len(drawn) > 10)
-    spheres, lines = drawn[-1].markers
-    ends = np.array([(point.x, point.y, point.z) for point in lines.points]).reshape(-1, 2, 3)
-    assert len(spheres.colors) == len(ends) == len(read_calibration(tmp_path / "ann.yaml").markers) == 38
+    graph.wait(lambda: len(drawn) > 3)
+    node = graph.restart(node)
+    graph.spin(0.2)
+    drawn.clear()
+    graph.wait(lambda: drawn)
+    assert "Calibrat" not in node.output
+
+    spheres, lines = drawn[-1].markers[::2], drawn[-1].markers[1::2]
+    ends = np.array([(p.x, p.y, p.z) for line in lines for p in line.points]).reshape(-1, 2, 3)
+    frames = [each.header.frame_id for each in spheres for _ in each.colors]
+    sites = read_calibration(tmp_path / "ann.yaml").markers.values()
+    expected = [
+        (frame, at) for frame in dict.fromkeys(frames) for link, at in sites if frame == f"avatar/{link}"
+    ]
+    assert len(expected) == len(frames) == 38
+    np.testing.assert_allclose(ends[:, 1], [at for _, at in expected], atol=1e-4)
     assert 0 < np.linalg.norm(ends[:, 0] - ends[:, 1], axis=1).mean() < 0.01

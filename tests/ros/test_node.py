@@ -1,12 +1,15 @@
 import signal
+import sys
 from dataclasses import dataclass
 
 import pytest
 from rcl_interfaces.srv import DescribeParameters
+from std_msgs.msg import Float64
 from std_srvs.srv import Trigger
 
 from avatar.errors import AvatarError
 from avatar.nodes._node import AvatarNode, parameter, run
+from avatar.nodes._streams import LATCHED
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,7 @@ class Example(AvatarNode[Parameters]):
     def __init__(self):
         super().__init__("example", Parameters)
         self.offer("report", lambda: f"{self.world} {self.params}")
+        self.create_subscription(Float64, "divisor", lambda message: 1 / message.data, 10)
 
     def reconfigure(self, new):
         if new.colour == "blue":
@@ -48,6 +52,24 @@ def test_parameters_are_described_converted_and_checked(graph):
 
     assert node.interrupt() == 0
     assert node.output == "closed\n"
+
+
+def test_a_crash_closes_the_node_and_asks_for_a_restart(graph):
+    node = graph.start("tests.ros.test_node")
+    graph.publisher("divisor", Float64, LATCHED).publish(Float64(data=0.0))
+    assert node.wait() not in (0, 1)
+    assert "ZeroDivisionError" in node.output
+    assert "closed" in node.output
+
+
+@pytest.mark.parametrize(("module", "advice"), [("rclpy", "apt install ros-"), ("numba", "-m pip install")])
+def test_a_missing_dependency_gives_the_command_that_installs_it(graph, module, advice):
+    code = f"import sys; sys.modules[{module!r}] = None; sys.argv = ['scene']"
+    node = graph.run(sys.executable, "-c", f"{code}; from avatar.nodes import main; main()")
+    assert node.wait() == 1
+    (line,) = node.output.splitlines()
+    assert line.startswith(f"scene needs {module}")
+    assert advice in line
 
 
 def test_the_namespace_gives_the_prefix_and_sigterm_closes(graph):

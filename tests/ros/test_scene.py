@@ -14,7 +14,7 @@ from avatar.trackers.simulated import rest_frame
 FRAME = rest_frame(User.from_height())
 
 
-def test_buttons_grasp_walk_and_drop(graph, tmp_path):
+def test_buttons_grasp_walk_and_drop_and_a_restart_moves_nothing(graph, tmp_path):
     file = tmp_path / "scene.yaml"
     at = transform(FRAME[HAND], PALM).round(3).tolist()
     file.write_text(
@@ -56,6 +56,16 @@ def test_buttons_grasp_walk_and_drop(graph, tmp_path):
     graph.wait(lambda: walked()[5] > 0.1)
     down[:] = ["left_thumb"]
     graph.wait(lambda: ball().header.frame_id == "world" and np.isclose(ball().pose.position.z, 0.05))
+
+    down.clear()
+    graph.spin(1.5)
+    place, dropped = walked(), from_pose(ball().pose)
+    node = graph.restart(node)
+    graph.spin(0.2)
+    drawn.clear()
+    transforms.clear()
+    graph.wait(lambda: transforms and drawn)
+    assert (*walked(), *from_pose(ball().pose)) == pytest.approx((*place, *dropped))
     assert node.interrupt() == 0
 
 

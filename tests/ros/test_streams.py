@@ -41,14 +41,16 @@ def test_trackers_also_go_on_tf(graph):
     assert trackers[0] == tf[0]
 
 
-def test_a_held_button_is_one_press(graph):
+def test_a_held_button_is_one_press_whatever_another_device_sends(graph):
     presses, sent = [], graph.listen("buttons", Joy)
     on_press(graph.node, "right_grip", lambda: presses.append(1))
-    publisher = ButtonPublisher(graph.node)
+    publisher, other = ButtonPublisher(graph.node), graph.node.create_publisher(Joy, "buttons", 10)
     graph.wait(lambda: graph.node.count_subscribers("buttons") == 2)
     for step, grip in enumerate((0.0, 0.9, 1.0, 0.2, 1.0), start=1):
         publisher.publish(step * 10**9, (1, 0, 0, 0, grip, 0))
-        graph.wait(lambda step=step: len(sent) == step)
+        graph.wait(lambda step=step: len(sent) == 2 * step - 1)
+        other.publish(Joy(buttons=[0] * 6))
+        graph.wait(lambda step=step: len(sent) == 2 * step)
     graph.wait(lambda: len(presses) > 1)
     assert len(presses) == 2
-    assert list(sent[1].buttons) == [1, 0, 0, 0, 1, 0]
+    assert (sent[2].header.frame_id, list(sent[2].buttons)) == ("test", [1, 0, 0, 0, 1, 0])

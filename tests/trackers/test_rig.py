@@ -1,14 +1,19 @@
 """Several drivers at once, their settings, and their default offsets."""
 
+import json
 import time
+from contextlib import suppress
 
 import numpy as np
 import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 
 from avatar.errors import AvatarError
 from avatar.formats.user import User
 from avatar.geometry.poses import IDENTITY, compose, invert
 from avatar.trackers.catalogue import make_drivers
+from avatar.trackers.device import Device
 from avatar.trackers.frame_tree import FrameTree
 from avatar.trackers.mounting import GRIPS, SENSORS, Mounting, exactly, offset
 from avatar.trackers.rig import open_rig
@@ -79,6 +84,34 @@ def test_defaults_fill_in_only_what_the_user_lacks():
     assert (mounting | SENSORS).applied_to(user).offsets["head"] == own
     with pytest.raises(AvatarError, match="version"):
         Mounting.from_text('{"version": 2}')
+
+
+JSON = st.recursive(
+    st.none() | st.floats() | st.integers() | st.sampled_from(["head", "nose"]) | st.just(IDENTITY),
+    lambda inner: st.lists(inner, max_size=8) | st.dictionaries(st.sampled_from(["head", "nose"]), inner),
+    max_leaves=8,
+)
+
+
+@settings(derandomize=True, deadline=None, database=None)
+@given(JSON, JSON)
+@example(IDENTITY, ["head"])
+@example(5, [])
+@example([0] * 7, [])
+def test_any_mounting_message_is_usable_or_refused(head, exact):
+    with suppress(AvatarError):
+        mounting = Mounting.from_text(json.dumps({"version": 1, "offsets": {"head": head}, "exact": exact}))
+        assert np.linalg.norm(mounting.offsets["head"][3:]) == pytest.approx(1, abs=0.02)
+        assert mounting.exact <= {"head"}
+
+
+def test_a_device_that_cannot_start_says_why(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    (tmp_path / "avatar").mkdir()
+    (tmp_path / "avatar" / "webxr.pem").write_text("spoilt")
+    device = Device(make_drivers(["webxr"], ["port=0", "secure=true"])["webxr"])
+    assert device.read() == []
+    assert "webxr.pem: must be a PEM file" in device.status
 
 
 def test_a_frame_tree_joins_branches_and_survives_a_loop():

@@ -11,7 +11,19 @@ from pathlib import Path
 def main() -> None:
     """Run the node that this executable is named for. Ctrl-C is quiet even while that is being imported."""
     exit_on_stop_signal()
-    import_module(f"{__name__}.{Path(sys.argv[0]).stem}").main()
+    name = Path(sys.argv[0]).stem
+    try:
+        node = import_module(f"{__name__}.{name}")
+    except ModuleNotFoundError as error:
+        sys.exit(f"{name} needs {error.name}. {_how_to_install(error.name or '')}")
+    node.main()
+
+
+def _how_to_install(module: str) -> str:
+    if module.startswith(("rcl", "builtin_interfaces")) or "_msgs" in module or "_srvs" in module:
+        distro = os.environ.get("ROS_DISTRO", "jazzy")
+        return f"Run: sudo apt install ros-{distro}-ros-base && source /opt/ros/{distro}/setup.bash"
+    return f"From the workspace, run: {sys.executable} -m pip install ./src/avatar"
 
 
 def on_stop_signal(action: Callable[[], object]) -> None:

@@ -35,9 +35,16 @@ def follow_text(
     node.create_subscription(String, topic, receive, qos, event_callbacks=unwatched)
 
 
-def follow_user(node: AvatarNode, callback: Callable[[User], object], topic: str = IN_FORCE) -> None:
-    """Call `callback` with the current user, and then with each new one."""
-    follow_text(node, topic, lambda text: callback(user_from_yaml(text)))
+def follow_user(node: AvatarNode, callback: Callable[[User], object]) -> None:
+    """Call `callback` with each user in force. After a restart that is at once, before any frame comes."""
+
+    def receive(text: str) -> None:
+        callback(user_from_yaml(text))
+        node.memory.store(IN_FORCE, text)
+
+    if known := node.memory.recall(IN_FORCE):
+        receive(known)
+    follow_text(node, IN_FORCE, receive)
 
 
 def follow_mounting(node: AvatarNode, callback: Callable[[Mounting], object]) -> None:
@@ -51,6 +58,11 @@ def follow_mounting(node: AvatarNode, callback: Callable[[Mounting], object]) ->
 
     from_each_driver = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
     follow_text(node, MOUNTING, receive, from_each_driver)
+
+
+def offer_mounting(node: AvatarNode, mounting: Mounting) -> None:
+    """Announce default offsets that never change."""
+    node.create_publisher(String, MOUNTING, LATCHED).publish(String(data=mounting.to_text()))
 
 
 def offer_user(node: AvatarNode, user: User) -> None:

@@ -1,9 +1,9 @@
 """The node around any driver."""
 
-import math
 import time
 from threading import Event, Thread
 
+from numpy.typing import ArrayLike
 from std_msgs.msg import String
 
 from avatar.nodes._calibration import MOUNTING
@@ -15,7 +15,6 @@ from avatar.trackers.device import Device
 from avatar.trackers.driver import Driver, DriverSettings, Sample
 from avatar.trackers.mounting import Mounting
 
-_RELEASE_LASTS = 0.5
 _BACKLOG = 5
 _JITTER = 10**8
 
@@ -31,11 +30,14 @@ class DriverNode(AvatarNode[DriverSettings]):
         self._health = HealthPublisher(self)
         self._mountings = self.create_publisher(String, MOUNTING, LATCHED)
         self._mounting: Mounting | None = None
-        self._said, self._pressed_at, self._down, self._stamp = "", -math.inf, False, 0
+        self._said, self._stamp = "", 0
         self._stop, self._reader = Event(), Thread(target=self._read, daemon=True)
         self._crash: Exception | None = None
-        self._reader.start()
         self.every(0.5, self._report)
+
+    def start(self) -> None:
+        """Begin to read the device."""
+        self._reader.start()
 
     def close(self) -> None:
         """Stop the device."""
@@ -72,15 +74,15 @@ class DriverNode(AvatarNode[DriverSettings]):
         # The two clocks are read a moment apart, which must not look like time running backwards.
         self._stamp = self._stamp + 1000 if -_JITTER < stamp - self._stamp < 1000 else stamp
         self._frames.publish(self._stamp, sample.frame)
-        # An idle device keeps quiet, so that another one's buttons are not overruled.
-        if any(sample.buttons) or self._down:
-            self._pressed_at, self._down = sample.time, any(sample.buttons)
-        if sample.time - self._pressed_at < _RELEASE_LASTS:
-            self._buttons.publish(self._stamp, sample.buttons)
+        self.publish_buttons(self._stamp, sample.buttons)
+
+    def publish_buttons(self, stamp: int, buttons: ArrayLike) -> None:
+        """Send the buttons of a sample."""
+        self._buttons.publish(stamp, buttons)
 
     def _report(self) -> None:
         if self._crash:
-            raise self._crash
+            raise RuntimeError("the driver has failed") from self._crash
         self._health.publish(
             self.device.health.report(time.monotonic()), self.device.fault, self.device.status
         )

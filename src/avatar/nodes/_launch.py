@@ -1,15 +1,17 @@
 """What the launch files share. `ros2 launch` may run under a Python without NumPy, so import none here."""
 
 import os
+import sys
 import tempfile
 from collections.abc import Callable, Sequence
+from difflib import get_close_matches
+from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 import yaml
 from launch.action import Action
-from launch.actions import DeclareLaunchArgument, OpaqueFunction, RegisterEventHandler, Shutdown
-from launch.event_handlers import OnShutdown
+from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
 from launch.events.process import ProcessExited
 from launch.launch_context import LaunchContext
 from launch.launch_description import LaunchDescription
@@ -17,37 +19,47 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from avatar.errors import AvatarError
+from avatar.nodes._memory import FOLDER_VARIABLE
 from avatar.resources import resource
 
 DRIVERS = sorted(
     path.stem.removesuffix("_tracker") for path in Path(__file__).parent.glob("[a-z]*_tracker.py")
 )
+_WITH_PORTS = ("fastrak", "flock", "liberty", "vmc", "webxr")
 _BOOLEAN = ["true", "false"]
 _STATE_PUBLISHER = "robot_state_publisher"
 
 
 def describe(
-    actions: Callable[[LaunchContext], list[Action]], *more: DeclareLaunchArgument
+    actions: Callable[[LaunchContext], list[Action]], *own: DeclareLaunchArgument
 ) -> LaunchDescription:
-    """A launch description with the arguments that every launch file has, and `more`."""
+    """A launch description with its `own` arguments, and those that every launch file has."""
     screen = "true" if os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY") else "false"
+    arguments = [
+        *own,
+        argument("rviz", screen, "Start RViz. Closing it stops everything.", _BOOLEAN),
+        argument("params", "", "A ROS parameter file for any of the nodes, like config/nodes.yaml."),
+        argument("namespace", "avatar", "Of the topics, and the prefix of the TF frames."),
+        argument("parent_frame", "world", "The TF frame that the avatar stands in."),
+        argument("use_sim_time", "false", "Follow /clock.", _BOOLEAN),
+    ]
+    check = OpaqueFunction(function=_check_arguments, args=[[declared.name for declared in arguments]])
+    return LaunchDescription([*arguments, check, OpaqueFunction(function=actions)])
+
+
+def avatar_arguments() -> list[DeclareLaunchArgument]:
+    """The arguments that `avatar_graph` reads."""
     trackers = f"{', '.join(DRIVERS)}, several of them with commas between, a file to replay, or none."
-    shared = [
+    return [
         argument("tracker", "simulated", trackers),
         argument("port", "", "The first driver's serial device or network port."),
         argument("user", "", "A user file: size and calibration."),
         argument("model", "", "An elbow model, in place of the shipped one."),
         argument("method", "", "How elbows are found: network (the default), rule or correction."),
         argument("solver", "", "What poses each arm: analytic (the default), or a solver of `avatar ik`."),
-        argument("rviz", screen, "Start RViz. Closing it stops everything.", _BOOLEAN),
         argument("view", "outside", "Where RViz looks from.", ["outside", "eyes"]),
         argument("limits", "false", "Draw the joint limits.", _BOOLEAN),
-        argument("params", "", "A ROS parameter file for any of the nodes, like config/nodes.yaml."),
-        argument("namespace", "avatar", "Of the topics, and the prefix of the TF frames."),
-        argument("parent_frame", "world", "The TF frame that the avatar stands in."),
-        argument("use_sim_time", "false", "Follow /clock.", _BOOLEAN),
     ]
-    return LaunchDescription([*shared, *more, OpaqueFunction(function=actions)])
 
 
 def argument(
@@ -62,12 +74,11 @@ def value(context: LaunchContext, name: str) -> str:
     return context.launch_configurations[name]
 
 
-def node(context: LaunchContext, executable: str, /, *, namespace: str = "", **parameters: Any) -> Node:
+def node(context: LaunchContext, executable: str, /, **parameters: Any) -> Node:
     """A node that restarts if it dies, and stops the launch if it refuses what the user gave it.
 
     Its parameters come from config/nodes.yaml, the mode's files, the `params` argument,
-    and those of `parameters` that are not empty. Each overrides those before. `namespace` is within the
-    avatar's.
+    and those of `parameters` that are not empty. Each overrides those before.
     """
     files = [
         resource(f"config/{name}.yaml") for name in ("nodes", *context.get_locals_as_dict().get("modes", ()))
@@ -83,9 +94,9 @@ def node(context: LaunchContext, executable: str, /, *, namespace: str = "", **p
     return Node(
         package=executable if executable == _STATE_PUBLISHER else "avatar",
         executable=executable,
-        namespace=str(PurePosixPath(value(context, "namespace"), namespace)),
+        namespace=value(context, "namespace"),
         parameters=[*files, {"use_sim_time": value(context, "use_sim_time") == "true", **given}],
-        additional_env={"OPENBLAS_NUM_THREADS": "1"},
+        additional_env={"OPENBLAS_NUM_THREADS": "1", FOLDER_VARIABLE: str(_folder(context))},
         output="screen",
         respawn=True,
         respawn_delay=0.5,
@@ -97,7 +108,7 @@ def avatar_graph(context: LaunchContext, scene: str | None = None, modes: Sequen
     """The drivers, the two halves of the pipeline, the calibrator and the body's TF.
 
     Args:
-        context: Holds the arguments of `describe`.
+        context: Holds the arguments of `describe` and `avatar_arguments`.
         scene: A scene file, or "" for the default one. With None there is no scene and no walking.
         modes: Each `config/<mode>.yaml` applies to these nodes, and to those made afterwards.
     """
@@ -132,6 +143,7 @@ def describe_session(*modes: str) -> LaunchDescription:
 
     return describe(
         actions,
+        *avatar_arguments(),
         argument("scene", "", "A scene file, in place of the default one."),
         argument("output", "", "The first bag's folder. By default it is named for the time."),
         argument("recording", "false", "Record from the start, without waiting for the trigger.", _BOOLEAN),
@@ -142,7 +154,9 @@ def drivers(context: LaunchContext) -> list[Node]:
     """The nodes that the `tracker` argument names."""
     chosen, port = value(context, "tracker"), value(context, "port")
     first: dict[str, Any] = {"port": int(port) if port.isdigit() else port}
-    names = [name.strip() for name in chosen.split(",")]
+    names = list(dict.fromkeys(name.strip().lower() for name in chosen.split(",")))
+    if port and names[0] not in _WITH_PORTS:
+        raise AvatarError(f"port:={port} needs a first tracker that has one: {', '.join(_WITH_PORTS)}")
     if set(names) <= set(DRIVERS):
         return [node(context, f"{name}_tracker", **({} if i else first)) for i, name in enumerate(names)]
     if chosen == "none":
@@ -152,9 +166,9 @@ def drivers(context: LaunchContext) -> list[Node]:
     return [node(context, "replay_tracker", file=chosen)]
 
 
-def state_publisher(context: LaunchContext, urdf: str, namespace: str = "") -> Node:
+def state_publisher(context: LaunchContext, urdf: str) -> Node:
     """`robot_state_publisher`, for every frame: by default it sends 20 a second, and none after a rewind."""
-    return node(context, _STATE_PUBLISHER, namespace=namespace, robot_description=urdf, ignore_timestamp=True)
+    return node(context, _STATE_PUBLISHER, robot_description=urdf, ignore_timestamp=True)
 
 
 def fixed_frame(context: LaunchContext, parent: str, child: str) -> Node:
@@ -164,6 +178,8 @@ def fixed_frame(context: LaunchContext, parent: str, child: str) -> Node:
         executable="static_transform_publisher",
         namespace=value(context, "namespace"),
         arguments=["--frame-id", parent, "--child-frame-id", child],
+        respawn=True,
+        respawn_delay=0.5,
     )
 
 
@@ -180,8 +196,7 @@ def rviz(context: LaunchContext, config: str = "avatar.rviz") -> list[Action]:
     for view in manager["Views"].get("Saved") or ():
         if view["Name"].lower() == value(context, "view"):
             manager["Views"]["Current"] = dict(view)
-    folder = tempfile.TemporaryDirectory()
-    copy = Path(folder.name, config)
+    copy = _folder(context) / config
     copy.write_text(yaml.safe_dump(settings))
     return [
         Node(
@@ -192,7 +207,6 @@ def rviz(context: LaunchContext, config: str = "avatar.rviz") -> list[Action]:
             parameters=[{"use_sim_time": value(context, "use_sim_time") == "true"}],
             on_exit=lambda _, context: None if context.is_shutdown else [Shutdown(reason="RViz was closed")],
         ),
-        RegisterEventHandler(OnShutdown(on_shutdown=lambda *_: folder.cleanup())),
     ]
 
 
@@ -200,6 +214,27 @@ def frame_prefix(context: LaunchContext) -> str:
     """What the nodes will put before their TF frames' names, such as `avatar/`."""
     outer = context.launch_configurations.get("ros_namespace", "")
     return "".join(f"{part}/" for part in PurePosixPath("/", outer, value(context, "namespace")).parts[1:])
+
+
+def _folder(context: LaunchContext) -> Path:
+    """This avatar's own, until the launch ends."""
+    return Path(_temporary_folder(context, frame_prefix(context)).name)
+
+
+@cache
+def _temporary_folder(context: LaunchContext, prefix: str) -> tempfile.TemporaryDirectory:
+    return tempfile.TemporaryDirectory(prefix="avatar-")  # it removes itself when Python exits
+
+
+def _check_arguments(context: LaunchContext, known: list[str]) -> None:
+    if value(context, "parent_frame") == f"{frame_prefix(context)}world":
+        raise AvatarError("parent_frame is the avatar's own world frame: change it, or give a namespace")
+    # `ros2 launch` ignores an unknown argument. In a file that includes ours, it may be that file's.
+    file = Path(context.get_locals_as_dict().get("current_launch_file_path", "")).name
+    if any(Path(word).name == file for word in sys.argv):
+        for name in (word.partition(":=")[0] for word in context.argv):
+            if name not in known and (meant := get_close_matches(name.lower(), known, cutoff=0.75)):
+                raise AvatarError(f"{file} has no argument {name}. Did you mean {meant[0]}?")
 
 
 def _existing(path: str) -> Path:

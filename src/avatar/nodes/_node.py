@@ -29,6 +29,7 @@ from std_srvs.srv import SetBool, Trigger
 from avatar.errors import AvatarError
 from avatar.formats.parameter import checked, constraint, parameter
 from avatar.nodes import exit_on_stop_signal, on_stop_signal
+from avatar.nodes._memory import Memory
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
@@ -48,12 +49,15 @@ class AvatarNode(Node, Generic[_Parameters]):
     Attributes:
         params: The current parameters.
         changing: During `reconfigure`, the names being set, even to the values that they had.
+        memory: What outlasts a restart. Live changes of `params` do so by themselves.
         prefix: Such as `avatar/`.
         world: The frame that trackers and targets are in, such as `avatar/world`.
     """
 
     def __init__(self, name: str, parameters: type[_Parameters], **options: Any) -> None:
-        super().__init__(name, **{"namespace": "avatar", **options})
+        self.memory = Memory(name)
+        changed = _as_parameters(self.memory.recall("parameters", {}))
+        super().__init__(name, namespace="avatar", parameter_overrides=changed, **options)
         self.prefix = f"{self.get_namespace()}/".lstrip("/")
         self.world = f"{self.prefix}world"
         self.changing: set[str] = set()
@@ -69,6 +73,9 @@ class AvatarNode(Node, Generic[_Parameters]):
 
     def reconfigure(self, new: _Parameters) -> None:
         """Called before `params` becomes `new`. Raise `AvatarError` to refuse the change."""
+
+    def start(self) -> None:
+        """Called once the whole node is built, before any callback."""
 
     def close(self) -> None:
         """Called once at exit, while the node can still publish."""
@@ -91,6 +98,11 @@ class AvatarNode(Node, Generic[_Parameters]):
         """A timer that setting the system's clock back does not stall."""
         return self.create_timer(seconds, callback, clock=self.pace())
 
+    def keep(self, name: str, state: Callable[[], object]) -> Any:
+        """Store `state()` in `memory` twice a second. Returns what it was before a restart, or None."""
+        self.create_timer(0.5, lambda: self.memory.store(name, state()), clock=STEADY)
+        return self.memory.recall(name)
+
     def offer(self, name: str, callback: Callable[[], str | None]) -> None:
         """A `Trigger` service. The reply's message is what `callback` returns, or the error it raises."""
         self.create_service(Trigger, name, lambda _, reply: _answer(reply, callback))
@@ -105,9 +117,7 @@ class AvatarNode(Node, Generic[_Parameters]):
 
     def set_own(self, **values: Any) -> None:
         """Change this node's live parameters, as `ros2 param set` would."""
-        result = self.set_parameters_atomically(
-            [Parameter(name, value=value) for name, value in values.items()]
-        )
+        result = self.set_parameters_atomically(_as_parameters(values))
         if not result.successful:
             raise AvatarError(result.reason)
 
@@ -123,7 +133,7 @@ class AvatarNode(Node, Generic[_Parameters]):
         client = self.remote(node)
         if not client.wait_for_service(timeout_sec=3.0):
             raise AvatarError(f"{node} is not running")
-        changes = [Parameter(name, value=value).to_parameter_msg() for name, value in values.items()]
+        changes = [change.to_parameter_msg() for change in _as_parameters(values)]
         return client.call_async(SetParametersAtomically.Request(parameters=changes))
 
     def _check_spelling(self) -> None:
@@ -143,7 +153,12 @@ class AvatarNode(Node, Generic[_Parameters]):
         except _USER_ERRORS as error:
             return SetParametersResult(successful=False, reason=str(error))
         self.params = new
+        self.memory.store("parameters", self.memory.recall("parameters", {}) | values)
         return SetParametersResult(successful=True)
+
+
+def _as_parameters(values: dict[str, Any]) -> list[Parameter]:
+    return [Parameter(name, value=value) for name, value in values.items()]
 
 
 def _descriptor(declared: Field) -> ParameterDescriptor:
@@ -165,17 +180,20 @@ def _answer(reply: Any, callback: Callable[..., str | None], *arguments: object)
 
 
 def run(make_node: Callable[[], AvatarNode]) -> None:
-    """Run a node until Ctrl-C or SIGTERM. A mistake of the user's is one line, and exit status 1."""
+    """Run a node until Ctrl-C or SIGTERM.
+
+    Exit status 1 means that it cannot start, and stops a launch. After any other, a launch starts it again.
+    """
     exit_on_stop_signal()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
-        _spin(make_node())
+        node = make_node()
+        node.start()
     except _USER_ERRORS as error:
         get_logger("avatar").fatal(str(error))
         sys.exit(1)
-    except Exception:
-        traceback.print_exc()
-        sys.exit(os.EX_SOFTWARE)  # the launch files restart a node on any status but 1
+    else:
+        _spin(node)
     finally:
         rclpy.try_shutdown()
 
@@ -191,7 +209,13 @@ def _spin(node: AvatarNode) -> None:
     gc.freeze()  # else each full collection walks Numba's objects, and stalls the stream
     try:
         while not stop:
-            executor.spin_once()
+            try:
+                executor.spin_once()
+            except _USER_ERRORS as error:  # one bad message must not end the stream
+                node.get_logger().error(str(error), throttle_duration_sec=2.0)
+    except Exception:
+        traceback.print_exc()
+        sys.exit(os.EX_SOFTWARE)
     finally:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, signal.SIG_IGN)

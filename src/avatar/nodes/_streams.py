@@ -12,7 +12,6 @@ from rclpy.subscription import Subscription
 from sensor_msgs.msg import Joy
 from tf2_msgs.msg import TFMessage
 
-from avatar.errors import AvatarError
 from avatar.formats.merge import Merger
 from avatar.formats.recording import BUTTONS, ROLES
 from avatar.formats.transforms import Flags, decode, encode
@@ -78,10 +77,10 @@ def subscribe_trackers(node: AvatarNode, callback: Callable[[int, Array], object
 
 
 class ButtonPublisher:
-    """Publishes `buttons`: each change, and otherwise ten times a second."""
+    """Publishes `buttons`, under the node's name: each change, and otherwise ten times a second."""
 
     def __init__(self, node: AvatarNode) -> None:
-        self._publisher = node.create_publisher(Joy, "buttons", STREAM_OUT)
+        self._publisher, self._device = node.create_publisher(Joy, "buttons", STREAM_OUT), node.get_name()
         self._sent: tuple[int, list[int]] = (0, [])
 
     def publish(self, stamp: int, buttons: ArrayLike) -> None:
@@ -90,41 +89,38 @@ class ButtonPublisher:
         if state != self._sent:
             self._sent = state
             message = Joy(buttons=state[1])
-            message.header.stamp = to_time(stamp)
+            message.header.stamp, message.header.frame_id = to_time(stamp), self._device
             self._publisher.publish(message)
 
 
-def subscribe_buttons(node: AvatarNode, callback: Callable[[Array], object]) -> Subscription:
-    """Call `callback(buttons)` with `(6,)` in the order of `BUTTONS`, 1 when pressed."""
+def subscribe_buttons(node: AvatarNode, callback: Callable[[Array, str], object]) -> Subscription:
+    """Call `callback(buttons, device)` with `(6,)` in the order of `BUTTONS`, 1 when pressed.
+
+    Several devices' messages interleave, so compare each only with the last from the same device.
+    """
 
     def receive(message: Joy) -> None:
         padded = [*message.buttons, *[0] * len(BUTTONS)]
-        callback(np.array(padded[: len(BUTTONS)], float))
+        callback(np.array(padded[: len(BUTTONS)], float), message.header.frame_id)
 
     return node.create_subscription(Joy, "buttons", receive, STREAM_IN)
 
 
 def on_press(node: AvatarNode, button: str, callback: Callable[[], object]) -> None:
-    """Call `callback` each time that `button` goes down."""
-    index, was_down = BUTTONS.index(button), False
+    """Call `callback` each time that `button` goes down, on any device."""
+    index, holding = BUTTONS.index(button), set[str]()
 
-    def receive(buttons: Array) -> None:
-        nonlocal was_down
-        if buttons[index] and not was_down:
+    def receive(buttons: Array, device: str) -> None:
+        if not buttons[index]:
+            holding.discard(device)
+        elif device not in holding:
+            holding.add(device)
             callback()
-        was_down = bool(buttons[index])
 
     subscribe_buttons(node, receive)
 
 
 def toggle_on_press(node: AvatarNode, button: str, name: str) -> None:
     """Let `button`, unless it is empty, switch the node's live parameter `name` on and off."""
-
-    def toggle() -> None:
-        try:
-            node.set_own(**{name: not getattr(node.params, name)})
-        except AvatarError as error:
-            node.get_logger().error(str(error))
-
     if button:
-        on_press(node, button, toggle)
+        on_press(node, button, lambda: node.set_own(**{name: not getattr(node.params, name)}))

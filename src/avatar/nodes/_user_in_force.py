@@ -11,7 +11,7 @@ from avatar.formats.recording import Recording, empty_frames
 from avatar.formats.user import User
 from avatar.formats.user_file import user_from_yaml, user_to_yaml
 from avatar.limits.joints import limits_for
-from avatar.nodes._calibration import IN_FORCE, SUGGESTED, follow_mounting, follow_text, follow_user
+from avatar.nodes._calibration import IN_FORCE, SUGGESTED, follow_mounting, follow_text
 from avatar.nodes._node import AvatarNode
 from avatar.nodes._streams import LATCHED
 from avatar.pipeline import user_for
@@ -31,18 +31,35 @@ class _Sources:
         limits_for(user)  # refuses here what ik_correction could not follow
         return user
 
+    def to_texts(self) -> list[str]:
+        chosen = user_to_yaml(self.chosen) if self.chosen else ""
+        return [chosen, user_to_yaml(self.suggested), self.mounting.to_text()]
+
+    @classmethod
+    def from_texts(cls, chosen: str, suggested: str, mounting: str) -> "_Sources":
+        user = user_from_yaml(chosen) if chosen else None
+        return cls(user, user_from_yaml(suggested), Mounting.from_text(mounting))
+
 
 class UserInForce:
-    """Publishes `calibration`, and calls `on_change` when it changes."""
+    """Publishes `calibration`, and calls `on_change` when it changes.
 
-    def __init__(self, node: AvatarNode, chosen: User | None, on_change: Callable[[], object]) -> None:
-        self._sources, self._on_change = _Sources(chosen), on_change
+    `first` reads the user file. A restarted node does not call it, but goes on with the user that it had.
+    """
+
+    def __init__(
+        self, node: AvatarNode, first: Callable[[], User | None], on_change: Callable[[], object]
+    ) -> None:
+        self._memory, self._on_change = node.memory, on_change
+        known = node.memory.recall("sources")
+        self._sources = _Sources.from_texts(*known) if known else _Sources(first())
         self._publisher = node.create_publisher(String, IN_FORCE, LATCHED)
         self._sent: list[str] = []
         self.user = self._sources.user()
+        self._update()
         self._publish()
-        follow_user(node, lambda user: self._update(suggested=user), SUGGESTED)
-        follow_mounting(node, lambda mounting: self._update(mounting=mounting))
+        follow_text(node, SUGGESTED, lambda text: self._update(suggested=user_from_yaml(text)))
+        follow_mounting(node, lambda mounting: self._update(mounting=self._sources.mounting | mounting))
         follow_text(node, IN_FORCE, self._overhear)
 
     def choose(self, user: User | None) -> None:
@@ -61,6 +78,7 @@ class UserInForce:
         sources = replace(self._sources, **changes)
         user = sources.user()
         self._sources = sources
+        self._memory.store("sources", sources.to_texts())
         if user != self.user:
             self.user = user
             self._on_change()

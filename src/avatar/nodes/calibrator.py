@@ -38,8 +38,9 @@ class Calibrator(AvatarNode[Parameters]):
         self._session: Future | None = None
         self._times: list[float] = []
         self._frames: list[Array] = []
-        self._said, self._heard = ("", ""), 0.0
+        self._said, self._heard, self._stamp = ("", ""), 0.0, 0
         self._prompt = self.create_publisher(String, "prompt", LATCHED)
+        self._prompt.publish(String())  # in case this is a restart, in the middle of an instruction
         follow_user(self, lambda user: setattr(self, "_user", user))
         follow_mounting(self, lambda mounting: setattr(self, "_mounting", mounting))
         self.remote("elbow_predictor")
@@ -71,12 +72,14 @@ class Calibrator(AvatarNode[Parameters]):
         return Recording(np.array(self._times), np.array(self._frames))
 
     def _add(self, stamp: int, frame: Array) -> None:
-        if not self._session or self._session.done() or (self._times and stamp * 1e-9 < self._times[-1]):
+        if not self._session or self._session.done():
             return
-        self._times.append(stamp * 1e-9)
+        step, self._stamp = (stamp - self._stamp) * 1e-9, stamp
+        jumped = not 0.0 <= step <= PATIENCE  # the clock did: the wearer has not skipped a pose
+        self._times.append(self._times[-1] + (0.0 if jumped else step) if self._times else 0.0)
         self._frames.append(frame)
         self._heard = time.monotonic()
-        now = cue(steps_for(self._mounting.exact), self._times[-1] - self._times[0])
+        now = cue(steps_for(self._mounting.exact), self._times[-1])
         if now is None:
             self._session.set_result(None)
         elif now != self._said:

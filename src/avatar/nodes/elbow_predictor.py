@@ -39,7 +39,7 @@ class ElbowPredictor(AvatarNode[Parameters]):
     def __init__(self) -> None:
         super().__init__("elbow_predictor", Parameters)
         self._model = _model(self.params)
-        self._users = UserInForce(self, _user(self.params), self._restart)
+        self._users = UserInForce(self, lambda: _user(self.params), self._restart)
         self._restart()
         self._targets = FramePublisher(self, "targets")
         self._elbows = [

@@ -7,7 +7,6 @@ import numpy as np
 from sensor_msgs.msg import JointState
 from tf2_msgs.msg import TFMessage
 
-from avatar.errors import AvatarError
 from avatar.formats.recording import ROLES
 from avatar.formats.transforms import Flags, encode
 from avatar.formats.user import User
@@ -56,11 +55,7 @@ class IkCorrection(AvatarNode[Parameters]):
         self._description.resize(user)
 
     def _step(self, stamp: int, frame: Array, tracked: Flags) -> None:
-        try:
-            poses = self._corrector.step(stamp * 1e-9, Targets(frame, tracked, _UNKNOWN))
-        except AvatarError as error:
-            self.get_logger().error(str(error), throttle_duration_sec=5.0)
-            return
+        poses = self._corrector.step(stamp * 1e-9, Targets(frame, tracked, _UNKNOWN))
         time = self._message.header.stamp
         time.sec, time.nanosec = divmod(stamp, 10**9)
         self._message.position = array("d", poses.joints.tobytes())

@@ -7,7 +7,6 @@ from typing import Any
 from rcl_interfaces.srv import GetParameters
 from rclpy.parameter import parameter_value_to_python
 from rclpy.task import Future
-from std_msgs.msg import String
 
 from avatar.errors import AvatarError
 from avatar.formats.recording import ROLES
@@ -15,10 +14,10 @@ from avatar.formats.transforms import Flags
 from avatar.formats.user import User
 from avatar.geometry import Array
 from avatar.geometry.poses import compose, invert
-from avatar.nodes._calibration import MOUNTING, follow_user
+from avatar.nodes._calibration import follow_user, offer_mounting
 from avatar.nodes._handles import Handles
 from avatar.nodes._node import AvatarNode, parameter, run
-from avatar.nodes._streams import LATCHED, ButtonPublisher, FramePublisher, subscribe_frames
+from avatar.nodes._streams import ButtonPublisher, FramePublisher, subscribe_frames
 from avatar.pipeline import METHODS
 from avatar.trackers.mounting import exactly
 from avatar.trackers.puppet import CONTROLS, Puppet
@@ -47,7 +46,7 @@ class KeyboardTracker(AvatarNode[Parameters]):
         self._handles = Handles(self, self._puppet.goal, self._puppet.place)
         self._settings = self.create_client(GetParameters, f"{_PREDICTOR}/get_parameters")
         self.remote(_PREDICTOR)
-        self.create_publisher(String, MOUNTING, LATCHED).publish(String(data=exactly(*ROLES).to_text()))
+        offer_mounting(self, exactly(*ROLES))
         follow_user(self, self._fit)
         subscribe_frames(self, "targets", self._see)
         self.every(1 / self.params.rate, self._step)

@@ -1,27 +1,25 @@
 """From labelled or unlabelled markers to the whole body's `joint_states`, live."""
 
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
-import numpy as np
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Header
 from tf2_msgs.msg import TFMessage
-from visualization_msgs.msg import Marker, MarkerArray
+from visualization_msgs.msg import MarkerArray
 
-from avatar.errors import AvatarError
 from avatar.formats.transforms import encode
 from avatar.markers.body import whole_body_urdf
 from avatar.markers.calibration import Calibration, read_calibration, write_calibration
 from avatar.markers.fitter import Fitted
 from avatar.markers.live import LiveFit
 from avatar.markers.selection import read_mapping
-from avatar.markers.summary import marker_colours
 from avatar.nodes._description import Description
-from avatar.nodes._messages import from_time, marker, to_colour, to_time
+from avatar.nodes._messages import from_time, to_time
 from avatar.nodes._node import AvatarNode, parameter, run
 from avatar.nodes._streams import LATCHED, STREAM_IN, STREAM_OUT
+from avatar.nodes._violations import violation_markers
 
 
 @dataclass(frozen=True)
@@ -47,12 +45,18 @@ class MarkerFit(AvatarNode[Parameters]):
         self._tf = self.create_publisher(TFMessage, "/tf", STREAM_OUT)
         self._display = self.create_publisher(MarkerArray, "violation_markers", LATCHED)
         self._description = Description(self)
-        self._newest: Fitted | None = None
+        self._newest: tuple[Fitted, Calibration] | None = None
         self._stamps: deque[int] = deque(maxlen=params.lookahead + 1)
-        self._start(read_calibration(Path(params.calibration).expanduser()) if params.calibration else None)
+        self._start(self._first_calibration())
         self.offer("recalibrate", lambda: self._start(None))
         self.create_subscription(TFMessage, "capture", self._step, STREAM_IN)
-        self.every(1 / 30, self._draw)
+        self.every(0.1, self._draw)
+
+    def _first_calibration(self) -> Calibration | None:
+        if made := self.memory.recall("calibration"):
+            return Calibration(**made)
+        file = self.params.calibration
+        return read_calibration(Path(file).expanduser()) if file else None
 
     def _start(self, calibration: Calibration | None) -> None:
         params = self.params
@@ -69,26 +73,23 @@ class MarkerFit(AvatarNode[Parameters]):
         places = ((entry.child_frame_id, entry.transform.translation) for entry in message.transforms)
         markers = {frame.rpartition("/")[2]: (point.x, point.y, point.z) for frame, point in places}
         calibration = self._live.calibration
-        try:
-            fitted = self._live.step(stamp * 1e-9, markers)
-            if self._live.calibration and not calibration:
-                self._announce(self._live.calibration)
-        except (AvatarError, OSError) as error:
-            self.get_logger().error(str(error))
-            return
+        fitted = self._live.step(stamp * 1e-9, markers)
         self._stamps.append(stamp)
+        if self._live.calibration and not calibration:
+            self._announce(self._live.calibration)
         if fitted and calibration:
             self._publish(self._stamps[0], fitted, calibration)
 
     def _announce(self, calibration: Calibration) -> None:
         self._description.describe(whole_body_urdf(calibration.lengths, self.prefix))
+        self.memory.store("calibration", asdict(calibration))
         aside = "".join(f" {name} is set aside: {reason}." for name, reason in self._live.set_aside.items())
         self.get_logger().info(f"Calibrated on {len(calibration.markers)} markers.{aside}")
         if self.params.save:
             write_calibration(Path(self.params.save).expanduser(), calibration)
 
     def _publish(self, stamp: int, fitted: Fitted, calibration: Calibration) -> None:
-        body, self._newest = calibration.body, fitted
+        body, self._newest = calibration.body, (fitted, calibration)
         joints = body.whole.values(body.configuration(fitted.postures[0]))
         angles = [float(angle) for angle in joints.values()]
         self._joints.publish(
@@ -97,18 +98,9 @@ class MarkerFit(AvatarNode[Parameters]):
         self._tf.publish(encode(stamp, self.world, [f"{self.prefix}pelvis"], fitted.postures[:, :7]))
 
     def _draw(self) -> None:
-        fitted, self._newest = self._newest, None
-        if fitted is None or not self._display.get_subscription_count():
-            return
-        model, measured = fitted.markers[0], fitted.believed[0]
-        points = np.where(np.isnan(measured), model, measured)
-        spheres = marker(self.world, "markers", 0, Marker.SPHERE_LIST, 0.022, (1, 1, 1), points=points)
-        spheres.colors = list(
-            map(to_colour, marker_colours(np.linalg.norm(measured - model, axis=1)).tolist())
-        )
-        ends = np.stack([points, model], axis=1)
-        lines = marker(self.world, "violations", 0, Marker.LINE_LIST, 0.005, (0.8, 0.1, 0.1), points=ends)
-        self._display.publish(MarkerArray(markers=[spheres, lines]))
+        newest, self._newest = self._newest, None
+        if newest and self._display.get_subscription_count():
+            self._display.publish(MarkerArray(markers=violation_markers(*newest, self.prefix)))
 
 
 def main() -> None:

@@ -8,12 +8,12 @@ from tf2_msgs.msg import TFMessage
 
 from avatar.errors import AvatarError
 from avatar.formats.read_capture import read_capture
-from avatar.formats.recording import TAKE_GAP
 from avatar.formats.transforms import encode
 from avatar.geometry.poses import pose
 from avatar.markers.axes import UP_AXES, find_up
 from avatar.markers.calibrate import calibrate
 from avatar.nodes._node import AvatarNode, parameter, run
+from avatar.nodes._pacer import Pacer
 from avatar.nodes._streams import STREAM_OUT
 
 
@@ -37,20 +37,11 @@ class MarkerReplay(AvatarNode[Parameters]):
         points = capture.columns(list(calibration.markers))
         self._points = points @ np.transpose(UP_AXES[find_up(calibration, points)])
         self._frames = [f"{self.prefix}marker/{name}" for name in calibration.markers]
-        self._offsets = np.rint((capture.time - capture.time[0]) * 1e9).astype(np.int64).tolist()
         self._publisher = self.create_publisher(TFMessage, "capture", STREAM_OUT)
-        self._row, self._began = 0, self.now()
-        self.every(1 / capture.rate, self._tick)
+        Pacer(self, self._publisher, self._send, capture.time)
 
-    def _tick(self) -> None:
-        now = self.now()
-        if not -2e9 * TAKE_GAP < now - self._began - self._offsets[self._row] < 0.1e9:
-            self._began = now - self._offsets[self._row]  # After a stall or a jump of the clock, do not rush.
-        while (stamp := self._began + self._offsets[self._row]) <= now:
-            self._publisher.publish(encode(stamp, self.world, self._frames, pose(self._points[self._row])))
-            self._row = (self._row + 1) % len(self._offsets)
-            if self._row == 0:
-                self._began = stamp + round(1.1e9 * TAKE_GAP)
+    def _send(self, stamp: int, row: int) -> None:
+        self._publisher.publish(encode(stamp, self.world, self._frames, pose(self._points[row])))
 
 
 def main() -> None:

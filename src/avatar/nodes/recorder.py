@@ -49,6 +49,7 @@ class Recorder(AvatarNode[Parameters]):
         super().__init__("recorder", Parameters)
         self._bag: BagWriter | None = None
         self._calibration: bytes | None = None
+        self._epoch = 0
         self._names = {topic: self.resolve_topic_name(topic) for topic in _TOPICS}
         self._state = self.create_publisher(Bool, "recording", LATCHED)
         typestore()  # slow to load, and better now than when the first take begins
@@ -84,21 +85,25 @@ class Recorder(AvatarNode[Parameters]):
                 )
 
     def _open(self, folder: Path) -> None:
-        bag = BagWriter(folder)
+        bag, self._epoch = BagWriter(folder), time.time_ns() - time.monotonic_ns()
         for topic, kind in _TOPICS.items():
             name = f"{kind.__module__.partition('.')[0]}/msg/{kind.__name__}"
             bag.add_topic(self._names[topic], name, latched=topic == IN_FORCE)
         if self._calibration:
-            bag.write(self._names[IN_FORCE], self.now(), self._calibration)
+            bag.write(self._names[IN_FORCE], self._arrival(), self._calibration)
         self._bag = bag
         self.get_logger().info(f"Recording to {folder}")
+
+    def _arrival(self) -> int:
+        """Players sort by this and wait for it, so within a bag it must not follow a jump of the clock."""
+        return self._epoch + time.monotonic_ns()
 
     def _write(self, topic: str, data: bytes) -> None:
         if topic == IN_FORCE:
             self._calibration = data
         try:
             if self._bag:
-                self._bag.write(self._names[topic], self.now(), data)
+                self._bag.write(self._names[topic], self._arrival(), data)
         except OSError as error:
             self._give_up(error)
 

@@ -8,7 +8,8 @@ from avatar.formats.read import read_recording
 from avatar.formats.recording import ROLES
 from avatar.nodes._calibration import offer_user
 from avatar.nodes._node import AvatarNode, parameter, run
-from avatar.nodes._playback import NEW_TAKE, Playback
+from avatar.nodes._pacer import NEW_TAKE
+from avatar.nodes._playback import Playback
 from avatar.pipeline import user_for
 
 

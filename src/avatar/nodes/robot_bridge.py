@@ -89,7 +89,7 @@ class RobotBridge(AvatarNode[Parameters]):
         stamp = from_time(message.header.stamp) or self.now()
         self._teleop.measure(stamp * 1e-9, dict(zip(message.name, message.position, strict=False)))
 
-    def _press(self, buttons: Array) -> None:
+    def _press(self, buttons: Array, device: str) -> None:
         try:
             self._teleop.press(self.now() * 1e-9, buttons)
         except AvatarError as error:

@@ -38,7 +38,8 @@ class RobotSimulator(AvatarNode[Parameters]):
     def __init__(self) -> None:
         super().__init__("robot_simulator", Parameters)
         self._robot = robot = self.params.load()
-        start = np.array(self.params.start or robot.home)
+        left_at = self.keep("joints", lambda: [self._simulation.positions[joint] for joint in robot.joints])
+        start = np.array(left_at or self.params.start or robot.home)
         if start.shape != robot.home.shape or not np.isfinite(start).all():
             raise AvatarError(f"start needs one value for each of {', '.join(robot.joints)}")
         self._simulation, self._last = Simulation(robot, self.params.lag, start), self.now()

@@ -10,6 +10,7 @@ from typing import Any, cast
 
 import numpy as np
 from geometry_msgs.msg import PoseStamped
+from numpy.typing import ArrayLike
 from rclpy.exceptions import InvalidTopicNameException
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import Joy
@@ -23,7 +24,7 @@ from avatar.geometry.poses import IDENTITY, compose
 from avatar.nodes._driver import DriverNode
 from avatar.nodes._messages import from_pose, from_transform
 from avatar.nodes._node import parameter, run
-from avatar.nodes._streams import STREAM_IN, ButtonPublisher
+from avatar.nodes._streams import STREAM_IN
 from avatar.trackers.axes import AXES, Pose
 from avatar.trackers.cycle import Cycle
 from avatar.trackers.driver import POLL, WORN, Driver, DriverSettings, Sample, frame_of
@@ -104,8 +105,8 @@ class RosTracker(DriverNode):
     """The sources may run at different rates: the hands set the pace, and the newest of the rest counts."""
 
     def __init__(self) -> None:
-        self._held, self._held_at = empty_frames(), np.full(len(ROLES), -np.inf)
         super().__init__("ros", _Relay)
+        self._held, self._held_at = empty_frames(), np.full(len(ROLES), -np.inf)
         self._relay = cast(_Relay, self.device.driver)
         self._given = self._relay.settings
         self._tree = FrameTree()
@@ -118,7 +119,7 @@ class RosTracker(DriverNode):
         if self._tf_frames or self._given.base_frame:
             self.create_subscription(TFMessage, "/tf", partial(self._on_tf, False), _TF)
             self.create_subscription(TFMessage, "/tf_static", partial(self._on_tf, True), _TF_STATIC)
-        self._pressed, self._joy_out = np.zeros((2, 3)), ButtonPublisher(self)
+        self._pressed = np.zeros((2, 3))
         left_sides = (0,) if self._given.right_joy else (0, 1)
         for topic, sides in ((self._given.joy, left_sides), (self._given.right_joy, (1,))):
             if topic:
@@ -131,6 +132,9 @@ class RosTracker(DriverNode):
         valid = sample.time - self._held_at <= _HOLDS
         if fresh[_HANDS].any() or not valid[_HANDS].any():
             super().publish(sample._replace(frame=np.where(valid[:, None], self._held, np.nan)))
+
+    def publish_buttons(self, stamp: int, buttons: ArrayLike) -> None:
+        """Poses carry no buttons here: those go out as each `Joy` comes in."""
 
     def _follow(self, kind: type, topic: str, callback: Callable[[Any], None]) -> None:
         try:
@@ -171,7 +175,7 @@ class RosTracker(DriverNode):
         ]
         for side in named or sides:
             self._pressed[side] = [_down(message, control) for control in self._given.buttons[3 * side :][:3]]
-        self._joy_out.publish(self.now(), self._pressed.ravel())
+        super().publish_buttons(self.now(), self._pressed.ravel())
 
 
 def _down(message: Joy, control: str) -> bool:

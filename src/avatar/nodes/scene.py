@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import Marker, MarkerArray
 
@@ -37,6 +38,7 @@ class SceneNode(AvatarNode[Parameters]):
         super().__init__("scene", Parameters)
         self._scene = Scene(read_layout(Path(self.params.file).expanduser() if self.params.file else None))
         self._frame = empty_frames()
+        self._resume()
         self._tf = self.create_publisher(TFMessage, "/tf", STREAM_OUT)
         self._markers = self.create_publisher(MarkerArray, "scene_markers", LATCHED)
         self._floor = self._floor_markers()
@@ -45,11 +47,18 @@ class SceneNode(AvatarNode[Parameters]):
         subscribe_buttons(self, self._press)
         self.every(1 / _RATE, self._step)
 
+    def _resume(self) -> None:
+        """After a restart, the avatar and the objects are where they were. What was held is let go."""
+        scene = self._scene
+        places = self.keep("places", lambda: [scene.T_scene_world.tolist(), *scene.props.poses.tolist()])
+        if places and len(places) == 1 + len(scene.props.poses):
+            scene.T_scene_world[:], scene.props.poses[:] = places[0], np.array(places)[1:]
+
     def _see(self, _stamp: int, frame: Array, _tracked: Flags) -> None:
         self._frame = frame
 
-    def _press(self, buttons: Array) -> None:
-        self._scene.press(self.now() * 1e-9, buttons)
+    def _press(self, buttons: Array, device: str) -> None:
+        self._scene.press(self.now() * 1e-9, buttons, device)
 
     def _step(self) -> None:
         stamp, scene = self.now(), self._scene

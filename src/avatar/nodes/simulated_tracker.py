@@ -3,14 +3,11 @@
 from dataclasses import dataclass
 from functools import partial
 
-from std_msgs.msg import String
-
 from avatar.formats.recording import ELBOW, ROLES
 from avatar.formats.user import User
-from avatar.nodes._calibration import MOUNTING, follow_user
+from avatar.nodes._calibration import follow_user, offer_mounting
 from avatar.nodes._node import AvatarNode, parameter, run
 from avatar.nodes._playback import Playback
-from avatar.nodes._streams import LATCHED
 from avatar.trackers.mounting import exactly
 from avatar.trackers.simulated import simulate
 
@@ -33,9 +30,7 @@ class SimulatedTracker(AvatarNode[Parameters]):
         params = self.params
         self._simulate = partial(simulate, seed=params.seed, duration=params.duration, rate=params.rate)
         self._playback = Playback(self, self._simulate(), params.roles, speed=1.0, rewind=1 / params.rate)
-        self.create_publisher(String, MOUNTING, LATCHED).publish(
-            String(data=exactly(*params.roles).to_text())
-        )
+        offer_mounting(self, exactly(*params.roles))
         follow_user(self, self._resize)
 
     def _resize(self, user: User) -> None:

@@ -46,6 +46,7 @@ class TrainingMonitor(AvatarNode[Parameters]):
         self._raw: dict[int, Array] = {}
         self._targets: dict[int, tuple[Array, Flags]] = {}
         self._coverage, self._recording, self._side, self._time = Coverage(), False, 1, 0.0
+        self._coverage.seconds += self.keep("coverage", self._coverage.seconds.tolist) or 0.0
         self._latest: tuple[Poses, dict[int, Array]] | None = None  # with the measured elbows, by side
         self._idle_draws = 0
         self._errors: deque[tuple[float, float]] = deque()

@@ -1,8 +1,7 @@
 """A WebXR headset on `trackers` and `buttons`. Its wearer sees the avatar's arms, and any `prompt`."""
 
-from contextlib import suppress
+from typing import cast
 
-from avatar.errors import AvatarError
 from avatar.formats.transforms import Flags
 from avatar.formats.user import User
 from avatar.geometry import Array
@@ -11,6 +10,7 @@ from avatar.nodes._driver import DriverNode
 from avatar.nodes._node import run
 from avatar.nodes._streams import subscribe_frames
 from avatar.pipeline import Corrector
+from avatar.trackers.webxr import WebXr
 
 
 class WebXrTracker(DriverNode):
@@ -18,6 +18,9 @@ class WebXrTracker(DriverNode):
 
     def __init__(self) -> None:
         super().__init__("webxr")
+        server = cast(WebXr, self.device.driver).server
+        server.code = self.memory.recall("code", server.code)  # so that the page pairs again by itself
+        self.memory.store("code", server.code)
         self._resize(User.from_height())
         follow_user(self, self._resize)
         follow_text(self, "prompt", self.device.driver.prompt)
@@ -27,9 +30,8 @@ class WebXrTracker(DriverNode):
         self._user, self._corrector = user, Corrector(user)
 
     def _show(self, stamp: int, frame: Array, _: Flags) -> None:
-        with suppress(AvatarError):  # `ik_correction` reports it
-            poses = self._corrector.step(stamp * 1e-9, frame)
-            self.device.show(poses.shoulders, poses.elbows, poses.wrists, self._user)
+        poses = self._corrector.step(stamp * 1e-9, frame)
+        self.device.show(poses.shoulders, poses.elbows, poses.wrists, self._user)
 
 
 def main() -> None:

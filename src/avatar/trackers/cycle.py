@@ -5,6 +5,7 @@ from typing import Generic, TypeVar
 
 _Key = TypeVar("_Key", bound=Hashable)
 _Value = TypeVar("_Value")
+_LONGEST = 1000  # items, so that a source that never repeats itself cannot fill the memory
 
 
 class Cycle(Generic[_Key, _Value]):
@@ -18,7 +19,7 @@ class Cycle(Generic[_Key, _Value]):
         """The cycles that these items, which came together, bring to an end."""
         done = [] if self._pending.keys().isdisjoint(items) else self.flush()
         self._pending.update(items)
-        if self._expected and self._pending.keys() >= self._expected:
+        if (self._expected and self._pending.keys() >= self._expected) or len(self._pending) > _LONGEST:
             done += self.flush()
         return done
 

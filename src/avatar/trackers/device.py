@@ -59,7 +59,7 @@ class Device:
         """Connect now, or raise `AvatarError`. Left alone, `read` connects, and keeps trying."""
         try:
             self.driver.connect()
-        except OSError as error:
+        except (OSError, AvatarError) as error:
             self._drop(error)
             raise AvatarError(self.fault) from error
         self.fault = ""
@@ -101,6 +101,7 @@ class Device:
         with suppress(AvatarError):
             self.connect()
 
-    def _drop(self, error: OSError) -> None:
-        self.fault, self._retry_at = error.strerror or str(error), time.monotonic() + _RETRY
+    def _drop(self, error: Exception) -> None:
+        self.fault = getattr(error, "strerror", None) or str(error)
+        self._retry_at = time.monotonic() + _RETRY
         self.driver.close()

@@ -15,7 +15,7 @@ from avatar.formats.recording import BUTTONS, ROLES, SHOULDER, Recording, empty_
 from avatar.geometry import Array
 from avatar.geometry.poses import IDENTITY
 from avatar.trackers.axes import Pose
-from avatar.trackers.mounting import Mounting
+from avatar.trackers.mounting import Mounting, is_transform
 
 WORN = ROLES[:SHOULDER]
 """The roles that a tracker can have."""
@@ -51,8 +51,7 @@ class DriverSettings:
     )
 
     def __post_init__(self) -> None:
-        finite = len(self.transform) == 7 and math.isfinite(sum(self.transform))
-        if not finite or abs(math.hypot(*self.transform[3:]) - 1) > 0.02:
+        if not is_transform(self.transform):
             raise AvatarError("transform must be x, y, z in metres and a unit quaternion qx, qy, qz, qw")
 
 

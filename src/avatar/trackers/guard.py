@@ -13,11 +13,11 @@ from avatar.formats.recording import ROLES, TAKE_GAP
 from avatar.geometry import Array
 from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
+from avatar.geometry.poses import has_orientation, has_position
 from avatar.jit import kernel
 
 SETTLE = 0.2
 _SPEED = 10.0
-_FARTHEST = 1e7
 
 # A role's state: the pose seen last and the one trusted last, each as x y z time; the length of the
 # last step; when the role jumped, or NaN while it is trusted; and the slack.
@@ -41,7 +41,7 @@ def guard_frame(state: Array, time: float, frame: Array) -> tuple[int, int]:
     kept = rejected = 0
     for role in range(len(frame)):
         pose = frame[role]
-        if _is_pose(pose) and _follows(state[role], time, pose):
+        if has_position(pose) and has_orientation(pose) and _follows(state[role], time, pose):
             quat.store(pose, quat.normalise(quat.load(pose)))
             kept |= 1 << role
             continue
@@ -50,12 +50,6 @@ def guard_frame(state: Array, time: float, frame: Array) -> tuple[int, int]:
                 rejected |= 1 << role
             pose[column] = np.nan
     return kept, rejected
-
-
-@kernel
-def _is_pose(pose: Array) -> bool:
-    q = quat.load(pose)
-    return vec.norm(vec.load(pose)) < _FARTHEST and 0.25 < quat.dot(q, q) < 4.0
 
 
 @kernel

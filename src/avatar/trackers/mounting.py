@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from transforms3d.euler import euler2quat
@@ -47,10 +48,18 @@ class Mounting:
     @classmethod
     def from_text(cls, text: str) -> "Mounting":
         """The reverse of `to_text`."""
-        match json.loads(text):
-            case {"version": 1, "offsets": dict(offsets), "exact": list(exact)} if {*offsets} <= {*ROLES}:
-                return cls({role: tuple(offset) for role, offset in offsets.items()}, frozenset(exact))
+        with suppress(ValueError, TypeError, OverflowError, RecursionError):
+            match json.loads(text):
+                case {"version": 1, "offsets": dict(given), "exact": list(exact)}:
+                    offsets = {role: tuple(map(float, offset)) for role, offset in given.items()}
+                    if {*offsets, *exact} <= {*ROLES} and all(map(is_transform, offsets.values())):
+                        return cls(offsets, frozenset(exact))
         raise AvatarError("This mounting was not written by this version of avatar.")
+
+
+def is_transform(numbers: Pose) -> bool:
+    """Whether these are a finite position and a unit quaternion."""
+    return len(numbers) == 7 and math.isfinite(sum(numbers)) and abs(math.hypot(*numbers[3:]) - 1) <= 0.02
 
 
 def exactly(*roles: str) -> Mounting:

@@ -3,8 +3,8 @@
 import math
 
 import numpy as np
-import yaml
 
+from avatar.body.joints import neck_shape
 from avatar.errors import AvatarError
 from avatar.formats.recording import CHEST, ELBOW, HAND, HEAD, SHOULDER, Recording, empty_frames
 from avatar.formats.user import User
@@ -13,7 +13,6 @@ from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
 from avatar.geometry.poses import compose_into
 from avatar.jit import kernel
-from avatar.resources import resource
 from avatar.trackers.gestures import Key, performance
 
 # Where each part's numbers start in a posture, which is a flattened `Key`.
@@ -98,11 +97,8 @@ def _sway(random: np.random.Generator, time: Array, period: float) -> Array:
 
 
 def _frames(user: User, postures: Array) -> Array:
-    body = yaml.safe_load(resource("config/body.yaml").read_text())
-    scale = (user.upper_arm + user.forearm) / body["arm"]
-    neck = scale * np.array([body["neck_base"], (0.0, 0.0, body["neck"]), body["eyes"]])
     frames = empty_frames(len(postures))
-    _pose_all(postures, user.size, user.height, neck, frames)
+    _pose_all(postures, user.size, user.height, neck_shape(user.size), frames)
     return frames
 
 
@@ -125,9 +121,9 @@ def _pose_all(postures: Array, size: Vec, height: float, neck: Array, frames: Ar
 @kernel
 def _pose_head(look: float, nod: float, neck: Array, frame: Array) -> None:
     R_chest_head = quat.multiply(quat.about(vec.Z, look), quat.about(vec.Y, nod))
-    top = vec.add(vec.load(neck[0]), quat.rotate(quat.about(vec.Y, 0.45 * nod), vec.load(neck[1])))
+    top = vec.add(vec.load(neck), quat.rotate(quat.about(vec.Y, 0.45 * nod), (0.0, 0.0, neck[6])))
     _attach(
-        frame[CHEST], vec.add(top, quat.rotate(R_chest_head, vec.load(neck[2]))), R_chest_head, frame[HEAD]
+        frame[CHEST], vec.add(top, quat.rotate(R_chest_head, vec.load(neck, 3))), R_chest_head, frame[HEAD]
     )
 
 

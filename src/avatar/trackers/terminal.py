@@ -33,6 +33,7 @@ class Terminal:
             os.close(self._file)
             raise AvatarError("this is a background job")
         self._settings = termios.tcgetattr(self._file)
+        self._settings[tty.LFLAG] |= termios.ECHO | termios.ICANON  # a reader that was killed left them off
         self._unfinished = ""
         tty.setcbreak(self._file)
         os.set_blocking(self._file, False)

@@ -52,14 +52,15 @@ class Server:
         self.secure = secure or bool(certificate) or not _is_loopback(host)
         self.code = f"{secrets.randbelow(10**6):06}"
         self.port, self.prompt = port, ""
-        self._host, self._certificate, self._listener = host, certificate, listener
+        self._host, self._listener = host, listener
+        self._given = tls_context(certificate) if certificate else None  # a bad one is refused at once
         self._stop = ExitStack()
         self._headset: ServerConnection | None = None
         self._pairing, self._wrong = Lock(), 0
 
     def start(self) -> str:
         """Listen, and return what the user must do next."""
-        context = tls_context(self._certificate) if self.secure else None
+        context = (self._given or tls_context("")) if self.secure else None
         options: dict[str, Any] = {
             "compression": None,
             "max_size": 1024,
