@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import zstandard
 from typer.testing import CliRunner
 
 from avatar.cli import data, evaluate
@@ -17,7 +18,7 @@ from avatar.formats.user import User
 from avatar.formats.user_file import write_user
 from avatar.geometry.poses import transform
 from avatar.learning.data_files import read_example
-from avatar.learning.split import apply_split
+from avatar.learning.split import apply_split, find_recordings
 from tests.formats import actor
 from tests.learning.person import USER, person
 
@@ -57,7 +58,7 @@ def test_an_archive_becomes_a_bag_for_each_person():
         Path("cmu", name).write_text(text)
     with tarfile.open("cmu.tar.xz", "w:xz") as archive:
         archive.add("cmu")
-    assert "80 frames in 3 takes of 2 people" in run("import cmu.tar.xz --rate 60 --keep-all -o bags")
+    assert "80 frames in 3 takes to 2 bags" in run("import cmu.tar.xz --rate 60 --keep-all -o bags")
     actor.assert_same_poses(read_recording("bags/cmu/07").takes()[1].frames, actor.expected()[::2])
     run("import cmu/08 -o one")
     assert read_recording("one").user.size == pytest.approx(actor.SIZE)
@@ -88,6 +89,38 @@ def test_a_bad_file_among_good_ones_leaves_no_output():
     with pytest.raises(AvatarError, match=r"^clips\.tar/clips/then_bad\.bvh, line"):
         run("import clips.tar -o bags")
     assert set(Path().iterdir()) == before
+
+
+def test_no_bag_is_put_inside_another():
+    Path("clips/more").mkdir(parents=True)
+    for name in ("clips/walk.bvh", "clips/more/run.bvh"):
+        Path(name).write_text(actor.bvh())
+    run("import clips -o bags")
+    assert find_recordings([Path("bags")]) == [Path("bags/clips/more"), Path("bags/clips/walk")]
+
+
+@pytest.mark.parametrize(
+    ("name", "size", "message"),
+    [("a.bvh", 2**27, "limit of 1000 times its size"), ("../a.bvh", 1, "leads outside")],
+)
+def test_an_archive_cannot_fill_the_disk_or_leave_its_folder(name, size, message):
+    member = tarfile.TarInfo(name)
+    member.size = size
+    Path("a.tar.zst").write_bytes(zstandard.compress(member.tobuf() + bytes(size + 2048)))
+    with pytest.raises(AvatarError, match=message):
+        run("import a.tar.zst -o bags")
+
+
+@pytest.mark.parametrize("command", ["convert me -o out.bvh", "import me -o out.csv"])
+def test_a_bag_is_not_given_another_formats_name(command):
+    with pytest.raises(AvatarError, match="written as a bag"):
+        run(command)
+
+
+def test_the_user_file_beside_an_input_is_an_input(nine):
+    write_user("nine.user", USER)
+    with pytest.raises(AvatarError, match="would overwrite an input"):
+        run("clean nine.txt -o nine.user")
 
 
 def test_view_describes_both_kinds(nine):

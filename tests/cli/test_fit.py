@@ -82,7 +82,7 @@ def test_another_library_poses_the_urdf_to_the_same_markers_bvh_and_bag(done):
     data, columns = model.createData(), [*ROOT, *model.names[2:]]
     rows = read_table(folder / "joints.csv", columns).stack(columns)
     markers = read_capture(folder / "model.trc").points @ np.transpose(UP_AXES["y"])
-    clip, bag = read_bvh(folder / "a.bvh"), read_recording(folder / "bag")
+    clip, bag = next(read_bvh(folder / "a.bvh")), read_recording(folder / "bag")
     bones = {joint.name: clip.poses(index)[:, [2, 0, 1]] / 100 for index, joint in enumerate(clip.joints)}
     links = {
         "LeftHand": "left_hand",

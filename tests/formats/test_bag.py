@@ -1,16 +1,21 @@
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
 import pytest
+import zstandard
+from mcap.writer import CompressionType
+from mcap.writer import Writer as McapWriter
 from rosbags.highlevel import AnyReader
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
 from avatar.body.calibrated import calibrated
 from avatar.errors import FileError
 from avatar.formats.bag import BagWriter, write_bag
-from avatar.formats.bag.messages import STRING, TF, header, serialise, typestore
+from avatar.formats.bag.messages import JOY, STRING, TF, header, serialise, typestore
 from avatar.formats.read import read_recording
 from avatar.formats.recording import CHEST, HAND, HEAD, ROLES, Recording
 from avatar.formats.transforms import encode
@@ -197,6 +202,56 @@ def test_each_frame_keeps_the_calibration_that_it_had(tmp_path):
         actor.assert_same_poses(
             frames[row], calibrated(Recording(np.zeros(40), FRAMES, user)).frames[row], 1e-9
         )
+
+
+def test_a_button_stays_down_while_another_driver_reports_none(tmp_path):
+    def joy(row, driver, down):
+        buttons = np.array([down, 0], np.int32)
+        data = serialise(JOY, header=header(START, driver), axes=np.zeros(0, np.float32), buttons=buttons)
+        return "/avatar/buttons", JOY, START + row * STEP, data
+
+    messages = [joy(0, "a", 1), trackers(0), joy(1, "b", 0), trackers(1), joy(2, "a", 0), trackers(2)]
+    assert read_recording(recorded(tmp_path / "bag", messages)).buttons[:, 0].tolist() == [1, 1, 0]
+
+
+@pytest.mark.parametrize("packed", ["file", "chunk", "message"])
+def test_a_small_bag_cannot_unpack_to_fill_the_memory(tmp_path, packed):
+    zeros, path = bytes(2**27), tmp_path / ("a.mcap.zstd" if packed == "file" else "a.mcap")
+    with path.open("wb") as file:
+        if packed == "file":
+            file.write(zstandard.compress(zeros))
+        else:
+            writer = McapWriter(file)
+            writer.start()
+            channel = writer.register_channel("/trackers", "cdr", writer.register_schema(TF, "ros2msg", b""))
+            writer.add_message(channel, 1, zeros if packed == "chunk" else zstandard.compress(zeros), 1)
+            writer.finish()
+    with pytest.raises(FileError, match="limit of 1000 times its size"):
+        read_recording(path)
+
+
+def test_chunks_may_be_compressed_with_lz4(tmp_path):
+    with (tmp_path / "a.mcap").open("wb") as file:
+        writer = McapWriter(file, compression=CompressionType.LZ4)
+        writer.start()
+        channel = writer.register_channel("/trackers", "cdr", writer.register_schema(TF, "ros2msg", b""))
+        writer.add_message(channel, START, trackers(0)[3], START)
+        writer.finish()
+    np.testing.assert_array_equal(read_recording(tmp_path / "a.mcap").frames, FRAMES[:1])
+
+
+def test_a_database_cannot_run_a_query_of_its_own(tmp_path):
+    endless = "WITH RECURSIVE t(id, name, type) AS (SELECT 1, 2, 3 UNION ALL SELECT * FROM t) SELECT * FROM t"
+    with closing(sqlite3.connect(tmp_path / "a.db3")) as database:
+        database.execute(f"CREATE VIEW topics AS {endless} WHERE id = 0")
+    with pytest.raises(FileError, match="not a rosbag2 database"):
+        read_recording(tmp_path / "a.db3")
+
+
+def test_a_loop_in_tf_is_refused(tmp_path):
+    messages = [tf(0, "a", "left_hand", TURNED), tf(0, "left_hand", "a", TURNED)]
+    with pytest.raises(FileError, match="its TF has a loop above left_hand"):
+        read_recording(recorded(tmp_path / "bag", messages))
 
 
 def test_two_avatars_need_a_choice(tmp_path):

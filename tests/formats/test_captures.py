@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 import ezc3d
 import numpy as np
@@ -130,6 +131,13 @@ def test_mistakes_are_named(tmp_path, name, change, message):
         read_capture(path)
 
 
+def test_a_markers_name_is_no_formula_in_trc_and_comes_back(tmp_path):
+    names = ("=A1", *NAMES[1:])
+    write_trc(tmp_path / "take.trc", replace(take(), names=names))
+    assert "\t'=A1\t" in (tmp_path / "take.trc").read_text()
+    assert read_capture(tmp_path / "take.trc").names == names
+
+
 def test_c3d_says_which_points_are_angles_and_forces(tmp_path):
     write_c3d(tmp_path / "take.c3d", take(), ANGLES=["LKNE", "C7"], FORCES=["LTOE"])
     computed = read_capture(tmp_path / "take.c3d").computed
@@ -145,8 +153,26 @@ def test_a_c3d_file_that_is_cut_short_is_refused(tmp_path):
 
 
 def test_a_c3d_take_may_be_longer_than_its_header_can_count(tmp_path):
-    write_c3d(tmp_path / "take.c3d", take(frames=66_001))
-    assert len(read_capture(tmp_path / "take.c3d")) == 66_001
+    path = tmp_path / "take.c3d"
+    write_c3d(path, take(frames=66_001))
+    assert len(read_capture(path)) == 66_001
+    data = path.read_bytes()
+    path.write_bytes(data[:8] + (66_001 - 2**16).to_bytes(2, "little") + data[10:])  # The counter wraps.
+    assert len(read_capture(path)) == 66_001
+
+
+def test_a_c3d_parameter_may_be_given_twice(tmp_path):
+    path = tmp_path / "take.c3d"
+    write_c3d(path, take(), USEX=["a"])
+    path.write_bytes(path.read_bytes().replace(b"USEX", b"USED"))
+    assert_same(read_capture(path), take())
+
+
+def test_a_trc_file_may_name_no_marker(tmp_path):
+    path = tmp_path / "take.trc"
+    write_trc(path, take())
+    path.write_text(re.sub(r"Time\t.*", "Time\t", path.read_text()))
+    assert_same(read_capture(path), take(), tuple(f"M{i}" for i in range(1, 9)))
 
 
 def test_c3d_from_every_kind_of_machine(shared_data):

@@ -6,8 +6,9 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from avatar.errors import FileError
+from avatar.formats import text as text_module
 from avatar.formats.joint_names import name_parts
-from avatar.formats.read import read_recording
+from avatar.formats.mocap import read_mocap
 from tests.formats import actor
 from tests.formats.damage import survivors
 
@@ -36,6 +37,10 @@ EXPORTS = {
 }
 
 
+def read(path):
+    return read_mocap(path, causal=False)
+
+
 def saved(folder, text, name="take.bvh"):
     (folder / name).write_text(text)
     return folder / name
@@ -43,14 +48,14 @@ def saved(folder, text, name="take.bvh"):
 
 @pytest.mark.parametrize("export", EXPORTS.values(), ids=EXPORTS)
 def test_every_export_of_one_motion_gives_the_same_poses(tmp_path, export):
-    recording = read_recording(saved(tmp_path, actor.bvh(**export)))
+    recording = read(saved(tmp_path, actor.bvh(**export)))
     actor.assert_same_poses(recording.frames, actor.expected())
     assert recording.user.size == pytest.approx(actor.SIZE)
     assert recording.time[-1] == pytest.approx((actor.COUNT - 1) / actor.RATE)
 
 
 def test_with_no_rest_pose_and_no_fingers_only_the_hands_roll_is_a_guess(tmp_path):
-    frames, wanted = read_recording(saved(tmp_path, actor.bvh(rest="bones"))).frames, actor.expected()
+    frames, wanted = read(saved(tmp_path, actor.bvh(rest="bones"))).frames, actor.expected()
     actor.assert_same_poses(np.delete(frames, [2, 3], axis=1), np.delete(wanted, [2, 3], axis=1))
     for hand in (2, 3):
         turns = (
@@ -60,8 +65,28 @@ def test_with_no_rest_pose_and_no_fingers_only_the_hands_roll_is_a_guess(tmp_pat
         assert np.abs(turns[:, 0]).max() < np.radians(45)
 
 
+@pytest.mark.parametrize(
+    "export", [{}, {"rest": "bones"}, {"shifts": "change", "unit": 0.2, "fingers": True}]
+)
+def test_the_start_of_a_clip_owes_nothing_to_the_rest(tmp_path, export):
+    head, _, body = actor.bvh(**export).partition("Frames: 40\n")
+    period, *rows = body.splitlines()
+    values = np.loadtxt(rows)
+    values += np.random.default_rng(0).normal(0, 0.05, values.shape)  # The collar bones move too.
+
+    def first(count):
+        np.savetxt(tmp_path / "a.bvh", values[:count], header=f"{head}Frames: {count}\n{period}", comments="")
+        return read_mocap(tmp_path / "a.bvh")
+
+    whole = first(40)
+    actor.assert_same_poses(whole.frames[-1], read(tmp_path / "a.bvh").frames[-1], 1e-9)
+    for count in (1, 7):
+        np.testing.assert_allclose(first(count).frames, whole.frames[:count], atol=1e-12)
+        assert first(count).user == whole.user
+
+
 def test_an_unknown_unit_gives_an_average_arm(tmp_path):
-    user = read_recording(saved(tmp_path, actor.bvh(unit=0.2))).user
+    user = read(saved(tmp_path, actor.bvh(unit=0.2))).user
     assert user.height == pytest.approx(1.72, abs=0.01)
 
 
@@ -69,7 +94,7 @@ def test_unknown_names_say_how_to_name_joints_and_then_work(tmp_path):
     numbers = {name: f"j{k}" for k, name in enumerate(actor.BONES)}
     path = saved(tmp_path, actor.bvh(rename=numbers.get, unit=0.2))
     with pytest.raises(FileError, match=r"(?s)take\.roles\.yaml.*left_hand: JOINT.*Its joints are j0, j1"):
-        read_recording(path)
+        read(path)
     roles = {"head": "Head", "left_hand": "LeftHand", "right_hand": "RightHand"}
     roles |= {"left_elbow": "LeftForeArm", "right_elbow": "RightForeArm"}
     saved(
@@ -77,13 +102,13 @@ def test_unknown_names_say_how_to_name_joints_and_then_work(tmp_path):
         "".join(f"{role}: {numbers[name]}\n" for role, name in roles.items()) + "unit: 0.2",
         "take.roles.yaml",
     )
-    actor.assert_same_poses(read_recording(path).frames, actor.expected())
+    actor.assert_same_poses(read(path).frames, actor.expected())
 
 
 def test_a_roles_file_that_names_no_joint_gives_its_line(tmp_path):
     saved(tmp_path, "up: y\nhead: Cranium\n", "roles.yaml")
     with pytest.raises(FileError, match=r"roles\.yaml, line 2: .* has no joint 'Cranium'"):
-        read_recording(saved(tmp_path, actor.bvh()))
+        read(saved(tmp_path, actor.bvh()))
 
 
 @pytest.mark.parametrize(
@@ -113,11 +138,18 @@ def test_spellings_of_the_left_hand(name):
         (lambda text: text.replace("Time: 0.01", "Time: 60.01"), "must be the seconds between frames"),
         (lambda text: text.replace("MOTION", ""), "no MOTION line"),
         (lambda text: text.replace("{", "{\n" + "JOINT a\n{\n" * 3000, 1), "limit of 2000 joints"),
+        (
+            lambda text: text.replace("JOINT Spine", "JOINT a\n{\n" * 300 + "JOINT b").replace(
+                "MOTION", "}" * 300 + "\nMOTION"
+            ),
+            "nested deeper than the limit of 200",
+        ),
+        (lambda text: text.replace("CHANNELS 3", "CHANNELS 10" + " Xscale" * 7, 1), "more than 9 channels"),
     ],
 )
 def test_a_wrong_bvh_names_the_cause(tmp_path, change, message):
     with pytest.raises(FileError, match=message):
-        read_recording(saved(tmp_path, change(actor.bvh())))
+        read(saved(tmp_path, change(actor.bvh())))
 
 
 @pytest.fixture
@@ -129,31 +161,38 @@ def amc(tmp_path):
 
 
 def test_amc_gives_the_same_poses(amc):
-    recording = read_recording(amc)
+    recording = read(amc)
     actor.assert_same_poses(recording.frames, actor.expected())
     assert recording.time[1] == pytest.approx(1 / 120)
 
 
-def test_amc_errors_give_the_line(amc):
+def test_long_files_are_read_in_stretches(amc, monkeypatch):
+    monkeypatch.setattr(text_module, "_BLOCK", 100)
+    actor.assert_same_poses(read(amc).frames, actor.expected())
+    monkeypatch.setattr(text_module, "_BLOCK", 6000)
+    actor.assert_same_poses(read(saved(amc.parent, actor.bvh(shifts="change"))).frames, actor.expected())
+
+
+@pytest.mark.parametrize("block", [100, 1500, 2**20])
+def test_amc_errors_give_the_line(amc, monkeypatch, block):
+    monkeypatch.setattr(text_module, "_BLOCK", block)
     lines = amc.read_text().split("\n")
     amc.write_text("\n".join([*lines[:99], lines[99] + "x", *lines[100:]]))
     with pytest.raises(FileError, match=r"line 100: .* is not a number"):
-        read_recording(amc)
+        read(amc)
 
 
 def test_amc_without_its_skeleton_says_so(amc):
     amc.with_name("07.asf").rename(amc.with_name("09.asf"))
     with pytest.raises(FileError, match=r"needs its skeleton beside it, in a file such as 07\.asf"):
-        read_recording(amc)
+        read(amc)
 
 
 @pytest.mark.parametrize("victim", ["take.bvh", "07.asf", "07_01.amc"])
 def test_damaged_files_are_refused_or_give_finite_poses(amc, victim):
     bvh = saved(amc.parent, "\n".join(actor.bvh().replace("Frames: 40", "Frames: 2").split("\n")[:-39]))
     amc.write_text(amc.read_text().partition("\n4\n")[0])
-    for recording in survivors(
-        amc.with_name(victim), lambda: read_recording(bvh if victim == bvh.name else amc)
-    ):
+    for recording in survivors(amc.with_name(victim), lambda: read(bvh if victim == bvh.name else amc)):
         assert np.isfinite(recording.frames).all()
 
 
@@ -161,7 +200,7 @@ def test_real_exports_stand_upright_with_the_head_above_the_chest(shared_data):
     paths = [*shared_data.glob("formats/bvh/*.bvh"), *shared_data.glob("formats/amc/*.amc")]
     assert paths
     for path in paths:
-        frames = read_recording(path).frames
+        frames = read(path).frames
         chest = Rotation.from_quat(frames[:, 1, 3:])
         assert chest.apply((0, 0, 1)).mean(axis=0)[2] > 0.8, path
         assert 1.2 < np.median(frames[:, 0, 2]) < 1.9, path

@@ -4,11 +4,12 @@ from avatar.errors import FileError
 from avatar.formats.output import refuse_overwrite, writing
 
 
-def test_a_failure_leaves_the_old_file_and_nothing_else(tmp_path):
+@pytest.mark.parametrize("name", ["out", "new/folder/out"])
+def test_a_failure_leaves_the_old_file_and_nothing_else(tmp_path, name):
     (tmp_path / "out").write_text("old")
 
     def fail():
-        with writing(tmp_path / "out") as temporary:
+        with writing(tmp_path / name) as temporary:
             temporary.write_text("half")
             raise KeyboardInterrupt
 
@@ -23,9 +24,9 @@ def test_a_folder_with_contents_is_never_replaced(tmp_path):
         pass
 
 
-@pytest.mark.parametrize("output", ["bag/a.mcap", "bag/../bag/a.mcap", "link", "hard", "bag", "bag/a.asf"])
+@pytest.mark.parametrize("output", ["in/a.amc", "in/../in/a.amc", "link", "hard", "in", "in/a.asf"])
 def test_an_input_is_recognised_under_any_name(tmp_path, output):
-    source = tmp_path / "bag" / "a.mcap"
+    source = tmp_path / "in" / "a.amc"
     source.parent.mkdir()
     source.touch()
     source.with_suffix(".asf").touch()
@@ -34,3 +35,29 @@ def test_an_input_is_recognised_under_any_name(tmp_path, output):
     with pytest.raises(FileError, match="would overwrite an input"):
         refuse_overwrite(tmp_path / output, None, source)
     refuse_overwrite(tmp_path / "new", source)
+
+
+@pytest.mark.parametrize("source", ["bag", "bag/metadata.yaml", "."])
+@pytest.mark.parametrize("output", ["bag/a.mcap", "bag/b.mcap", "bag/new/b.csv", "link/b.csv", "elsewhere"])
+def test_nothing_is_written_into_an_input_bag(tmp_path, source, output):
+    (tmp_path / "bag").mkdir()
+    for name in ("bag/metadata.yaml", "elsewhere"):
+        (tmp_path / name).touch()
+    (tmp_path / "bag" / "a.mcap").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "link").symlink_to(tmp_path / "bag")
+    with pytest.raises(FileError, match="an input"):
+        refuse_overwrite(tmp_path / output, tmp_path / source)
+    refuse_overwrite(tmp_path / "new.csv", tmp_path / source)
+
+
+def test_a_private_file_stays_private(tmp_path):
+    (tmp_path / "out").touch(0o600)
+    with writing(tmp_path / "out") as temporary:
+        temporary.write_text("new")
+    assert (tmp_path / "out").stat().st_mode & 0o777 == 0o600
+
+
+def test_an_impossible_place_is_named(tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(FileError, match="file/out: cannot be written"), writing(tmp_path / "file" / "out"):
+        pass

@@ -29,3 +29,10 @@ def test_the_wrong_type_names_the_line(ask, message):
 
 def test_tags_build_no_objects():
     assert parse_settings("a: !!python/name:os.getcwd x", "s.yaml").text("a") == "x"
+
+
+def test_aliases_work_but_cannot_multiply_without_limit():
+    assert parse_settings("a: &a [1, 2]\nb: *a", "s.yaml").numbers("b") == (1, 2)
+    levels = [f"k{k + 1}: &k{k + 1} [{f'*k{k}, ' * 9}]" for k in range(20)]
+    with pytest.raises(FileError, match="line 6: has more than the limit of 50,000 values"):
+        parse_settings("\n".join(["k0: &k0 1", *levels]), "s.yaml")

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from avatar.errors import FileError
-from avatar.formats import table as module
-from avatar.formats.table import read_table, write_table
+from avatar.formats import text as module
+from avatar.formats.table import read_table, write_blocks, write_table
 from tests.formats.damage import survivors
 
 CLEAN = "time,note,left_x\n0.0,a,1.5\n0.5,b,\n1.25,c,-2e-3\n"
@@ -24,6 +24,10 @@ SAVED = {
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "words for empty": CLEAN.replace("b,", "b,#N/A"),
     "a note over two lines": CLEAN.replace("b,", '"b,\n""b""",'),
+    "a comment": CLEAN.replace("0.5", "#0.4,b,7\n# by hand\n0.5"),
+    "labels that look like comments": "id,time,left_x\n#1,0,1.5\n#2,0.5,NA\n#3,1.25,-0.002\n",
+    "a note with a comma": CLEAN.replace(",", ";").replace("a;", "a, b;"),
+    "a million empty lines": CLEAN + "\n" * 10**6,
     "no final newline": CLEAN.rstrip(),
 }
 
@@ -36,7 +40,7 @@ def read(folder, text):
 @pytest.mark.parametrize("block", [2**20, 7])
 @pytest.mark.parametrize("text", SAVED.values(), ids=SAVED)
 def test_however_it_was_saved_the_numbers_are_the_same(tmp_path, monkeypatch, text, block):
-    monkeypatch.setattr(module, "_BLOCK", block)
+    monkeypatch.setattr(module, "_BLOCK", max(block, len(text) // 50))
     table = read(tmp_path, text)
     np.testing.assert_array_equal(table.stack(["time", "left_x"]), [[0, 1.5], [0.5, np.nan], [1.25, -0.002]])
     assert "absent" not in table
@@ -57,6 +61,10 @@ def test_however_it_was_saved_the_numbers_are_the_same(tmp_path, monkeypatch, te
         ("time,left_x\n1,1\n\n0.5,1\n", "line 4: time runs backwards, from 1.0 to 0.5"),
         ("time,left_x\n0,1\n,1\n", "line 3: time is empty"),
         ('time,left_x\n0,1\n1,"1\n2,3\n', "line 3: "),
+        ("time (ms),left_x\n0,1\n", r"line 1: .*it has 'time \(ms\)'\); values must be in .* seconds"),
+        ('time,left_x\n0,1\n1,"1,234"\n2,0.5\n3,0.5\n', "with points and with commas"),
+        ("time,left_x\n0," + "1" * 2**22, "line 2: is longer than the limit"),
+        ("", "is empty"),
         ("time,left_x\n", "has a header but no rows"),
         ("0,1\n", "has no header row"),
         (CLEAN.encode("utf-16"), "save it as UTF-8"),
@@ -70,6 +78,21 @@ def test_a_wrong_table_names_the_line_and_cause(tmp_path, monkeypatch, text, mes
         read(tmp_path, text).time()
 
 
+def test_short_rows_under_a_wide_header_cannot_fill_the_memory(tmp_path):
+    with pytest.raises(FileError, match="too many rows that are empty or far shorter"):
+        read(tmp_path, "time,left_x" + ",a" * 9000 + "\n0" * 500_000)
+
+
+def test_a_column_that_turns_out_to_be_needed_names_the_header_and_its_likeness(tmp_path):
+    with pytest.raises(FileError, match=r"line 2: the header has no column absent \(it has 'absnt'\)"):
+        read(tmp_path, "title\ntime,left_x,absnt\n0,1,2\n")["absent"]
+
+
+def test_blocks_are_written_as_one_table(tmp_path):
+    write_blocks(tmp_path / "t.csv", ({"time": [k, k + 0.5], "x": [k, k]} for k in range(2)))
+    assert (tmp_path / "t.csv").read_text() == "time,x\n0.0,0\n0.5,0\n1.0,1\n1.5,1\n"
+
+
 def test_written_numbers_come_back(tmp_path):
     rng = np.random.default_rng(0)
     time, x = 1.8e9 + np.arange(9000) / 120, rng.normal(size=9000) * 10.0 ** rng.integers(-9, 4, 9000)
@@ -81,9 +104,9 @@ def test_written_numbers_come_back(tmp_path):
 
 
 def test_text_never_becomes_a_formula(tmp_path):
-    write_table(tmp_path / "t.csv", {"=a()": ["@b", 'c,"d"'], "n": [-1, 2]})
+    write_table(tmp_path / "t.csv", {"=a()": ["@b", 'c,"d";+e'], "n": [-1, 2]})
     with (tmp_path / "t.csv").open() as file:
-        assert list(csv.reader(file)) == [["'=a()", "n"], ["'@b", "-1"], ['c,"d"', "2"]]
+        assert list(csv.reader(file)) == [["'=a()", "n"], ["'@b", "-1"], ['c,"d";\'+e', "2"]]
 
 
 @pytest.mark.parametrize("form", ["clean", "semicolons and decimal commas", "blanks"])

@@ -66,7 +66,7 @@ def test_a_role_with_a_misspelt_column_is_refused(tmp_path, recording):
     (tmp_path / "t.csv").write_text(
         (tmp_path / "t.csv").read_text().replace("right_hand_qw", "rihgt_hand_qw")
     )
-    with pytest.raises(FileError, match="has no column right_hand_qw"):
+    with pytest.raises(FileError, match=r"line 1: .* no column right_hand_qw \(it has 'rihgt_hand_qw'"):
         read_recording(tmp_path / "t.csv")
 
 

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from avatar.formats.recording import ELBOW, HAND, Recording
+from avatar.formats.zeroing import forearm_in_hand
 from avatar.geometry.poses import compose, pose, transform
-from avatar.learning.defects import forearm_in_hand, without_defects
+from avatar.learning.defects import without_defects
 from tests.formats import actor
 
 HALF_TURN = pose(orientation=(0, 0, 1, 0))
@@ -24,7 +25,7 @@ def test_good_clips_only_have_their_hands_zeroed_and_all_by_one_turn(clips):
     kept, notes = without_defects(clips)
     assert not notes
     actor.assert_same_poses(kept["b"].frames, actor.expected())
-    assert forearm_in_hand(kept["a"], 0)[:, 2].mean() == pytest.approx(-0.2, abs=0.03)
+    assert forearm_in_hand(kept["a"].frames, 0)[:, 2].mean() == pytest.approx(-0.2, abs=0.03)
 
 
 def test_a_dead_hand_is_lost_unless_the_person_has_no_wrists_at_all(clips):

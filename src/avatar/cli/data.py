@@ -10,13 +10,14 @@ import numpy as np
 import typer
 
 from avatar.cli.options import UserFile, new_app
+from avatar.cli.progress import progress, working
 from avatar.errors import AvatarError, FileError
-from avatar.formats.output import refuse_overwrite, writing
+from avatar.formats.output import writing
 from avatar.formats.recording import ROLES, Recording
 from avatar.formats.rows import KINDS, read_rows, write_rows
 from avatar.learning.arm_rows import testing_errors, unit_of
 from avatar.learning.checks import check as find_faults
-from avatar.learning.data_files import blaming, is_text_output
+from avatar.learning.data_files import blaming, is_text_output, protect_inputs
 from avatar.learning.dataset import Dataset
 from avatar.learning.split import apply_split, copy_recordings, find_recordings, split_people
 
@@ -47,19 +48,12 @@ def import_(
     user: UserFile = None,
 ) -> None:
     """Turn BVH, AMC and other recordings into bags: one for each person, with a take for each clip."""
-    from rich.console import Console
-    from rich.progress import track
-
     from avatar.learning.importing import import_recordings
 
-    console = Console(stderr=True)
-    progress = partial(
-        track, description="Importing", console=console, transient=True, disable=not console.is_terminal
-    )
-    done = import_recordings(inputs, output, rate, keep_all, user, progress)
+    done = import_recordings(inputs, output, rate, keep_all, user, partial(progress, description="Importing"))
     for note in done.notes:
         typer.echo(note, err=True)
-    typer.echo(f"{done.frames} frames in {done.takes} takes of {done.bags} people to {output}", err=True)
+    typer.echo(f"{_frames_in(done.frames, done.takes)} to {_counted(done.bags, 'bag')} at {output}", err=True)
 
 
 @app.command()
@@ -70,7 +64,8 @@ def view(
 ) -> None:
     """Say what each input holds. `avatar view` plays it."""
     for path in find_recordings(inputs):
-        dataset = Dataset.read(path, user)
+        with working("Reading"), blaming(path):
+            dataset = Dataset.read(path, user)
         if isinstance(dataset.data, Recording):
             typer.echo(f"{path}: {_summary(dataset.data, rows)}")
         else:
@@ -86,7 +81,7 @@ def check(inputs: Inputs, user: UserFile = None) -> None:
     failed = False
     for path in find_recordings(inputs):
         try:
-            with blaming(path):
+            with working("Checking"), blaming(path):
                 dataset = Dataset.read(path, user)
                 findings = find_faults(dataset.data, dataset.user)
         except FileError as error:
@@ -132,8 +127,8 @@ def split(
     places = (output.resolve(), validation.resolve())
     if places[0].is_relative_to(places[1]) or places[1].is_relative_to(places[0]):
         raise AvatarError("the training and validation parts need separate paths")
-    refuse_overwrite(validation, *inputs, people)
-    refuse_overwrite(output, *inputs, people)
+    protect_inputs(validation, inputs, people)
+    protect_inputs(output, inputs, people)
     paths = find_recordings(inputs)
     with ExitStack() as both:
         temporaries = [both.enter_context(writing(path)) for path in (output, validation)]
@@ -141,11 +136,12 @@ def split(
             sides = apply_split(people, paths) if people else split_people(paths, share, seed)
             for side, place in zip(sides, temporaries, strict=True):
                 copy_recordings(side, paths, place)
-            sizes = [f"{len(side)} recordings" for side in sides]
+            sizes = [_counted(len(side), "recording") for side in sides]
         else:
             parts = _joined(inputs, output, None).split(share, seed)
             for part, place in zip(parts, temporaries, strict=True):
-                part.write(place)
+                with working("Writing"):
+                    part.write(place)
             sizes = list(map(_size, parts))
     typer.echo(f"{sizes[0]} to {output}; {sizes[1]} to {validation}", err=True)
 
@@ -188,9 +184,10 @@ def convert(
     if to:
         _as_text(source, output, user, lambda dataset: _sized(dataset, source).measured_from(to))
     else:
-        refuse_overwrite(output, source, user)
+        protect_inputs(output, [source], user)
         with blaming(source):
-            dataset = Dataset.read(source, user)
+            with working("Reading"):
+                dataset = Dataset.read(source, user)
             _write(dataset.as_text() if is_text_output(output, dataset.data) else dataset, output)
 
 
@@ -200,7 +197,7 @@ def errors(
     output: Annotated[Path | None, typer.Option("--output", "-o", help="A log of each row's SSE.")] = None,
 ) -> None:
     """Give the real error and the SSE between a testing file's tracked and predicted angles."""
-    refuse_overwrite(output, source)
+    protect_inputs(output, [source])
     rows = read_rows(source)
     with blaming(source):
         angles, squares = testing_errors(rows)
@@ -214,13 +211,14 @@ def errors(
 
 
 def _joined(inputs: list[Path], output: Path, user: Path | None) -> Dataset:
-    refuse_overwrite(output, *inputs, user)
-    return Dataset.join(find_recordings(inputs), output, user)
+    protect_inputs(output, inputs, user)
+    with working("Reading"):
+        return Dataset.join(find_recordings(inputs), output, user)
 
 
 def _as_text(source: Path, output: Path, user: Path | None, step: Callable[[Dataset], Dataset]) -> None:
-    refuse_overwrite(output, source, user)
-    with blaming(source):
+    protect_inputs(output, [source], user)
+    with working("Converting"), blaming(source):
         dataset = step(Dataset.read(source, user))
     if not is_text_output(output, dataset.data):
         raise FileError(output, "this writes a 2002 text file; give it a name such as data.txt")
@@ -234,14 +232,23 @@ def _sized(dataset: Dataset, source: Path) -> Dataset:
 
 
 def _write(dataset: Dataset, output: Path) -> None:
-    dataset.write(output)
+    with working("Writing"):
+        dataset.write(output)
     typer.echo(f"{_size(dataset)} to {output}", err=True)
 
 
 def _size(dataset: Dataset) -> str:
     if isinstance(dataset.data, Recording):
-        return f"{len(dataset)} frames in {len(dataset.data.takes())} takes"
-    return f"{len(dataset)} rows"
+        return _frames_in(len(dataset), len(dataset.data.takes()))
+    return _counted(len(dataset), "row")
+
+
+def _frames_in(frames: int, takes: int) -> str:
+    return f"{_counted(frames, 'frame')} in {_counted(takes, 'take')}"
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
 
 
 def _summary(recording: Recording, limit: int) -> str:
@@ -249,17 +256,11 @@ def _summary(recording: Recording, limit: int) -> str:
     spans = [take.time[-1] - take.time[0] for take in takes]
     rate = f" at {(len(recording) - len(takes)) / sum(spans):.4g} Hz" if sum(spans) else ""
     seen = np.isfinite(recording.frames[..., 0]).mean(axis=0)
-    lines = [
-        f"{len(recording)} frames in {len(takes)} takes, {sum(spans):.1f} s{rate}",
-        "tracked: "
-        + ", ".join(f"{role} {share:.0%}" for role, share in zip(ROLES, seen, strict=True) if share),
-    ]
-    if recording.user:
-        lines.append(
-            "size: shoulder {:.3f} m, upper arm {:.3f} m, forearm {:.3f} m".format(*recording.user.size)
-        )
+    tracked = ", ".join(f"{role} {share:.0%}" for role, share in zip(ROLES, seen, strict=True) if share)
+    lines = [f"{_frames_in(len(recording), len(takes))}, {sum(spans):.1f} s{rate}", f"tracked: {tracked}"]
+    if user := recording.user:
+        lines.append("size: shoulder {:.3f} m, upper arm {:.3f} m, forearm {:.3f} m".format(*user.size))
     for number, (take, span) in enumerate(zip(takes[:limit], spans, strict=False), 1):
-        lines.append(
-            f"take {number}: {span:.1f} s from {take.time[0] - recording.time[0]:.1f} s, {len(take)} frames"
-        )
+        start = take.time[0] - recording.time[0]
+        lines.append(f"take {number}: {span:.1f} s from {start:.1f} s, {_counted(len(take), 'frame')}")
     return "\n  ".join(lines + ["..."] * (0 < limit < len(takes)))

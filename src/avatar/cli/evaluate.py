@@ -8,11 +8,12 @@ from typing import Annotated
 import typer
 
 from avatar.cli.options import ModelFile, UserFile, new_app
+from avatar.cli.progress import working
 from avatar.errors import AvatarError
-from avatar.formats.output import refuse_overwrite, writing
+from avatar.formats.output import writing
 from avatar.learning import evaluation
 from avatar.learning.checks import gives_elbow_away
-from avatar.learning.data_files import TEXT_SUFFIXES, blaming, read_example
+from avatar.learning.data_files import TEXT_SUFFIXES, blaming, protect_inputs, read_example
 from avatar.learning.split import apply_split, find_recordings
 
 app = new_app()
@@ -35,29 +36,32 @@ def evaluate(
 ) -> None:
     """Compare the network's elbows with measured ones, beside the rules and the 2002 network."""
     for output in outputs or ():
-        refuse_overwrite(output, *inputs, user, model, split)
+        protect_inputs(output, inputs, user, model, split)
     paths = apply_split(split, find_recordings(inputs))[1] if split else find_recordings(inputs)
     if not paths:
         raise AvatarError(f"none of the inputs is a validation person of {split}")
-    results, notes = [], [f"The model is {model}."] * bool(model) + ["The chest was withheld."] * (not chest)
+    results = []
+    notes = [f"The model is {model}."] if model else []
+    if not chest:
+        notes.append("The chest was withheld.")
     for path in paths:
-        recording = read_example(path, user)
-        with blaming(path):
+        with working("Evaluating"), blaming(path):
+            recording = read_example(path, user)
             results.append(evaluation.evaluate(_name(path, paths), recording, model, chest))
         if gives_elbow_away(recording):
             notes.append(f"Warning: a wrist in {path} never bends, which gives the elbow away.")
         if len(paths) > 1:
             typer.echo(f"{path}: {evaluation.means(results[-1])[0]:.2f} cm", err=True)
-    with ExitStack() as together:
+    with working("Writing"), ExitStack() as together:
         for output in outputs or ():
             _write(together.enter_context(writing(output)), results, notes)
     typer.echo(f"{'method':18}" + "".join(f"{name:>11}" for name in evaluation.MEASURES))
     for method, values in evaluation.summary(results).items():
         typer.echo(f"{method:18}" + "".join(f"{value:11.2f}" for value in values))
     inside = evaluation.pooled([result.inside for result in results])
-    typer.echo(
-        "\n".join([f"The network's 90% region holds {inside.mean():.0%} of {len(inside)} elbows.", *notes])
-    )
+    typer.echo(f"The network's 90% region holds {inside.mean():.0%} of {len(inside)} elbows.")
+    for note in notes:
+        typer.echo(note)
 
 
 def _name(path: Path, paths: Sequence[Path]) -> str:

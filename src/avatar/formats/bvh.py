@@ -1,44 +1,43 @@
 """BVH: a joint hierarchy, then one line of channels for each frame."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterator
 from dataclasses import replace
-from io import StringIO
 from itertools import chain
 
 import numpy as np
 
 from avatar.errors import FileError
 from avatar.formats.output import PathName
-from avatar.formats.skeleton import MAX_JOINTS, Clip, Joint, to_radians
-from avatar.formats.text import checked_text, number, number_rows, open_text
+from avatar.formats.skeleton import MAX_CHANNELS, MAX_JOINTS, Clip, Joint, clips, to_radians
+from avatar.formats.text import number, number_blocks, open_text, text_blocks
 from avatar.geometry import Array
 
-_MAX_HIERARCHY = 4 * 2**20  # Characters, which is ample for `MAX_JOINTS`.
-_MOTION = re.compile(r"(?im)^[ \t]*MOTION\s+Frames\s*:?\s*(\d{1,12})\s+Frame\s*Time\s*:?\s*(\S+)")
+_MOTION = re.compile(r"(?im)^[ \t]*MOTION\s+Frames[\s:]*(\d{1,12})\s+Frame\s*Time[\s:]*([^\s:]+)")
 _CHANNEL = re.compile(r"(?i)([xyz])(rotation|position|scale)")
 
 
-def read_bvh(path: PathName) -> Clip:
-    """Read the skeleton and its motion."""
+def read_bvh(path: PathName) -> Iterator[Clip]:
+    """Read the skeleton, and its motion a stretch at a time."""
     with open_text(path) as file:
-        return _parse(path, checked_text(path, file.read(_MAX_HIERARCHY) + file.readline()), file)
-
-
-def _parse(path: PathName, text: str, rest: Iterable[str]) -> Clip:
-    motion = _MOTION.search(text)
-    if not motion:
-        raise FileError(path, "is not BVH: it has no MOTION line followed by Frames and Frame Time")
-    joints, width = _hierarchy(path, text[: motion.start()])
-    line = text.count("\n", 0, motion.end()) + 1
-    period = number(path, motion[2], line)
-    if not 1e-5 <= period <= 1:
-        raise FileError(path, f"Frame Time is {period:g}, but must be the seconds between frames", line)
-    channels = number_rows(path, chain(StringIO(text[motion.end() :]), rest), line, width)
-    if len(channels) < int(motion[1]) - 1:  # Some exporters count one too many.
-        raise FileError(path, f"is cut short: it declares {motion[1]} frames but has {len(channels)}")
-    to_radians(channels, joints)
-    return Clip(path, tuple(_with_shifts(joint, channels) for joint in joints), channels, period)
+        blocks = text_blocks(path, file)
+        _, text = next(blocks, (1, ""))
+        if not (motion := _MOTION.search(text)):
+            raise FileError(path, "is not BVH: it has no MOTION line followed by Frames and Frame Time")
+        joints, width = _hierarchy(path, text[: motion.start()])
+        line = text.count("\n", 0, motion.end()) + 1
+        period = number(path, motion[2], line)
+        if not 1e-5 <= period <= 1:
+            raise FileError(path, f"Frame Time is {period:g}, but must be the seconds between frames", line)
+        rows = number_blocks(path, chain([(line, text[motion.end() :])], blocks), width)
+        opening, origins, count = next(rows), np.zeros(width), 0
+        skeleton = tuple(_with_shifts(joint, opening, origins) for joint in joints)
+        for channels in chain([opening], rows):
+            to_radians(channels, joints)
+            count += len(channels)
+            yield from clips(Clip(path, skeleton, channels + origins, period))
+    if count < int(motion[1]) - 1:  # Some exporters count one too many.
+        raise FileError(path, f"is cut short: it declares {motion[1]} frames but has {count}")
 
 
 def _hierarchy(path: PathName, text: str) -> tuple[list[Joint], int]:
@@ -70,6 +69,8 @@ def _hierarchy(path: PathName, text: str) -> tuple[list[Joint], int]:
 
 def _with_channels(path: PathName, line: int, joint: Joint, words: list[str], first: int) -> Joint:
     found: dict[str, list[tuple[int, int]]] = {"rotation": [], "position": [], "scale": []}
+    if len(words) > MAX_CHANNELS:
+        raise FileError(path, f"a joint has more than {MAX_CHANNELS} channels", line)
     for column, word in enumerate(words, first):
         if not (match := _CHANNEL.fullmatch(word)):
             raise FileError(path, f"unknown channel {word[:40]!r}", line)
@@ -77,14 +78,17 @@ def _with_channels(path: PathName, line: int, joint: Joint, words: list[str], fi
     return replace(joint, turns=tuple(found["rotation"]), shifts=tuple(found["position"]))
 
 
-def _with_shifts(joint: Joint, channels: Array) -> Joint:
-    """Settle what position channels mean: most exporters write the whole offset, some a change to it."""
+def _with_shifts(joint: Joint, channels: Array, origins: Array) -> Joint:
+    """Settle what position channels mean: most exporters write the whole offset, some a change to it.
+
+    For a change, the offset goes into `origins`, which is then to be added to each row of channels.
+    """
     if joint.parent < 0 or not joint.shifts:
         return joint
     axes, columns = map(list, zip(*joint.shifts, strict=True))
     offset, usual = np.array(joint.offset), np.median(channels[:, columns], axis=0)
     if np.linalg.norm(usual) < 0.5 * np.linalg.norm(offset[axes]):
-        channels[:, columns] += offset[axes]
+        origins[columns] = offset[axes]
     elif not offset.any():
-        offset[axes] = usual
+        offset[axes] = channels[0, columns]
     return replace(joint, offset=tuple(offset.tolist()))

@@ -75,7 +75,9 @@ def new_capture(
 
 def blank_missing(points: Array) -> Array:
     """Set to NaN, in place, each of `points` `(..., 3)` that is `0 0 0` or is not wholly a number."""
-    points[(points == 0).all(axis=-1) | ~(np.abs(points) < 1e9).all(axis=-1)] = np.nan
+    x, y, z = np.moveaxis(points, -1, 0)
+    size = np.abs(x) + np.abs(y) + np.abs(z)
+    points[~((size > 0) & (size < 1e9))] = np.nan
     return points
 
 

@@ -1,25 +1,31 @@
 """`.cme` files: a line of counts, then a line of three coordinates for each marker of each frame."""
 
 import re
-from itertools import islice
 
 import numpy as np
 
 from avatar.errors import FileError
 from avatar.formats.capture import MAX_MARKERS, Capture, new_capture
 from avatar.formats.output import PathName
-from avatar.formats.table import MAX_TITLE_LINES
-from avatar.formats.text import checked_text, number, number_rows, open_text
+from avatar.formats.text import (
+    MAX_LINE,
+    MAX_TITLE_LINES,
+    checked_text,
+    number,
+    number_blocks,
+    open_text,
+    text_blocks,
+)
 
 _KEYS = ("frames", "markers", "hz")
-_BLOCK = 2**16  # Lines parsed at a time, which bounds the memory.
 
 
 def read_cme(path: PathName) -> Capture:
     """Read a `.cme` file. It has no names, so the markers are called M1, M2 and so on."""
     with open_text(path) as file:
-        for line, row in enumerate(islice(file, MAX_TITLE_LINES), 1):  # noqa: B007
-            counts = dict(re.findall(r"(\w{1,9})\s*=\s*([^\s=]*\d)", checked_text(path, row[:1000]).lower()))
+        for line in range(1, MAX_TITLE_LINES + 1):  # noqa: B007
+            row = checked_text(path, file.readline(MAX_LINE))[:1000]
+            counts = dict(re.findall(r"(\w{1,9})\s*=\s*([^\s=]*\d)", row.lower()))
             if all(key in counts for key in _KEYS):
                 break
         else:
@@ -27,15 +33,10 @@ def read_cme(path: PathName) -> Capture:
         frames, markers, rate = (number(path, counts[key], line) for key in _KEYS)
         if markers not in range(1, MAX_MARKERS + 1) or rate <= 0:
             raise FileError(path, f"needs from 1 to {MAX_MARKERS} markers, and a rate above zero", line)
-        blocks = [np.empty((0, 3))]
-        while rows := list(islice(file, _BLOCK)):
-            if any(row.strip() for row in rows):
-                blocks.append(number_rows(path, rows, line + 1, 3))
-            line += len(rows)
-    points = np.concatenate(blocks)
+        points = np.concatenate(list(number_blocks(path, text_blocks(path, file, line + 1), 3)))
     # After one lost line every marker would be taken for another, so the count has to work out.
     if len(points) % markers or len(points) > frames * markers:
         cause = f"has {len(points)} positions, but {frames:g} frames of {markers:g} markers need"
-        raise FileError(path, f"{cause} {frames * markers:.0f}", line)
+        raise FileError(path, f"{cause} {frames * markers:.0f}")
     points = points.reshape(-1, int(markers), 3)
     return new_capture(path, np.arange(len(points)) / rate, [""] * int(markers), points)

@@ -1,46 +1,89 @@
 """Writing output so that it appears whole or not at all, and never in place of an input."""
 
+import os
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from os import PathLike
 from pathlib import Path
 
 from avatar.errors import FileError
 
-PathName = str | PathLike[str]
+PathName = str | os.PathLike[str]
+
+BAG_FILE = re.compile(r"(?i).*\.(mcap|db3)(\.zstd)?")
+_FORMULA = r"\s*[=+\-@]"
+_CELL_START = r"(?:^|(?<=[;\t]))"  # In some countries a spreadsheet splits CSV at semicolons.
 
 
 def refuse_overwrite(output: PathName | None, *inputs: PathName | None) -> None:
-    """Raise if `output` is an input, a file inside one, or the ASF or roles file of one."""
-    if output is None or not Path(output).exists():
+    """Raise if `output` is an input under any name, or a file read with one, or lies in an input bag."""
+    if output is None:
         return
-    target = Path(output).resolve()
-    for source in (Path(name).resolve() for name in inputs if name is not None and Path(name).exists()):
-        companion = target.parent == source.parent and target.name.lower().endswith((".asf", "roles.yaml"))
-        if companion or target.samefile(source) or source in target.parents or target in source.parents:
+    target = Path(os.path.realpath(output))
+    for source in (Path(name) for name in inputs if name is not None and Path(name).exists()):
+        source = source.parent if source.name == "metadata.yaml" else source
+        if target.exists() and _is_read_with(target, source):
             raise FileError(output, "writing here would overwrite an input; choose another output path")
+        for folder in (folder for folder in target.parents if folder.is_relative_to(source.resolve())):
+            if folder.is_dir() and any(BAG_FILE.fullmatch(file.name) for file in folder.iterdir()):
+                raise FileError(output, "is inside an input bag; choose another output path")
+
+
+def _is_read_with(target: Path, source: Path) -> bool:
+    if target.is_char_device():  # A terminal can be read and written.
+        return False
+    files = [source, *(source.rglob("*") if source.is_dir() else [])]
+    files += [source.parent / f"{name}roles.yaml" for name in ("", f"{source.stem}.", f"{source.name}.")]
+    if source.suffix.lower() == ".amc":
+        files += source.parent.glob("*.[aA][sS][fF]")
+    return target in source.resolve().parents or any(map(target.samefile, filter(Path.exists, files)))
 
 
 @contextmanager
 def writing(path: PathName) -> Iterator[Path]:
     """Yield a path at which to make a file or a folder. It moves to `path` if the block succeeds.
 
-    A file replaces an older file. Nothing ever replaces a folder that has something in it.
+    A file replaces an older file, whose permissions it keeps. Nothing replaces a folder with something in it.
     """
     if Path(path).is_char_device() or Path(path).is_fifo():
         yield Path(path)
         return
-    target = Path(path).resolve()
+    target = Path(os.path.realpath(path))
     if target.is_dir() and any(target.iterdir()):
         raise FileError(path, "is a folder that is not empty; choose another output path")
-    target.parent.mkdir(parents=True, exist_ok=True)
-    scratch = Path(tempfile.mkdtemp(prefix=".avatar-", dir=target.parent))
+    if target.exists() and not os.access(target, os.W_OK):
+        raise FileError(path, "cannot be written: it is read-only")
+    with _naming(path):
+        scratch = Path(tempfile.mkdtemp(prefix=".avatar-", dir=next(filter(Path.exists, target.parents))))
     try:
-        yield scratch / target.name
-        if target.exists() and target.is_dir() != (scratch / target.name).is_dir():
+        made = scratch / target.name
+        yield made
+        if target.exists() and target.is_dir() != made.is_dir():
             raise FileError(path, f"is already a {'folder' if target.is_dir() else 'file'}")
-        (scratch / target.name).replace(target)
+        with _naming(path):
+            if target.exists():
+                shutil.copymode(target, made)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            made.replace(target)
     finally:
         shutil.rmtree(scratch)
+
+
+@contextmanager
+def _naming(path: PathName) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise FileError(path, f"cannot be written: {error.strerror}") from error
+
+
+def as_text(name: str) -> str:
+    """`name`, with a `'` wherever a spreadsheet would start to run it as a formula."""
+    return re.sub(f"{_CELL_START}(?={_FORMULA})", "'", name)
+
+
+def from_text(cell: str) -> str:
+    """The inverse of `as_text`."""
+    return re.sub(f"{_CELL_START}'(?={_FORMULA})", "", cell)

@@ -3,26 +3,34 @@
 from pathlib import Path
 
 from avatar.errors import FileError
-from avatar.formats.output import PathName
+from avatar.formats.output import BAG_FILE, PathName
+from avatar.formats.read_capture import CAPTURE_SUFFIXES
 from avatar.formats.recording import Recording
 from avatar.formats.rows import is_rows
 
 
-def read_recording(path: PathName) -> Recording:
-    """Read tracker CSV, a bag, BVH or AMC. Only the reader needed is imported."""
-    path = Path(path)
+def read_recording(path: PathName, causal: bool = True) -> Recording:
+    """Read tracker CSV, a bag, BVH or AMC.
+
+    Unless `causal`, a skeleton is zeroed on its whole clip, which is better for learning from.
+    """
+    path = Path(path)  # Only the reader that is needed is imported, for a quick start.
     if not path.exists():
         raise FileError(path, "No such file or directory")
     if path.suffix.lower() in (".bvh", ".amc"):
         from avatar.formats.mocap import read_mocap
 
-        return read_mocap(path)
-    if path.is_dir() or path.suffix.lower() in (".mcap", ".db3", ".zstd", ".yaml"):
+        return read_mocap(path, causal)
+    if path.is_dir() or BAG_FILE.fullmatch(path.name) or path.name == "metadata.yaml":
         from avatar.formats.bag import read_bag
 
         return read_bag(path)
     if path.suffix.lower() == ".asf":
         raise FileError(path, "is a skeleton with no motion; give one of its .amc files")
+    if path.suffix.lower() in CAPTURE_SUFFIXES:
+        raise FileError(path, "holds markers; `avatar fit` turns them into motion")
+    if path.suffix.lower() == ".bag":
+        raise FileError(path, "is a ROS 1 bag; `rosbags-convert` turns it into a ROS 2 bag")
     if is_rows(path):
         advice = "if it is a 2002 training file, `avatar data import` turns it into a bag"
         raise FileError(path, f"has no header row; {advice}")

@@ -7,7 +7,7 @@ import numpy as np
 
 from avatar.errors import FileError
 from avatar.formats.output import PathName, writing
-from avatar.formats.text import number_rows, open_text, read_text
+from avatar.formats.text import number_blocks, open_text, text_blocks
 from avatar.geometry import Array
 
 _ARM = ("upper arm roll", "upper arm pitch", "upper arm yaw")
@@ -28,14 +28,15 @@ def is_rows(path: PathName) -> bool:
     """Whether `path` is a file that begins with numbers between blanks, rather than with a header."""
     if not Path(path).is_file() or Path(path).suffix.lower() in (".csv", ".tsv", ".amc"):
         return False
-    with open_text(path, limit=2**62) as file:
+    with open_text(path) as file:
         lines = (line.partition("#")[0].strip() for line in file.read(4096).split("\n"))
         return bool(_NUMBERS.match(next(filter(None, lines), "") + " "))
 
 
 def read_rows(path: PathName) -> Array:
     """`(N, width)`, for a width in `KINDS`."""
-    rows = number_rows(path, read_text(path).split("\n"))
+    with open_text(path) as file:
+        rows = np.concatenate(list(number_blocks(path, text_blocks(path, file))))
     if rows.shape[1] not in KINDS:
         kinds = ", ".join(f"{width} for {kind}" for width, (kind, _) in KINDS.items())
         raise FileError(path, f"has {rows.shape[1]} columns, but a 2002 file has {kinds}")
@@ -44,8 +45,6 @@ def read_rows(path: PathName) -> Array:
 
 def write_rows(path: PathName, rows: Array) -> None:
     """Write them whole or not at all. Epoch and pattern numbers are written as integers."""
-    counted = rows.shape[1] in (2, 5)
+    first, others = ("%d", "%.9g") if rows.shape[1] in (2, 5) else ("%.6f", "%.6f")
     with writing(path) as temporary, temporary.open("w") as file:
-        np.savetxt(
-            file, rows, ["%d" if counted else "%.6f", *["%.9g" if counted else "%.6f"] * (rows.shape[1] - 1)]
-        )
+        np.savetxt(file, rows, [first, *[others] * (rows.shape[1] - 1)])

@@ -12,6 +12,7 @@ from avatar.formats.text import number, read_text
 
 MAX_BYTES = 2**20
 MAX_DEPTH = 32
+MAX_VALUES = 50_000
 Keys = Collection[str] | None
 _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
@@ -138,17 +139,31 @@ def parse_settings(text: str, source: PathName, keys: Keys = None) -> Settings:
         raise FileError(source, f"is larger than the limit of {MAX_BYTES // 2**20} MiB")
     text = text.expandtabs(4).replace("\xa0", " ")
     try:
-        depth = 0
-        for event in yaml.parse(text, yaml.SafeLoader):
-            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-            if depth > MAX_DEPTH:
-                raise FileError(source, f"is nested deeper than the limit of {MAX_DEPTH}", _line(event))
+        _check_size(text, source)
         return Settings(source, yaml.compose(text, yaml.SafeLoader), keys)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else None
         raise FileError(source, f"is not valid YAML: {error.problem}", line) from error
     except (yaml.YAMLError, ValueError) as error:
         raise FileError(source, "is not valid YAML: it has a character that is not allowed") from error
+
+
+def _check_size(text: str, source: PathName) -> None:
+    """Count the values, each alias as all that it stands for, without building anything."""
+    count, sizes = 0, {}
+    opened: list[tuple[str | None, int]] = []
+    for event in yaml.parse(text, yaml.SafeLoader):
+        if isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, count))
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, before = opened.pop()
+            sizes[anchor] = count - before
+        count += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
+        if len(opened) > MAX_DEPTH:
+            raise FileError(source, f"is nested deeper than the limit of {MAX_DEPTH}", _line(event))
+        if count > MAX_VALUES:
+            cause = f"has more than the limit of {MAX_VALUES:,} values, with its aliases written out"
+            raise FileError(source, cause, _line(event))
 
 
 def _line(part: yaml.Node | yaml.Event) -> int:

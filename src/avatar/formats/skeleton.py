@@ -1,15 +1,19 @@
 """A skeleton and its motion, in the file's own axes and units. BVH and ASF/AMC both come to this."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from avatar.errors import FileError
 from avatar.formats.output import PathName
 from avatar.geometry import Array
 from avatar.geometry.poses import IDENTITY, compose, invert, pose
 
 MAX_JOINTS = 2000
+MAX_DEPTH = 200
+MAX_CHANNELS = 9
+_STRETCH = 4096  # Frames whose poses are worked out at a time, which bounds the memory.
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,7 @@ class Joint:
 
 @dataclass(frozen=True, eq=False)
 class Clip:
-    """One file's motion.
+    """A stretch of one file's motion.
 
     Attributes:
         channels: `(N, columns)`, with angles in radians.
@@ -52,11 +56,16 @@ class Clip:
     def __len__(self) -> int:
         return len(self.channels)
 
+    def __getitem__(self, rows: slice) -> "Clip":
+        return replace(self, channels=self.channels[rows])
+
     def chain(self, index: int) -> list[int]:
         """The joints from the root down to `index`."""
         chain = [index]
         while self.joints[chain[-1]].parent >= 0:
             chain.append(self.joints[chain[-1]].parent)
+            if len(chain) > MAX_DEPTH:
+                raise FileError(self.path, f"its joints are nested deeper than the limit of {MAX_DEPTH}")
         return chain[::-1]
 
     def rest(self, index: int) -> Array:
@@ -65,15 +74,11 @@ class Clip:
 
     def poses(self, index: int) -> Array:
         """`T_file_joint`, `(N, 7)`."""
-        chain = self.chain(index)
-        known = max((place for place, k in enumerate(chain) if k in self._poses), default=0)
-        poses = (
-            self._poses[chain[known]] if chain[known] in self._poses else self._local(self.joints[chain[0]])
-        )
-        for k in chain[known + 1 :]:
-            poses = compose(poses, self._local(self.joints[k]))
-        self._poses[index] = poses
-        return poses
+        if index not in self._poses:
+            *above, _ = self.chain(index)
+            local = self._local(self.joints[index])
+            self._poses[index] = compose(self.poses(above[-1]), local) if above else local
+        return self._poses[index]
 
     def _local(self, joint: Joint) -> Array:
         local = euler([(axis, self.channels[:, column]) for axis, column in joint.turns], len(self))
@@ -83,6 +88,11 @@ class Clip:
         for axis, column in joint.shifts:
             local[:, axis] = self.channels[:, column]
         return local
+
+
+def clips(clip: Clip) -> Iterator[Clip]:
+    """`clip` in stretches that are short enough to hold every joint's poses."""
+    return (clip[start : start + _STRETCH] for start in range(0, len(clip), _STRETCH))
 
 
 def to_radians(channels: Array, joints: Iterable[Joint]) -> None:

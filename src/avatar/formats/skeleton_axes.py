@@ -2,18 +2,21 @@
 
 Most files have a rest pose that is a person standing, in which the directions can be read off. In the
 rest, each bone lies along one of its own axes and the rest pose is a heap, so the motion has to tell.
+
+Only choices among a few axes rest on the motion. All that is measured comes from the rest pose or the first
+frame, so that later frames never change earlier poses.
 """
 
-from dataclasses import replace
+import re
 
 import numpy as np
 from transforms3d.quaternions import mat2quat
 
 from avatar.formats.joint_names import name_parts, unmapped
-from avatar.formats.recording import SIDES
+from avatar.formats.recording import ROLES, SIDES
 from avatar.formats.skeleton import Clip
 from avatar.geometry import Array
-from avatar.geometry.poses import compose, invert, pose, transform
+from avatar.geometry.poses import invert, pose, transform
 
 AXES = dict(zip(("x", "y", "z", "-x", "-y", "-z"), np.vstack([np.eye(3), -np.eye(3)]), strict=True))
 _PRONATION = np.radians(35)  # The forearm's usual turn from thumb-up.
@@ -21,18 +24,17 @@ _FLOOR = 0.12  # Metres from zero within which the lowest joint counts as on the
 
 
 class Rig:
-    """A clip whose joints have roles. Lengths are in the file's unit.
+    """The opening of a clip whose joints have roles. Lengths are in the file's unit.
 
     Attributes:
-        T_joint_chest: The chest in the frame of the joint that both arms hang from.
-        left, top: The axes of that joint that point to the person's left and up the spine.
+        left, top: The axes of the chest's joint that point to the person's left and up the spine.
         stands: Whether the rest pose is a person standing.
     """
 
     def __init__(self, clip: Clip, joints: dict[str, int]) -> None:
         self.clip, self.joints = clip, joints
         T_joint_file = invert(clip.poses(joints["chest"]))
-        left, right = (np.median(transform(T_joint_file, self._at(f"{s}_shoulder")), axis=0) for s in SIDES)
+        left, right = (transform(T_joint_file[0], self._at(f"{side}_shoulder")[0]) for side in SIDES)
         width = np.linalg.norm(left - right)
         spine = (transform(T_joint_file, clip.poses(k)[:, :3]).mean(axis=0) for k in self._above_chest())
         rising = next((point for point in spine if np.linalg.norm(point) > 0.05 * width), left + right)
@@ -41,22 +43,28 @@ class Rig:
         if not width > 0 or abs(self.left @ self.top) > 0.9:
             raise unmapped(clip, "its shoulders are not on either side of its neck")
         self.stands = self._rest_stands()
-        level = self._rest("left_shoulder") - self._rest("right_shoulder") if self.stands else left - right
-        self.T_joint_chest = pose((left + right) / 2, _orientation(np.cross(level, self.top), level))
+        self._level = (
+            self._rest("left_shoulder") - self._rest("right_shoulder") if self.stands else left - right
+        )
+
+    def mounts(self) -> list[tuple[int, Array]]:
+        """For each of `ROLES`, a joint and `T_joint_role`, which only turns."""
+        turns = {
+            "chest": _orientation(np.cross(self._level, self.top), self._level),
+            "head": self._head_axes(),
+        }
+        joints = dict(self.joints)
+        for side in SIDES:
+            joints[f"{side}_hand"] = self._bending_joint(self.joints[f"{side}_hand"])
+            turns[f"{side}_hand"] = self._hand_axes(side, self.clip.poses(joints[f"{side}_hand"]))
+        return [(joints[role], pose(orientation=turns[role]) if role in turns else pose()) for role in ROLES]
 
     def arm_length(self) -> float:
         """The mean length from shoulder to elbow to wrist."""
-        arms = np.array([[self._at(f"{s}_{part}") for part in ("shoulder", "elbow", "hand")] for s in SIDES])
+        arms = np.array(
+            [[self._at(f"{s}_{part}")[0] for part in ("shoulder", "elbow", "hand")] for s in SIDES]
+        )
         return float(2 * np.linalg.norm(np.diff(arms, axis=1), axis=-1).mean())
-
-    def poses(self, role: str) -> Array:
-        """`T_file_role`, `(N, 7)`. The head's origin is its joint. Elbows and shoulders point anywhere."""
-        T_file_joint = self.clip.poses(self.joints[role])
-        if role == "chest":
-            return compose(T_file_joint, self.T_joint_chest)
-        if role == "head":
-            return compose(T_file_joint, pose(orientation=self._head_axes(T_file_joint)))
-        return self._hand(role.removesuffix("_hand")) if role.endswith("_hand") else T_file_joint
 
     def up(self, unit: float) -> Array:
         """The file's vertical: the rest pose's or y, unless the person clearly stands along another axis."""
@@ -68,7 +76,7 @@ class Rig:
         if not self.stands or resting[1:].sum() < 0.9:
             return moving
         # Someone who lies down also has their spine along another axis, but no floor under their feet.
-        sample = replace(self.clip, channels=self.clip.channels[:: 1 + len(self.clip) // 50])
+        sample = self.clip[:: 1 + len(self.clip) // 50]
         points = unit * np.array([sample.poses(k)[:, :3] for k in range(len(sample.joints))])
         heights, widths = points @ moving, points @ resting
         tall = np.median(np.ptp(heights, axis=0)) > 2.4 * unit * self.arm_length()
@@ -97,54 +105,46 @@ class Rig:
         head = _unit(self._rest("head") - self._rest("chest"))
         return bool(left @ mirrored > 0.9 and left @ (self.left - self.top) > 0.5 and head @ self.top > 0.7)
 
-    def _head_axes(self, T_file_joint: Array) -> Array:
+    def _head_axes(self) -> Array:
         left, top = self.left, self.top
         if not self.stands:
-            T_file_chest = self.clip.poses(self.joints["chest"])
-            left, top = (usual_direction(T_file_joint, _directions(T_file_chest, v)) for v in (left, top))
+            T_file_joint, T_file_chest = (self.clip.poses(self.joints[role]) for role in ("head", "chest"))
+            left, top = (_usual_direction(T_file_joint, _directions(T_file_chest, v)) for v in (left, top))
             top = _nearest_axis(top)
             left = _nearest_axis(_across(left, top))
         return _orientation(np.cross(left, top), left)
 
-    def _hand(self, side: str) -> Array:
-        index = wrist = self.joints[f"{side}_hand"]
-        for k, joint in enumerate(self.clip.joints):  # Some files bend the wrist at a second joint there.
-            if (
-                joint.parent == index
-                and joint.turns
-                and not any(joint.offset)
-                and "thumb" not in joint.name.lower()
-            ):
-                index = k
-        T_file_joint = self.clip.poses(index)
-        forearm = self._at(f"{side}_hand") - self._at(f"{side}_elbow")
-        resting = self._rest(f"{side}_hand") - self._rest(f"{side}_elbow")
-        fingers = _unit(resting) if self.stands else usual_direction(T_file_joint, forearm)
-        thumb = self._knuckle_line(wrist, T_file_joint)
-        if thumb is None:
-            thumb = (
-                np.cross(self.left, self.top)
-                if self.stands
-                else self._usual_thumb(side, T_file_joint, forearm)
-            )
-        y = _across(-thumb if side == "left" else thumb, fingers)
-        return compose(T_file_joint, pose(orientation=_orientation(fingers, y)))
+    def _bending_joint(self, wrist: int) -> int:
+        """Some files bend the wrist at a second joint in the same place."""
+        for index, joint in enumerate(self.clip.joints):
+            there = joint.parent == wrist and not any(joint.offset)
+            if there and joint.turns and "thumb" not in joint.name.lower():
+                wrist = index
+        return wrist
+
+    def _hand_axes(self, side: str, T_file_joint: Array) -> Array:
+        if self.stands:
+            fingers = _unit(self._rest(f"{side}_hand") - self._rest(f"{side}_elbow"))
+            thumb = np.cross(self.left, self.top)
+        else:
+            forearm = self._at(f"{side}_hand") - self._at(f"{side}_elbow")
+            fingers = _nearest_axis(_usual_direction(T_file_joint, forearm))
+            thumb = _nearest_axis(_across(self._usual_thumb(side, T_file_joint, forearm), fingers))
+        knuckles = self._knuckle_line(self.joints[f"{side}_hand"], T_file_joint)
+        thumb = thumb if knuckles is None else knuckles
+        return _orientation(fingers, _across(-thumb if side == "left" else thumb, fingers))
 
     def _knuckle_line(self, wrist: int, T_file_joint: Array) -> Array | None:
         """From the little finger to the index finger, in the hand's frame, if the skeleton has them."""
-        joints = self.clip.joints
+        cores = [name_parts(joint.name)[1] for joint in self.clip.joints]
         knuckles = []
-        for names in (("index",), ("pinky", "little")):
-            named = (
-                k
-                for k, joint in enumerate(joints)
-                if any(name in name_parts(joint.name)[1] for name in names)
-            )
+        for finger in ("index", "pinky|little"):
+            named = (k for k, core in enumerate(cores) if re.search(finger, core))
             knuckles += [k for k in named if wrist in self.clip.chain(k)][:1]
         if len(knuckles) < 2:
             return None
-        line = self.clip.poses(knuckles[0])[:, :3] - self.clip.poses(knuckles[1])[:, :3]
-        return usual_direction(T_file_joint, line) if line.any() else None
+        line = self.clip.poses(knuckles[0])[0, :3] - self.clip.poses(knuckles[1])[0, :3]
+        return _directions(invert(T_file_joint[0]), line) if line.any() else None
 
     def _usual_thumb(self, side: str, T_file_joint: Array, forearm: Array) -> Array:
         """With nothing else to go by, take the forearm's mean twist to be the usual one."""
@@ -154,7 +154,7 @@ class Rig:
         return _directions(invert(T_file_joint), thumb).mean(axis=0)
 
 
-def usual_direction(T_a_b: Array, vectors_a: Array) -> Array:
+def _usual_direction(T_a_b: Array, vectors_a: Array) -> Array:
     """The mean direction `(3,)` in frame b of vectors `(N, 3)` in frame a."""
     return _unit(_directions(invert(T_a_b), _unit(vectors_a)).mean(axis=0))
 

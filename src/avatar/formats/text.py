@@ -1,8 +1,7 @@
 """Text files, and rows of numbers with no header."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
@@ -14,24 +13,33 @@ from avatar.geometry import Array
 
 MAX_BYTES = 4 * 2**30
 """About a day of tracker CSV at 120 Hz."""
+MAX_LINE = 2**20
+MAX_TITLE_LINES = 100
 LARGEST = 1e100
 """A number beyond this counts as infinite, so that no product of two overflows."""
+_BLOCK = 2 * 2**20  # Characters read at a time, which bounds the memory.
+
+Block = tuple[int, str]
+"""Whole lines of text, after the number of the first."""
 
 
 def open_text(path: PathName, limit: int = MAX_BYTES) -> TextIO:
     """Open UTF-8 text with any line ending. A stray byte, as in a comment, does no harm."""
     try:
         if Path(path).stat().st_size > limit:
-            raise FileError(path, f"is larger than the limit of {limit / 2**20:g} MiB")
+            raise _too_large(path, limit)
         return Path(path).open(encoding="utf-8-sig", errors="replace")
     except OSError as error:
         raise FileError(path, error.strerror or "cannot be opened") from error
 
 
-def read_text(path: PathName, limit: int = MAX_BYTES) -> str:
-    """The whole of a text file."""
+def read_text(path: PathName, limit: int) -> str:
+    """The whole of a small text file."""
     with open_text(path, limit) as file:
-        return checked_text(path, file.read())
+        text = checked_text(path, file.read(limit + 1))
+    if len(text) > limit:  # A pipe has no size to look at first.
+        raise _too_large(path, limit)
+    return text
 
 
 def checked_text(path: PathName, text: str) -> str:
@@ -39,6 +47,20 @@ def checked_text(path: PathName, text: str) -> str:
     if "\0" in text[:1000]:
         raise FileError(path, "is not UTF-8 text; if it is text, save it as UTF-8")
     return text
+
+
+def text_blocks(path: PathName, file: TextIO, line: int = 1) -> Iterator[Block]:
+    """The rest of an open file, which is at `line`. No block ends inside a quoted cell."""
+    while text := file.read(_BLOCK):
+        rest = file.readline(MAX_LINE)
+        if len(rest) == MAX_LINE:
+            cause = f"is longer than the limit of {MAX_LINE:,} characters in a line"
+            raise FileError(path, cause, line + text.count("\n"))
+        text += rest
+        if '"' in text and text.count('"') % 2:
+            text += _rest_of_cell(file)
+        yield line, checked_text(path, text) if line == 1 else text
+        line += text.count("\n")
 
 
 def number(path: PathName, word: str, line: int | None) -> float:
@@ -49,26 +71,39 @@ def number(path: PathName, word: str, line: int | None) -> float:
     raise FileError(path, f"{word[:40]!r} is not a number", line)
 
 
-def number_rows(path: PathName, lines: Iterable[str], first_line: int = 1, width: int | None = None) -> Array:
-    """`(N, width)` finite numbers between blanks. Empty lines and `#` comments are skipped."""
-    numbered = enumerate(lines, first_line)
-    rows = ((line, row) for line, text in numbered if (row := text.partition("#")[0].strip()))
-    values = bytearray()
-    while block := list(islice(rows, 4096)):
-        width = width or len(block[0][1].split())
-        values += _number_block(path, block, width).data
-    if not values:
+def number_blocks(path: PathName, blocks: Iterable[Block], width: int | None = None) -> Iterator[Array]:
+    """Finite numbers between blanks, as arrays `(N, width)`. Empty lines and `#` comments are skipped."""
+    count = 0
+    for first, text in blocks:
+        lines = enumerate(text.split("\n"), first)
+        if rows := {line: row for line, whole in lines if (row := whole.partition("#")[0].strip())}:
+            width = width or len(next(iter(rows.values())).split())
+            count += len(rows)
+            yield _numbers(path, rows, width)
+    if not count:
         raise FileError(path, "has no rows of numbers")
-    return np.frombuffer(values).reshape(-1, width or 1)
 
 
-def _number_block(path: PathName, rows: list[tuple[int, str]], width: int) -> Array:
+def _numbers(path: PathName, rows: dict[int, str], width: int) -> Array:
     with suppress(ValueError):
-        values = np.loadtxt((row.replace(",", ".") for _, row in rows), ndmin=2)
+        values = np.loadtxt((row.replace(",", ".") for row in rows.values()), ndmin=2)
         if values.shape[1] == width and np.abs(values).max() < LARGEST:
             return values
-    for line, row in rows:
+    for line, row in rows.items():
         found = [number(path, word, line) for word in row.split()]
         if len(found) != width:
             raise FileError(path, f"has {len(found)} numbers where {width} were expected", line)
     raise FileError(path, "has numbers in a form that cannot be read")
+
+
+def _rest_of_cell(file: TextIO) -> str:
+    text = ""
+    while len(text) < MAX_LINE and (row := file.readline(MAX_LINE)):
+        text += row
+        if row.count('"') % 2:
+            break
+    return text
+
+
+def _too_large(path: PathName, limit: int) -> FileError:
+    return FileError(path, f"is larger than the limit of {limit / 2**20:g} MiB")

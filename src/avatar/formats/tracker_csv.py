@@ -1,16 +1,18 @@
 """Tracker CSV: `time`, then `<role>_x _y _z _qx _qy _qz _qw` for each role."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from avatar.errors import FileError
 from avatar.formats.output import PathName
-from avatar.formats.recording import BUTTONS, ELBOW, HAND, HEAD, ROLES, TAKE_GAP, Recording, empty_frames
+from avatar.formats.recording import BUTTONS, ELBOW, HAND, HEAD, ROLES, TAKE_GAP, Recording
 from avatar.formats.table import Table, concatenated, read_blocks, write_table
 from avatar.geometry import Array
 
 FIELDS = ("x", "y", "z", "qx", "qy", "qz", "qw")
 _COLUMNS = [[f"{role}_{field}" for field in FIELDS] for role in ROLES]
 _MAX_SPAN = 3.0  # Metres between two parts of one body.
+_SAMPLE = 4000  # Rows that are enough to tell the unit by.
 
 
 def read_tracker_csv(path: PathName) -> Recording:
@@ -18,14 +20,12 @@ def read_tracker_csv(path: PathName) -> Recording:
     poses, rest = bytearray(), []  # Block by block, since an hour of columns is as large as its frames.
     for block in read_blocks(path, ["time"], [name for names in (*_COLUMNS, BUTTONS) for name in names]):
         poses += _frames(block).data
-        rest.append(
-            Table(
-                path, {name: block[name].copy() for name in ("time", *BUTTONS) if name in block}, block.lines
-            )
-        )
+        kept = {name: block[name].copy() for name in ("time", *BUTTONS) if name in block}
+        rest.append(replace(block, columns=kept))
     table, frames = concatenated(rest), np.frombuffer(poses).reshape(-1, len(ROLES), 7)
     time = table.time()
-    _check_units(table, time, frames)
+    _check_metres(table, frames)
+    _check_seconds(table, time, frames)
     if not any(name in table for name in BUTTONS):
         return Recording(time, frames)
     pressed = [np.nan_to_num(table[name]) if name in table else np.zeros(len(table)) for name in BUTTONS]
@@ -46,41 +46,48 @@ def write_tracker_csv(path: PathName, recording: Recording) -> None:
 
 
 def _frames(table: Table) -> Array:
-    present = [row for row, names in enumerate(_COLUMNS) if any(name in table for name in names)]
-    if not present:
-        raise FileError(table.path, "has no tracker columns, such as head_x or left_hand_qw")
-    frames = empty_frames(len(table))
-    for row in present:
-        frames[:, row] = _poses(table, row)
-    return frames
+    present = [any(name in table for name in names) for names in _COLUMNS]
+    if not any(present):
+        raise table.header.lacks(table.path, ["head_x", "left_hand_x", "right_hand_x"], table.columns)
+    frames = np.empty((len(ROLES), 7, len(table)))
+    for row, poses in enumerate(frames):
+        if present[row]:
+            _fill(table, row, poses)
+        else:
+            poses.fill(np.nan)
+    return np.ascontiguousarray(frames.transpose(2, 0, 1))
 
 
-def _poses(table: Table, row: int) -> Array:
-    position, orientation = _COLUMNS[row][:3], _COLUMNS[row][3:]
-    poses = np.empty((len(table), 7))
-    poses[:, :3], poses[:, 3:] = table.stack(position), (0, 0, 0, 1)
-    if row < ELBOW or any(name in table for name in orientation):
-        zero = (table.stack(orientation) == 0).all(axis=1)
-        table[orientation[0]][zero] = poses[zero] = np.nan
-        turned = table.quaternions(orientation)
-        poses[:, 3:] = turned if row < ELBOW else np.where(np.isnan(turned), poses[:, 3:], turned)
-    poses[np.isnan(poses).any(axis=1)] = np.nan
-    return poses
+def _fill(table: Table, row: int, poses: Array) -> None:
+    """Write one role's `poses` `(7, N)`."""
+    names, turns = _COLUMNS[row], poses[3:]
+    oriented = row < ELBOW or any(name in table for name in names[3:])
+    for values, name in zip(poses, names if oriented else names[:3], strict=False):
+        values[:] = table[name]
+    if oriented:
+        poses[:, ~turns.any(axis=0)] = np.nan
+        turns /= table.unit_lengths(names[3:], turns)
+    if row >= ELBOW:
+        np.copyto(turns, [[0], [0], [0], [1]], where=np.isnan(turns[3]) if oriented else True)
+    poses[:, np.isnan(poses.sum(axis=0))] = np.nan
 
 
-def _check_units(table: Table, time: Array, frames: Array) -> None:
+def _check_metres(table: Table, frames: Array) -> None:
+    stride = len(frames) // _SAMPLE + 1
     for first, second in ((HEAD, HAND), (HEAD, HAND + 1), (HAND, HAND + 1)):
-        span = np.linalg.norm(frames[:, first, :3] - frames[:, second, :3], axis=1)
+        span = np.linalg.norm(frames[::stride, first, :3] - frames[::stride, second, :3], axis=1)
         if (span > _MAX_SPAN).sum() > 0.9 * np.isfinite(span).sum():
             row = int((span > _MAX_SPAN).argmax())
-            cause = (
-                f"{ROLES[first]} and {ROLES[second]} are {span[row]:.4g} apart; positions must be in metres"
-            )
-            raise table.error(row, f"{cause}, not millimetres or centimetres")
-    steps = np.diff(time)
-    if len(steps) >= 10 and steps.min() > TAKE_GAP and np.median(steps) > 4 and _is_smooth(frames):
-        cause = f"time steps by {steps[0]:.4g} although the motion is continuous; time must be in seconds"
-        raise table.error(1, f"{cause}, not milliseconds")
+            cause = f"{ROLES[first]} and {ROLES[second]} are {span[row]:.4g} apart"
+            advice = "positions must be in metres, not millimetres or centimetres"
+            raise table.error(row * stride, f"{cause}; {advice}")
+
+
+def _check_seconds(table: Table, time: Array, frames: Array) -> None:
+    steps = np.diff(time[:_SAMPLE])
+    if len(steps) >= 10 and (step := np.median(steps)) > 4 * TAKE_GAP and _is_smooth(frames[:_SAMPLE]):
+        cause = f"time steps by {step:.4g} although the motion is continuous"
+        raise table.error(1, f"{cause}; time must be in seconds, not milliseconds")
 
 
 def _is_smooth(frames: Array) -> bool:

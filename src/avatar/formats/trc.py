@@ -11,9 +11,10 @@ import polars as pl
 
 from avatar.errors import FileError
 from avatar.formats.capture import MAX_MARKERS, UNITS, Capture, new_capture
-from avatar.formats.output import PathName, writing
-from avatar.formats.table import MAX_COLUMNS, MAX_TITLE_LINES, RowParser, Table, text_blocks
-from avatar.formats.text import checked_text, number, open_text
+from avatar.formats.cells import RowParser
+from avatar.formats.output import PathName, as_text, from_text, writing
+from avatar.formats.table import Table
+from avatar.formats.text import MAX_LINE, MAX_TITLE_LINES, checked_text, number, open_text, text_blocks
 from avatar.geometry import Array
 
 _STARTS_WITH_NUMBER = re.compile(r'[\s"]*[-+]?\d')
@@ -24,12 +25,25 @@ def read_trc(path: PathName) -> Capture:
     """Read a TRC file. The rows that it has count, whatever its header declares."""
     with open_text(path) as file:
         above, labels = _header(path, file)
-        names = _marker_names(path, labels, len(above) + 1)
         line, separator = _skip_to_rows(path, file, len(above) + 1)
+        names = _marker_names(labels) or [""] * _count_markers(path, file, separator)
+        if not 0 < len(names) <= MAX_MARKERS:
+            raise FileError(
+                path, f"has {len(names)} markers, but must have from 1 to {MAX_MARKERS}", len(above) + 1
+            )
         columns = [f"{axis}{marker}" for marker in range(1, len(names) + 1) for axis in "XYZ"]
-        table = _rows(path, file, separator, ["frame", "time", *columns], line)
-    facts = _facts(above)
-    points = table.stack(columns).reshape(len(table), len(names), 3)
+        wanted = dict(enumerate(["frame", "time", *columns]))
+        # Motion Analysis writes nameless markers after the others.
+        parser = RowParser(path, separator, len(wanted), wanted, ragged=True)
+        rows, lines = bytearray(), []
+        for values, numbers in map(parser.parse, text_blocks(path, file, line + 1)):
+            rows += values.T.tobytes()
+            lines.append(numbers)
+    values, facts = np.frombuffer(rows).reshape(-1, len(wanted)), _facts(above)
+    if not len(values):
+        raise FileError(path, "has a header but no rows")
+    table = Table(path, {"frame": values[:, 0], "time": values[:, 1].copy()}, np.concatenate(lines))
+    points = np.ascontiguousarray(values[:, 2:]).reshape(len(table), len(names), 3)
     return new_capture(path, _time(table, facts.get("datarate")), names, points, facts.get("units", ""))
 
 
@@ -40,10 +54,10 @@ def write_trc(path: PathName, capture: Capture) -> None:
     facts = {"DataRate": rate, "CameraRate": rate, "NumFrames": frames, "NumMarkers": markers}
     facts |= {"Units": capture.units, "OrigDataRate": rate, "OrigDataStartFrame": 1, "OrigNumFrames": frames}
     header: list[Iterable[object]] = [
-        ["PathFileType", "4", "(X/Y/Z)", Path(path).name],
+        ["PathFileType", "4", "(X/Y/Z)", as_text(Path(path).name)],
         facts,
         facts.values(),
-        ["Frame#", "Time", *(cell for name in capture.names for cell in (name, "", ""))],
+        ["Frame#", "Time", *(cell for name in capture.names for cell in (as_text(name), "", ""))],
         ["", "", *(f"{axis}{marker}" for marker in range(1, markers + 1) for axis in "XYZ")],
         [],
     ]
@@ -69,7 +83,7 @@ def _header(path: PathName, file: TextIO) -> tuple[list[str], str]:
     """The lines above the row of marker names, and that row."""
     above: list[str] = []
     for _ in range(MAX_TITLE_LINES):
-        row = checked_text(path, file.readline(2**20))
+        row = checked_text(path, file.readline(MAX_LINE))
         if _NAMES_ROW.match(row):
             return above, row
         above.append(row)
@@ -83,22 +97,29 @@ def _facts(rows: list[str]) -> dict[str, str]:
     return next((dict(zip(keys, values, strict=False)) for keys, values in pairs if "datarate" in keys), {})
 
 
-def _marker_names(path: PathName, row: str, line: int) -> list[str]:
+def _marker_names(row: str) -> list[str]:
     """Names stand over every third column, or else side by side."""
     cells = _cells(re.sub(r"\s+#", "#", row, count=1))[2:]
     while cells and not cells[-1]:
         cells.pop()
     spaced = not any(cells[1::3]) and not any(cells[2::3])
     names = cells[::3] if spaced else list(filter(None, cells))
-    if not 0 < len(names) <= MAX_MARKERS:
-        raise FileError(path, f"names {len(names)} markers, but must name from 1 to {MAX_MARKERS}", line)
-    return names
+    return [from_text(name) for name in names]
+
+
+def _count_markers(path: PathName, file: TextIO, separator: str) -> int:
+    """Going by the longest row, for a file that names none. The file is left where it was."""
+    place = file.tell()
+    rows = (row for _, text in text_blocks(path, file) for row in text.split("\n"))
+    longest = max(len(row.split(separator.strip(" ") or None)) for row in rows)
+    file.seek(place)
+    return max(longest - 2, 0) // 3
 
 
 def _skip_to_rows(path: PathName, file: TextIO, line: int) -> tuple[int, str]:
     """Go to the first row of numbers. Gives how many lines are above it, and its separator."""
     for above in range(line, line + MAX_TITLE_LINES):
-        place, row = file.tell(), file.readline()
+        place, row = file.tell(), file.readline(MAX_LINE)
         if _STARTS_WITH_NUMBER.match(row):
             file.seek(place)
             return above, _separator(row.strip())
@@ -114,16 +135,3 @@ def _time(table: Table, stated_rate: str | None) -> Array:
             return exact
     table.refuse(np.diff(time, prepend=-np.inf) == 0, "has the same time as the row above")
     return time
-
-
-def _rows(path: PathName, file: TextIO, separator: str, names: list[str], line: int) -> Table:
-    """The first columns of the rest of `file`. Motion Analysis writes nameless markers after them."""
-    parser = RowParser(path, separator, len(names), {str(k): name for k, name in enumerate(names)}, line)
-    blocks = []
-    for text in text_blocks(file):
-        widest = max(row.count(separator) for row in text.split("\n")) + 1
-        parser.width = min(max(widest, len(names)), MAX_COLUMNS)
-        blocks.append(parser.parse(text))
-    rows = pl.concat(blocks, rechunk=False)
-    columns = {name: rows.drop_in_place(key).to_numpy() for key, name in parser.wanted.items()}
-    return Table(path, columns, rows["line"].to_numpy())

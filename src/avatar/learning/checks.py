@@ -1,6 +1,6 @@
 """What `avatar data check` looks for: faults that spoil training, and things worth a warning."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,9 +9,10 @@ from avatar.body.calibrated import calibrated
 from avatar.errors import AvatarError
 from avatar.formats.recording import CHEST, ELBOW, HAND, ROLES, SIDES, TAKE_GAP, Recording
 from avatar.formats.user import User
+from avatar.formats.zeroing import forearm_in_hand
 from avatar.geometry import Array
 from avatar.learning.data_files import Data, as_arms, as_recording
-from avatar.learning.defects import MAX_MEAN_BEND, MAX_SPEED, STILL_WRIST, forearm_in_hand
+from avatar.learning.defects import MAX_MEAN_BEND, MAX_SPEED, STILL_WRIST
 from avatar.learning.prepare import repeated_rows, repeats
 
 _MAX_PLACE = 1.5  # Metres from the back to a hand.
@@ -37,11 +38,15 @@ def check(data: Data, user: User | None = None) -> list[Finding]:
     return sorted(found, key=lambda finding: not finding.fault)
 
 
-def gives_elbow_away(recording: Recording, sides: Sequence[int] = (0, 1)) -> bool:
+def gives_elbow_away(recording: Recording) -> bool:
     """Whether a hand keeps one angle to its forearm, so that the elbow can be read off its orientation."""
-    forearms = (forearm_in_hand(calibrated(recording), side) for side in sides)
-    seen = (forearm[np.isfinite(forearm[:, 0])] for forearm in forearms)
-    return any(len(forearm) >= _ENOUGH and forearm.std(axis=0).max() < STILL_WRIST for forearm in seen)
+    frames = calibrated(recording).frames
+    return any(_is_stiff(forearm_in_hand(frames, side)) for side in (0, 1))
+
+
+def _is_stiff(forearms: Array) -> bool:
+    seen = forearms[np.isfinite(forearms[:, 0])]
+    return len(seen) >= _ENOUGH and seen.std(axis=0).max() < STILL_WRIST
 
 
 def _rows(rows: Array, user: User | None) -> Iterator[Finding]:
@@ -101,8 +106,8 @@ def _arm(recording: Recording, side: int) -> Iterator[Finding]:
             f"the {word} forearm is over a quarter off its {expected:.3f} m in {off.mean():.0%} of the frames"
         )
         yield Finding(off.mean() > 0.5, f"{cause}; check the calibration and the user file")
-    forearms = forearm_in_hand(recording[both], side)
-    if gives_elbow_away(recording, [side]):
+    forearms = forearm_in_hand(recording.frames, side)[both]
+    if _is_stiff(forearms):
         cause = f"the {word} wrist never bends, so the hand's orientation gives the elbow away"
         yield Finding(False, f"{cause}; errors measured on this data are far too low")
     if (bend := np.arccos(forearms[:, 0].clip(-1, 1)).mean()) > MAX_MEAN_BEND:

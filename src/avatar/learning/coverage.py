@@ -30,7 +30,7 @@ class Coverage:
     """The time that a wrist has spent in each cell. One network serves both arms, so they share the cells."""
 
     def __init__(self) -> None:
-        self._seconds = np.zeros(len(_CELLS))
+        self.seconds = np.zeros(len(_CELLS))
 
     def visit(self, frame: Array, side: int, size: Size, seconds: float) -> None:
         """Count `seconds` for where that side's wrist is in the calibrated `frame` `(8, 7)`."""
@@ -38,12 +38,12 @@ class Coverage:
         offset = np.subtract(wrist, relaxed_shoulder(size)) / (size[1] + size[2])
         distances = np.linalg.norm(_CELLS - offset, axis=1)
         if distances.min() < PITCH:
-            self._seconds[distances.argmin()] += seconds
+            self.seconds[distances.argmin()] += seconds
 
     @property
     def covered(self) -> NDArray[np.bool_]:
         """A flag for each cell."""
-        return self._seconds >= ENOUGH
+        return self.seconds >= ENOUGH
 
     @staticmethod
     def centres(side: int, size: Size) -> Array:

@@ -1,12 +1,13 @@
 """Reading and writing either kind of learning data: a recording, or the rows of a 2002 text file."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from avatar.body.calibrated import calibrated
 from avatar.errors import AvatarError, FileError
+from avatar.formats.output import refuse_overwrite
 from avatar.formats.read import read_recording
 from avatar.formats.recording import Recording
 from avatar.formats.rows import is_rows, read_rows, write_rows
@@ -20,16 +21,25 @@ Data = Recording | Array
 TEXT_SUFFIXES = (".txt", ".dat")
 
 
+def user_beside(path: Path) -> Path | None:
+    """The user file `NAME.user` beside the file `NAME.EXT`, if there is one."""
+    return path.with_suffix(".user") if path.is_file() and path.with_suffix(".user").is_file() else None
+
+
 def own_user(path: Path, user: Path | User | None = None) -> User | None:
-    """`user` if given, or else the person in `NAME.user` beside the file `NAME.EXT`, if there is one."""
-    if user is None and path.is_file() and path.with_suffix(".user").is_file():
-        user = path.with_suffix(".user")
+    """`user` if given, or else the person in the user file beside `path`."""
+    user = user or user_beside(path)
     return read_user(user) if isinstance(user, Path) else user
+
+
+def protect_inputs(output: Path | None, inputs: Sequence[Path], *others: Path | None) -> None:
+    """Raise if `output` would overwrite `inputs`, the user files beside them, or `others`."""
+    refuse_overwrite(output, *inputs, *map(user_beside, inputs), *others)
 
 
 def read_data(path: Path) -> Data:
     """A recording, or the rows of a 2002 file."""
-    return read_rows(path) if is_rows(path) else read_recording(path)
+    return read_rows(path) if is_rows(path) else read_recording(path, causal=False)
 
 
 def read_example(path: Path, user: Path | User | None = None) -> Recording:
@@ -71,8 +81,9 @@ def write_data(output: Path, data: Data, user: User | None = None) -> None:
 
         write_tracker_csv(output, calibrated(recording))
     else:
-        from avatar.formats.bag import write_bag
+        from avatar.formats.bag import check_bag_name, write_bag
 
+        check_bag_name(output)
         write_bag(output, recording)
 
 

@@ -4,10 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from avatar.formats.mocap import zero_hands
-from avatar.formats.recording import CHEST, ELBOW, HAND, SIDES, Recording
+from avatar.formats.recording import CHEST, HAND, SIDES, Recording
+from avatar.formats.zeroing import forearm_in_hand, zero_hands
 from avatar.geometry import Array
-from avatar.geometry.poses import invert, transform
 
 STILL_WRIST = np.radians(0.5)
 """A living wrist's bend varies by more than this, as a standard deviation."""
@@ -33,12 +32,6 @@ def without_defects(clips: dict[str, Recording]) -> tuple[dict[str, Recording], 
     return dict(zip(kept, zero_hands(list(kept.values())) if kept else [], strict=True)), notes
 
 
-def forearm_in_hand(recording: Recording, side: int) -> Array:
-    """The forearm's direction `(N, 3)` in the calibrated hand's frame. A straight wrist gives +x."""
-    elbow = transform(invert(recording.frames[:, HAND + side]), recording.frames[:, ELBOW + side, :3])
-    return -elbow / np.maximum(np.linalg.norm(elbow, axis=1, keepdims=True), 1e-9)
-
-
 def _stands(clip: Recording) -> bool:
     """False for a capture whose world is turned over, as well as for one spent lying down."""
     x, y = clip.frames[:, CHEST, 3:5].T
@@ -46,7 +39,7 @@ def _stands(clip: Recording) -> bool:
 
 
 def _lose_bad_hands(clips: dict[str, Recording], side: int, word: str) -> list[str]:
-    forearms = {name: forearm_in_hand(clip, side) for name, clip in clips.items()}
+    forearms = {name: forearm_in_hand(clip.frames, side) for name, clip in clips.items()}
     bends = {name: np.arccos(forearm[:, 0].clip(-1, 1)) for name, forearm in forearms.items()}
     flips = np.concatenate(list(bends.values())).mean() > MAX_MEAN_BEND
     spreads = {name: forearm.std(axis=0).max() for name, forearm in forearms.items()}

@@ -3,22 +3,23 @@
 import shutil
 import tarfile
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from lzma import LZMAError
+from itertools import chain, count
 from pathlib import Path, PurePosixPath
 
 from avatar.errors import AvatarError, FileError
-from avatar.formats.bag import write_bag
-from avatar.formats.mocap import MOCAP_SUFFIXES, read_clip, to_recording, zero_hands
-from avatar.formats.output import refuse_overwrite, writing
+from avatar.formats.bag import check_bag_name, write_bag
+from avatar.formats.mocap import MOCAP_SUFFIXES, read_skeleton
+from avatar.formats.output import writing
 from avatar.formats.recording import Recording
-from avatar.learning.data_files import read_example
+from avatar.formats.unpacking import Unpacker
+from avatar.formats.zeroing import zero_hands
+from avatar.learning.data_files import protect_inputs, read_example
 from avatar.learning.defects import without_defects
 from avatar.learning.prepare import join, thin
 
-MAX_UNPACKED = 50 * 2**30
 _UNPACKED = (*MOCAP_SUFFIXES, ".asf", ".yaml")
 _Folder = tuple[Path, list[Path]]
 
@@ -46,18 +47,21 @@ def import_recordings(
     Clips are one person's if they share a folder and arm lengths. `rate` is the most frames a second
     to keep. Unless `keep_all`, broken motion capture is left out. `user` is for files with no skeleton.
     """
-    refuse_overwrite(output, *inputs)
+    protect_inputs(output, inputs, user)
+    check_bag_name(output)
     done = Imported()
     with writing(output) as temporary, _scratch(inputs) as scratch:
         folders: dict[Path, list[Path]] = {}
         for k, source in enumerate(inputs):
             for name, file in _files(source, scratch / str(k)):
                 folders.setdefault(name, []).append(file)
+        above = {parent for name in folders for parent in name.parents}  # No bag goes inside another.
         for name, files in progress(list(folders.items())):
             people = _people(files, keep_all, user, done.notes)
             for first, takes in people.items():
                 recording = join([thin(take, rate) if rate else take for take in takes])
-                place = name if len(people) == 1 and name != Path() else name / first
+                alone = len(people) == 1 and name != Path() and name not in above
+                place = name if alone else name / first
                 write_bag(temporary if len(folders) == len(people) == 1 else temporary / place, recording)
                 done.bags += 1
                 done.takes += len(recording.takes())
@@ -97,25 +101,24 @@ def _files(source: Path, scratch: Path) -> list[tuple[Path, Path]]:
 
 
 def _unpack(archive: Path, folder: Path) -> Path:
-    total = 0
+    sizes = Unpacker(archive)  # A sparse member can be far larger than the archive that holds it.
     try:
-        with tarfile.open(archive, "r|*") as members:
+        with Unpacker(archive).whole() as plain, tarfile.open(plain, "r:") as members:
             for member in members:
                 name = PurePosixPath(member.name)
-                if (total := total + member.size) > MAX_UNPACKED:
-                    raise FileError(archive, f"unpacks to more than the limit of {MAX_UNPACKED // 2**30} GiB")
                 if name.is_absolute() or ".." in name.parts:
-                    raise FileError(archive, f"has a path that leads outside it: {name}")
+                    raise FileError(archive, f"has a path that leads outside it: {member.name[:200]!r}")
                 if (
                     member.isfile()
                     and name.suffix.lower() in _UNPACKED
                     and (data := members.extractfile(member))
                 ):
+                    sizes.spend(member.size)
                     (folder / name).parent.mkdir(parents=True, exist_ok=True)
                     with (folder / name).open("wb") as file:
                         shutil.copyfileobj(data, file, 2**20)
-    except (tarfile.TarError, EOFError, LZMAError) as error:
-        raise FileError(archive, f"is not a whole tar archive: {error}") from error
+    except (tarfile.TarError, ValueError, OSError) as error:
+        raise FileError(archive, f"cannot be unpacked: {error}") from error
     return folder
 
 
@@ -127,11 +130,10 @@ def _people(
     skeletons: dict[tuple[float, ...], dict[str, Recording]] = {}
     for file in files:
         if file.suffix.lower() in MOCAP_SUFFIXES:
-            clip = to_recording(read_clip(file))
+            clip = read_skeleton(file)
             # The arm's bones tell people apart. The shoulders' width changes as the collar bones move.
-            clips = skeletons.setdefault(
-                tuple(round(v, 3) for v in clip.user.size[1:]) if clip.user else (), {}
-            )
+            arm = tuple(round(length, 3) for length in clip.user.size[1:]) if clip.user else ()
+            clips = skeletons.setdefault(arm, {})
             clips[_fresh(file.stem, clips)] = replace(clip, user=next(iter(clips.values()), clip).user)
         else:
             people[_fresh(file.stem, people)] = [read_example(file, user)]
@@ -148,5 +150,6 @@ def _people(
     return people
 
 
-def _fresh(name: str, taken: Iterable[str]) -> str:
-    return _fresh(f"{name}_2", taken) if name in taken else name
+def _fresh(name: str, taken: Container[str]) -> str:
+    names = chain([name], (f"{name}_{number}" for number in count(2)))
+    return next(name for name in names if name not in taken)

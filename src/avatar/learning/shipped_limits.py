@@ -13,9 +13,10 @@ from avatar.errors import AvatarError
 from avatar.formats.read import read_recording
 from avatar.formats.recording import CHEST, ELBOW, HAND, Recording, empty_frames
 from avatar.formats.user import User
+from avatar.formats.zeroing import forearm_in_hand
 from avatar.geometry import Array
 from avatar.geometry.poses import IDENTITY, pose
-from avatar.learning.defects import STILL_WRIST, forearm_in_hand
+from avatar.learning.defects import STILL_WRIST
 from avatar.limits import Limit, learn_limit
 from avatar.limits.limit import KINDS
 from avatar.limits.outskirts import Cloud, find_outskirts
@@ -46,7 +47,7 @@ def recorded_rotations(bags: Iterable[Path]) -> dict[str, Array]:
     """The rotations `(N, 4)` of each kind of joint. Wrists that never bend are left out."""
     found: dict[str, list[Array]] = {kind: [np.empty((0, 4))] for kind in KINDS}
     for recording in map(read_recording, bags):
-        bends = np.vstack([forearm_in_hand(recording, side) for side in range(2)])
+        bends = np.vstack([forearm_in_hand(recording.frames, side) for side in range(2)])
         for kind in KINDS:
             if kind != "wrist" or np.nanstd(bends, axis=0).max() > 2 * STILL_WRIST:
                 found[kind].append(joint_rotations(recording, kind))

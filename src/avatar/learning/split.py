@@ -9,7 +9,7 @@ from itertools import compress
 from pathlib import Path
 
 from avatar.errors import AvatarError, FileError
-from avatar.formats.amc import skeleton_for
+from avatar.formats.asf import skeleton_for
 from avatar.formats.bag import is_bag
 from avatar.formats.roles_file import roles_path
 from avatar.formats.settings import read_settings

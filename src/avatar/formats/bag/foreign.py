@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from avatar.errors import FileError
+from avatar.errors import AvatarError, FileError
 from avatar.formats.bag.messages import TF, deserialise, stamp_of
 from avatar.formats.bag.storage import Storage
 from avatar.formats.merge import HOLD
@@ -15,6 +15,7 @@ from avatar.formats.roles_file import roles_path
 from avatar.formats.settings import Settings
 from avatar.geometry import Array
 
+_MAX_DEPTH = 200
 _POSE_TYPES = (
     "geometry_msgs/msg/PoseStamped",
     "geometry_msgs/msg/PoseWithCovarianceStamped",
@@ -131,7 +132,9 @@ def _sources(storage: Storage, tracks: dict[str, _Track], roles: Settings) -> di
 def _chain(tracks: dict[str, _Track], name: str) -> list[str]:
     """From `name` up to the root of its tree."""
     chain = [name]
-    while chain[-1] in tracks and chain[-1] not in chain[:-1]:
+    while chain[-1] in tracks:
+        if len(chain) > _MAX_DEPTH:
+            raise AvatarError(f"its TF has a loop above {name}, or is deeper than the limit of {_MAX_DEPTH}")
         chain.append(tracks[chain[-1]].parent)
     return chain
 

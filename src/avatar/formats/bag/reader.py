@@ -20,6 +20,7 @@ from avatar.formats.user_file import user_from_yaml
 from avatar.geometry import Array
 
 _TOPICS = {"trackers": TF, "buttons": JOY, "calibration": STRING}
+_MAX_DRIVERS = 16
 
 
 def read_bag(path: PathName) -> Recording:
@@ -46,6 +47,7 @@ class _Avatar:
         self.merger = Merger()
         self.stamps, self.frames = array("q"), bytearray()
         self.buttons: list[tuple[int, list[int]]] = []
+        self.pressed: dict[str, list[int]] = {}  # By driver.
         self.users: list[tuple[int, User]] = []
         self.delay = 0
 
@@ -60,8 +62,13 @@ class _Avatar:
             self.frames += merged.tobytes()
 
     def joy(self, received: int, data: bytes) -> None:
-        pressed = [*deserialise(JOY, data).buttons.tolist(), *[0] * len(BUTTONS)]
-        self.buttons.append((len(self.stamps), pressed[: len(BUTTONS)]))
+        message = deserialise(JOY, data)
+        self.pressed[message.header.frame_id] = [*message.buttons.tolist(), *[0] * len(BUTTONS)][
+            : len(BUTTONS)
+        ]
+        if len(self.pressed) > _MAX_DRIVERS:
+            del self.pressed[next(iter(self.pressed))]
+        self.buttons.append((len(self.stamps), list(map(max, zip(*self.pressed.values(), strict=True)))))
 
     def calibration(self, received: int, data: bytes) -> None:
         self.users.append((len(self.stamps), user_from_yaml(deserialise(STRING, data).data, self.source)))

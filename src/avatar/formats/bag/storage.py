@@ -1,26 +1,25 @@
 """The messages in a bag's files. `metadata.yaml` is never needed, since a crash can leave it out."""
 
 import logging
-import re
 import sqlite3
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from dataclasses import replace
 from operator import index
 from pathlib import Path
 
-import zstandard
 from mcap.exceptions import InvalidMagic
-from mcap.records import Channel, Message, Schema
-from mcap.stream_reader import StreamReader
+from mcap.records import Channel, Chunk, Message, Schema
+from mcap.stream_reader import StreamReader, breakup_chunk
 
 from avatar.errors import FileError
-from avatar.formats.output import PathName
+from avatar.formats.output import BAG_FILE, PathName
+from avatar.formats.unpacking import Unpacker
 
 Entry = tuple[str, int, bytes]
 """A message's topic, the time at which it was received in nanoseconds, and its bytes."""
 
-_STORAGE = re.compile(r"(?i).*\.(mcap|db3)(\.zstd)?")
+_Choice = Callable[[str, str], bool]
 _ZSTD = b"\x28\xb5\x2f\xfd"
 _MAX_RECORD = 2**30
 _log = logging.getLogger(__name__)
@@ -44,25 +43,19 @@ class Storage:
         if not is_bag(path):
             raise FileError(path, "is not a bag: it has no .mcap or .db3 file")
 
-    def messages(self, wanted: Callable[[str, str], bool]) -> Iterator[Entry]:
+    def messages(self, wanted: _Choice) -> Iterator[Entry]:
         """In recorded order, the messages of the topics for which `wanted(topic, type)` is true."""
         for file in _files(self.path):
-            for topic, received, data in self._read(file, wanted):
-                yield topic, received, zstandard.decompress(data) if data.startswith(_ZSTD) else data
+            unpacker = Unpacker(file)
+            read = self._sqlite if file.name.lower().endswith((".db3", ".db3.zstd")) else self._mcap
+            with unpacker.whole() as plain:
+                for topic, received, data in read(file, plain, unpacker, wanted):
+                    yield topic, received, unpacker.part("zstd", data) if data[:4] == _ZSTD else data
 
-    def _read(self, file: Path, wanted: Callable[[str, str], bool]) -> Iterator[Entry]:
-        if file.suffix.lower() != ".zstd":
-            yield from (self._sqlite if file.suffix.lower() == ".db3" else self._mcap)(file, wanted)
-            return
-        with tempfile.TemporaryDirectory() as folder:
-            with file.open("rb") as packed, Path(folder, file.stem).open("wb") as plain:
-                zstandard.ZstdDecompressor().copy_stream(packed, plain)
-            yield from self._read(Path(folder, file.stem), wanted)
-
-    def _mcap(self, file: Path, wanted: Callable[[str, str], bool]) -> Iterator[Entry]:
+    def _mcap(self, file: Path, plain: Path, unpacker: Unpacker, wanted: _Choice) -> Iterator[Entry]:
         kinds: dict[int, str] = {}
         chosen: dict[int, str] = {}
-        for record in _mcap_records(file):
+        for record in _mcap_records(file, plain, unpacker):
             if isinstance(record, Message):
                 if record.channel_id in chosen:
                     yield chosen[record.channel_id], record.log_time, record.data
@@ -73,16 +66,18 @@ class Storage:
                 if wanted(record.topic, kind):
                     chosen[record.id] = record.topic
 
-    def _sqlite(self, file: Path, wanted: Callable[[str, str], bool]) -> Iterator[Entry]:
-        mode = "mode=ro" if Path(f"{file}-wal").exists() else "immutable=1"
-        with closing(sqlite3.connect(f"{file.resolve().as_uri()}?{mode}", uri=True)) as database:
+    def _sqlite(self, file: Path, plain: Path, _: Unpacker, wanted: _Choice) -> Iterator[Entry]:
+        mode = "mode=ro" if Path(f"{plain}-wal").exists() else "immutable=1"
+        with closing(sqlite3.connect(f"{plain.resolve().as_uri()}?{mode}", uri=True)) as database:
+            # A view in place of a table could run for ever.
+            database.set_authorizer(lambda *access: sqlite3.SQLITE_DENY if access[-1] else sqlite3.SQLITE_OK)
             try:
                 database.execute("PRAGMA writable_schema = ON")  # Lets a file that is cut short open.
                 rows = database.execute("SELECT id, name, type FROM topics")
                 topics = [(key, str(name), str(kind)) for key, name, kind in rows]
             except (sqlite3.Error, UnicodeError) as error:
                 raise FileError(file, f"is not a rosbag2 database: {error}") from error
-            self.topics.update((name, kind) for _, name, kind in topics)
+            self.topics.update((name, kind) for key, name, kind in topics)
             chosen = {key: name for key, name, kind in topics if wanted(name, kind)}
             among = ", ".join("?" * len(chosen))
             query = f"SELECT topic_id, timestamp, data FROM messages WHERE topic_id IN ({among}) ORDER BY id"
@@ -93,10 +88,17 @@ class Storage:
                 _log.warning("%s is cut short or damaged; using the messages before that point.", file)
 
 
-def _mcap_records(file: Path) -> Iterator[object]:
-    with file.open("rb") as stream:
+def _mcap_records(file: Path, plain: Path, unpacker: Unpacker) -> Iterator[object]:
+    with plain.open("rb") as stream:
+        reader = StreamReader(stream, emit_chunks=True, validate_crcs=True, record_size_limit=_MAX_RECORD)
         try:
-            yield from StreamReader(stream, validate_crcs=True, record_size_limit=_MAX_RECORD).records
+            for record in reader.records:
+                if isinstance(record, Chunk) and record.compression:  # The library would unpack any amount.
+                    data = unpacker.part(record.compression, record.data)
+                    record = replace(record, compression="", data=data)
+                yield from breakup_chunk(record, True) if isinstance(record, Chunk) else [record]
+        except FileError:
+            raise
         except Exception as error:  # A torn record fails in the parser, the checksum or a decompressor.
             if stream.tell() <= 8 and isinstance(error, InvalidMagic):
                 raise FileError(file, "is not an MCAP file") from error
@@ -108,12 +110,7 @@ def _mcap_records(file: Path) -> Iterator[object]:
 def _files(path: Path) -> list[Path]:
     """The storage files, with `x_2` before `x_10`."""
     folder = path.parent if path.name == "metadata.yaml" else path
-    files = [
-        file for file in (folder.iterdir() if folder.is_dir() else [path]) if _STORAGE.fullmatch(file.name)
-    ]
-    files = [
-        file
-        for file in files
-        if file.is_file() and (file.suffix != ".zstd" or file.with_suffix("") not in files)
-    ]
+    beside = folder.iterdir() if folder.is_dir() else [path]
+    files = {file for file in beside if BAG_FILE.fullmatch(file.name) and file.is_file()}
+    files -= {file.with_name(f"{file.name}.zstd") for file in files}
     return sorted(files, key=lambda file: (len(file.name), file.name))

@@ -17,6 +17,7 @@ from avatar.formats.output import PathName, writing
 from avatar.formats.recording import ROLES, Recording
 from avatar.formats.user_file import user_to_yaml
 
+_OTHER_FORMATS = (".amc", ".bvh", ".c3d", ".csv", ".db3", ".json", ".trc", ".tsv", ".txt", ".xlsx")
 _FOREVER = {"sec": 9223372036, "nsec": 854775807}
 
 
@@ -55,10 +56,8 @@ class BagWriter:
 
     def add_topic(self, topic: str, kind: str, latched: bool = False) -> None:
         """Declare a topic of a standard type, such as `sensor_msgs/msg/Joy`. `latched` is transient-local."""
-        definition, digest = (
-            typestore().generate_msgdef(kind, ros_version=2)[0],
-            typestore().hash_rihs01(kind),
-        )
+        definition = typestore().generate_msgdef(kind, ros_version=2)[0]
+        digest = typestore().hash_rihs01(kind)
         profiles = [_qos(latched)]
         schema = self._mcap.register_schema(kind, "ros2msg", definition.encode())
         notes = {"offered_qos_profiles": yaml.safe_dump(profiles), "topic_type_hash": digest}
@@ -69,11 +68,8 @@ class BagWriter:
     def write(self, topic: str, stamp: int, data: bytes) -> None:
         """Add a message's CDR bytes, received at `stamp` nanoseconds."""
         entry = self._topics[topic]
-        try:
+        with self._guarded():
             self._mcap.add_message(entry.channel, stamp, data, stamp)
-        except OSError:
-            self._abandon()
-            raise
         entry.count += 1
         self._first, self._last = min(self._first, stamp), max(self._last, stamp)
 
@@ -97,15 +93,11 @@ class BagWriter:
         try:
             yield
         except OSError:
-            self._abandon()
+            with suppress(OSError):
+                self._file.close()
+            with suppress(OSError):  # The torn record would hide those before it from some readers.
+                os.truncate(self._path, self._flushed)
             raise
-
-    def _abandon(self) -> None:
-        """Cut off the torn record, which would hide from some readers those before it."""
-        with suppress(OSError):
-            self._file.close()
-        with suppress(OSError):
-            os.truncate(self._path, self._flushed)
 
     def _write_metadata(self) -> None:
         start = min(self._first, self._last)
@@ -144,11 +136,17 @@ def write_bag(path: PathName, recording: Recording) -> None:
             _write_folder(temporary, recording)
 
 
+def check_bag_name(path: PathName) -> None:
+    """Raise if a bag at `path` would pass for another kind of file."""
+    if (suffix := Path(path).suffix.lower()) in _OTHER_FORMATS:
+        raise FileError(path, f"this is written as a bag, not as {suffix}; name a folder or a .mcap file")
+
+
 def _write_folder(folder: Path, recording: Recording) -> None:
     time = recording.time - min(recording.time[0], 0)  # ROS has no negative times.
-    stamps = np.round(time * 1e9).astype(np.int64).tolist()
     if time[-1] >= 2**31:
         raise AvatarError(f"a bag cannot hold the time {time[-1]:g}, which must be in seconds")
+    stamps = np.round(time * 1e9).astype(np.int64).tolist()
     children = [f"avatar/tracker/{role}" for role in ROLES]
     pressed = None if recording.buttons is None else (recording.buttons > 0.5).astype(np.int32)
     with BagWriter(folder) as bag:
