@@ -155,6 +155,17 @@ def test_split_keeps_takes_whole_and_refuses_a_single_one():
     assert not Path("a").exists()
 
 
+def test_neither_part_of_a_split_appears_if_one_cannot():
+    with pytest.raises(AvatarError, match="already a file"):
+        run("split me -o tall.yaml --validation held")
+    assert not Path("held").exists()
+
+
+def test_a_bag_can_be_imported_at_a_lower_rate():
+    run("import me --rate 15 -o thinned")
+    assert len(read_recording("thinned")) == len(person()) // 2
+
+
 def test_split_keeps_a_persons_bags_together():
     for name in ("one/01", "two/1", "one/02", "two/02"):
         write_bag(f"all/{name}", person()[:5])

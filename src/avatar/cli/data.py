@@ -1,7 +1,6 @@
 """`avatar data`: import, inspect and prepare recordings and 2002 text files."""
 
 from collections.abc import Callable
-from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
@@ -12,9 +11,9 @@ import typer
 from avatar.cli.options import UserFile, new_app
 from avatar.cli.progress import progress, working
 from avatar.errors import AvatarError, FileError
-from avatar.formats.output import writing
+from avatar.formats.output import writing_all
 from avatar.formats.recording import ROLES, Recording
-from avatar.formats.rows import KINDS, read_rows, write_rows
+from avatar.formats.rows import KINDS, is_rows, read_rows, write_rows
 from avatar.learning.arm_rows import testing_errors, unit_of
 from avatar.learning.checks import check as find_faults
 from avatar.learning.data_files import blaming, is_text_output, protect_inputs
@@ -103,7 +102,8 @@ def prepare(inputs: Inputs, output: Output, user: Resize = None, seed: Seed = 0)
     if any(finding.fault for finding in findings):
         raise AvatarError("nothing was written")
     if is_text_output(output, dataset.data):
-        dataset = _sized(dataset, inputs[0]).measured_from("back").normalise()
+        with blaming(inputs[0]):
+            dataset = _sized(dataset, inputs[0]).measured_from("back").normalise()
     _write(dataset.shuffle(seed), output)
 
 
@@ -130,10 +130,11 @@ def split(
     protect_inputs(validation, inputs, people)
     protect_inputs(output, inputs, people)
     paths = find_recordings(inputs)
-    with ExitStack() as both:
-        temporaries = [both.enter_context(writing(path)) for path in (output, validation)]
+    with writing_all([output, validation]) as temporaries:
         if people or by == "person":
             sides = apply_split(people, paths) if people else split_people(paths, share, seed)
+            if not all(sides):
+                raise AvatarError(f"{people} must name some of the inputs, but not all, for validation")
             for side, place in zip(sides, temporaries, strict=True):
                 copy_recordings(side, paths, place)
             sizes = [_counted(len(side), "recording") for side in sides]
@@ -162,7 +163,8 @@ def clean(source: Input, output: Output) -> None:
 def normalise(source: Input, output: Output, user: Person) -> None:
     """Resize a recording to a person, or scale a 2002 file's columns to 0 to 1 by that person's reach."""
     dataset = _joined([source], output, user)
-    _write(dataset.normalise() if is_text_output(output, dataset.data) else dataset, output)
+    with blaming(source):
+        _write(dataset.normalise() if is_text_output(output, dataset.data) else dataset, output)
 
 
 @app.command()
@@ -198,6 +200,10 @@ def errors(
 ) -> None:
     """Give the real error and the SSE between a testing file's tracked and predicted angles."""
     protect_inputs(output, [source])
+    if source.exists() and not is_rows(source):
+        raise FileError(
+            source, "is not a 2002 testing file; `avatar evaluate` measures the error on a recording"
+        )
     rows = read_rows(source)
     with blaming(source):
         angles, squares = testing_errors(rows)

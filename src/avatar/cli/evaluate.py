@@ -1,7 +1,6 @@
 """`avatar evaluate`: the elbow error on recordings that have measured elbows."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -10,7 +9,7 @@ import typer
 from avatar.cli.options import ModelFile, UserFile, new_app
 from avatar.cli.progress import working
 from avatar.errors import AvatarError
-from avatar.formats.output import writing
+from avatar.formats.output import writing_all
 from avatar.learning import evaluation
 from avatar.learning.checks import gives_elbow_away
 from avatar.learning.data_files import TEXT_SUFFIXES, blaming, protect_inputs, read_example
@@ -52,9 +51,9 @@ def evaluate(
             notes.append(f"Warning: a wrist in {path} never bends, which gives the elbow away.")
         if len(paths) > 1:
             typer.echo(f"{path}: {evaluation.means(results[-1])[0]:.2f} cm", err=True)
-    with working("Writing"), ExitStack() as together:
-        for output in outputs or ():
-            _write(together.enter_context(writing(output)), results, notes)
+    with working("Writing"), writing_all(outputs or ()) as temporaries:
+        for temporary in temporaries:
+            _write(temporary, results, notes)
     typer.echo(f"{'method':18}" + "".join(f"{name:>11}" for name in evaluation.MEASURES))
     for method, values in evaluation.summary(results).items():
         typer.echo(f"{method:18}" + "".join(f"{value:11.2f}" for value in values))

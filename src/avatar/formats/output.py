@@ -4,8 +4,8 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from avatar.errors import FileError
@@ -47,28 +47,47 @@ def writing(path: PathName) -> Iterator[Path]:
 
     A file replaces an older file, whose permissions it keeps. Nothing replaces a folder with something in it.
     """
-    if Path(path).is_char_device() or Path(path).is_fifo():
-        yield Path(path)
-        return
+    with writing_all([path]) as (temporary,):
+        yield temporary
+
+
+@contextmanager
+def writing_all(paths: Sequence[PathName]) -> Iterator[list[Path]]:
+    """Like `writing`, for outputs that appear together or not at all."""
+    with ExitStack() as scratches:
+        made = [Path(path) if _is_stream(path) else scratches.enter_context(_scratch(path)) for path in paths]
+        yield made
+        moves = [(new, path) for new, path in zip(made, paths, strict=True) if not _is_stream(path)]
+        for new, path in moves:
+            if Path(path).exists() and Path(path).is_dir() != new.is_dir():
+                raise FileError(
+                    path, f"is already a {'file' if new.is_dir() else 'folder'}; choose another output path"
+                )
+        for new, path in moves:
+            with _naming(path):
+                target = Path(os.path.realpath(path))
+                if target.exists():
+                    shutil.copymode(target, new)
+                target.parent.mkdir(parents=True, exist_ok=True)
+                new.replace(target)
+
+
+def _is_stream(path: PathName) -> bool:
+    return Path(path).is_char_device() or Path(path).is_fifo()
+
+
+@contextmanager
+def _scratch(path: PathName) -> Iterator[Path]:
+    """A hidden place on the same disk, from which a rename takes no time."""
     target = Path(os.path.realpath(path))
     if target.is_dir() and any(target.iterdir()):
         raise FileError(path, "is a folder that is not empty; choose another output path")
     if target.exists() and not os.access(target, os.W_OK):
         raise FileError(path, "cannot be written: it is read-only")
     with _naming(path):
-        scratch = Path(tempfile.mkdtemp(prefix=".avatar-", dir=next(filter(Path.exists, target.parents))))
-    try:
-        made = scratch / target.name
-        yield made
-        if target.exists() and target.is_dir() != made.is_dir():
-            raise FileError(path, f"is already a {'folder' if target.is_dir() else 'file'}")
-        with _naming(path):
-            if target.exists():
-                shutil.copymode(target, made)
-            target.parent.mkdir(parents=True, exist_ok=True)
-            made.replace(target)
-    finally:
-        shutil.rmtree(scratch)
+        folder = tempfile.TemporaryDirectory(prefix=".avatar-", dir=next(filter(Path.exists, target.parents)))
+    with folder:
+        yield Path(folder.name, target.name)
 
 
 @contextmanager

@@ -179,4 +179,4 @@ def _find_header(
     missing = [name for name in required if name not in found] or optional[:3]
     if found:
         raise header.lacks(path, missing, names.values())
-    raise FileError(path, f"has no header row with the columns {', '.join(missing)}")
+    raise FileError(path, f"has no header row that names {', '.join(missing)}")

@@ -89,7 +89,7 @@ def _recording(recording: Recording) -> Iterator[Finding]:
             yield Finding(False, f"{role} is lost in {1 - seen[:, row].mean():.0%} of the frames")
         if jumps[:, row].any():
             first = recording.time[jumps[:, row].argmax() + 1] - recording.time[0]
-            times = f"{jumps[:, row].sum()} times, first at {first:.2f} s"
+            times = f"in {jumps[:, row].sum()} of the frames, first at {first:.2f} s"
             yield Finding(False, f"{role} jumps at over {MAX_SPEED:g} m/s {times}")
     for side in range(2):
         yield from _arm(recording, side)

@@ -10,7 +10,7 @@ from itertools import chain, count
 from pathlib import Path, PurePosixPath
 
 from avatar.errors import AvatarError, FileError
-from avatar.formats.bag import check_bag_name, write_bag
+from avatar.formats.bag import check_bag_name, is_bag, write_bag
 from avatar.formats.mocap import MOCAP_SUFFIXES, read_skeleton
 from avatar.formats.output import writing
 from avatar.formats.recording import Recording
@@ -90,7 +90,7 @@ def _files(source: Path, scratch: Path) -> list[tuple[Path, Path]]:
         raise FileError(source, "No such file or directory")
     if ".tar" in source.suffixes or source.suffix == ".tgz":
         folder, top = _unpack(source, scratch), scratch
-    elif source.is_dir():
+    elif source.is_dir() and not is_bag(source):
         folder, top = source.resolve(), source.resolve().parent
     else:
         return [(Path(), source)]

@@ -20,6 +20,8 @@ def find_recordings(inputs: Iterable[Path]) -> list[Path]:
     """The inputs, with each folder that is not itself a bag replaced by the bags below it."""
     found = []
     for path in inputs:
+        if not path.exists():
+            raise FileError(path, "No such file or directory")
         if path.is_dir() and not is_bag(path):
             bags = sorted(folder for folder in path.rglob("[!.]*") if folder.is_dir() and is_bag(folder))
             if not bags:

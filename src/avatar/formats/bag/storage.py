@@ -46,6 +46,8 @@ class Storage:
     def messages(self, wanted: _Choice) -> Iterator[Entry]:
         """In recorded order, the messages of the topics for which `wanted(topic, type)` is true."""
         for file in _files(self.path):
+            if not file.stat().st_size:  # As a recorder leaves it when killed at the start of a new file.
+                continue
             unpacker = Unpacker(file)
             read = self._sqlite if file.name.lower().endswith((".db3", ".db3.zstd")) else self._mcap
             with unpacker.whole() as plain:
