@@ -26,10 +26,10 @@ setup(
     ],
     # Lower bounds matter: under ROS, pip keeps any system package that meets them.
     install_requires=[
-        "c3d>=0.6",
         "contourpy>=1.0.7",
         "coverage>=7.6.1",  # Numba cannot be imported beside the older one that colcon brings on Ubuntu 24.04
         "cryptography>=41",
+        "lz4>=4.0",
         "matplotlib>=3.6",
         "mcap>=1.6",
         "mujoco>=3.2",

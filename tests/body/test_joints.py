@@ -1,5 +1,4 @@
 import numpy as np
-import pinocchio
 import pytest
 from scipy.spatial.transform import Rotation, Slerp
 
@@ -13,6 +12,7 @@ from tests.pipeline.people import ARM, RIGHT, RIGHT_SHOULDER, USER, standing
 
 def link_poses(user, poses, links):
     """World positions and rotation matrices, by Pinocchio's kinematics of our URDF."""
+    pinocchio = pytest.importorskip("pinocchio")
     model = pinocchio.buildModelFromXML(body_urdf(user), pinocchio.JointModelFreeFlyer())
     data, order = model.createData(), [JOINTS.index(name) for name in list(model.names)[2:]]
     assert len(order) == len(JOINTS)
@@ -50,6 +50,7 @@ def test_the_eyes_are_on_the_head_tracker():
 
 
 def test_angles_stay_within_the_limits_of_the_urdf():
+    pinocchio = pytest.importorskip("pinocchio")
     model, bounds = pinocchio.buildModelFromXML(body_urdf(USER)), joint_bounds()
     order = [JOINTS.index(name) for name in list(model.names)[1:]]
     np.testing.assert_array_equal(bounds[order].T, [model.lowerPositionLimit, model.upperPositionLimit])

@@ -1,11 +1,12 @@
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from avatar import JOINTS, Avatar, User, read_recording
+from avatar import JOINTS, Avatar, Recording, User, read_recording
 from avatar.formats.recording import ELBOW, SHOULDER
 from avatar.formats.tracker_csv import write_tracker_csv
 from avatar.trackers.simulated import simulate
@@ -27,6 +28,7 @@ def take(tmp_path, monkeypatch):
 
 
 def test_solve_writes_what_the_api_gives_and_needs_no_torch(take):
+    write_tracker_csv(take, simulate(USER, duration=10, rate=1000))  # more than one block
     run = avatar("solve", take, "--user", "me.txt", "-o", "poses", python=["-X", "importtime"])
     assert run.returncode == 0, run.stderr
     assert "| numba" in " ".join(run.stderr.split())
@@ -52,6 +54,22 @@ def test_a_mistake_gets_one_line_and_no_output(take, arguments, words):
     assert "Traceback" not in run.stderr
     assert take.read_bytes() == before
     assert not Path("out").exists()
+
+
+def test_a_solve_that_is_terminated_leaves_nothing(take):
+    frames = np.tile(read_recording(take).frames, (200, 1, 1))
+    write_tracker_csv(take, Recording(np.arange(len(frames)) / 60, frames))
+    with subprocess.Popen([sys.executable, "-m", "avatar", "solve", take, "-o", "out"]) as run:
+        while run.poll() is None and len(list(take.parent.iterdir())) == 2:
+            time.sleep(0.01)
+        run.terminate()
+    assert run.returncode != 0
+    assert {path.name for path in take.parent.iterdir()} == {"take.csv", "me.txt"}
+
+
+def test_the_version_is_the_packages():
+    declared = (Path(__file__).parents[2] / "package.xml").read_text()
+    assert f"<version>{avatar('--version').stdout.split()[1]}</version>" in declared
 
 
 def test_train_writes_a_better_model_and_its_curves(take):

@@ -80,9 +80,8 @@ def arm_angles(arm: Arm, R_chest_hand: Quat, size: Size, bounds: Array, angles: 
     lift = quat.multiply(quat.about(vec.Z, angles[0]), quat.about(vec.Y, -angles[1]))
 
     R_chest_upper, angles[7] = bone_frames(arm, size)
-    swing, twist = quat.swing_twist(
-        quat.relative(quat.multiply(R_CHEST_SIDEWAYS, lift), R_chest_upper), vec.X
-    )
+    R_collar_upper = quat.relative(quat.multiply(R_CHEST_SIDEWAYS, lift), R_chest_upper)
+    swing, twist = quat.swing_twist(R_collar_upper, vec.X)
     sign = math.copysign(1.0, swing[3])
     angles[3] = angles[5] = math.atan2(sign * swing[2], sign * swing[3])
     angles[4] = -2.0 * math.atan2(sign * swing[1], math.hypot(swing[2], swing[3]))

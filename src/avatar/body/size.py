@@ -1,10 +1,13 @@
 """A person's size, when no user file gives it."""
 
+import math
+
 import numpy as np
 
 from avatar.errors import AvatarError
 from avatar.formats.recording import ELBOW, HAND, HEAD, SHOULDER, Recording
 from avatar.formats.user import User
+from avatar.geometry import Array
 
 _EYE_HEIGHT = 0.935  # as a share of standing height
 _STANDING = (1.45, 2.10)
@@ -17,22 +20,20 @@ def guess_user(recording: Recording) -> User:
     """
     if recording.user is not None:
         return recording.user
-    places = recording.frames[..., :3]
-    spans = [
-        np.linalg.norm(places[:, SHOULDER, None] - places[:, SHOULDER + 1, None], axis=2) / 2,
-        np.linalg.norm(places[:, SHOULDER : SHOULDER + 2] - places[:, ELBOW : ELBOW + 2], axis=2),
-        np.linalg.norm(places[:, ELBOW : ELBOW + 2] - places[:, HAND : HAND + 2], axis=2),
-    ]
-    for size in _first_finite(np.column_stack([span.mean(axis=1) for span in spans])):
-        try:
-            return User(*size.tolist())
-        except AvatarError as error:
-            raise AvatarError(f"Going by the measured shoulders and elbows, {error}") from None
-    for (height,) in _first_finite(places[:, HEAD, 2:] / _EYE_HEIGHT):
+    seen = np.isfinite(recording.frames[..., :3]).all(axis=2)
+    for row in np.flatnonzero(seen[:, HAND:].all(axis=1))[:1]:
+        return _measured(recording.frames[row, :, :3])
+    for row in np.flatnonzero(seen[:, HEAD])[:1]:
+        height = float(recording.frames[row, HEAD, 2]) / _EYE_HEIGHT
         if _STANDING[0] <= height <= _STANDING[1]:
-            return User.from_height(float(height))
+            return User.from_height(height)
     return User.from_height()
 
 
-def _first_finite(rows: np.ndarray) -> np.ndarray:
-    return rows[np.isfinite(rows).all(axis=1)][:1]
+def _measured(places: Array) -> User:
+    wrists, elbows, shoulders = (places[role : role + 2] for role in (HAND, ELBOW, SHOULDER))
+    upper_arm, forearm = np.linalg.norm([shoulders - elbows, elbows - wrists], axis=2).mean(axis=1).tolist()
+    try:
+        return User(math.dist(*shoulders) / 2, upper_arm, forearm)
+    except AvatarError as error:
+        raise AvatarError(f"Going by the measured shoulders and elbows, {error}") from None

@@ -1,6 +1,7 @@
 """The `avatar` command. Only the chosen subcommand is imported, so each starts quickly."""
 
 import os
+import signal
 import sys
 from importlib import import_module
 
@@ -28,7 +29,12 @@ def main() -> None:
     """Run the subcommand named on the command line, and turn the user's errors into one line."""
     # Our matrices are small: more threads only spin, and make a trained model depend on the core count.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that unfinished output is cleared away
     name, *arguments = sys.argv[1:] or ["--help"]
+    if name == "--version":
+        from importlib.metadata import version
+
+        return print(f"avatar {version('avatar')}")
     if name not in COMMANDS:
         _overview()([name], prog_name="avatar")
     try:

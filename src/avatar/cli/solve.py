@@ -5,11 +5,13 @@ from typing import Annotated
 import typer
 
 from avatar.cli.options import Input, MethodName, ModelFile, Output, UserFile, new_app
-from avatar.cli.progress import working
+from avatar.cli.progress import progress, working
 from avatar.formats.output import refuse_overwrite
 from avatar.formats.read import read_recording
-from avatar.formats.table import write_table
+from avatar.formats.table import write_blocks, write_table
 from avatar.pipeline import Avatar
+
+_BLOCK = 8192  # frames whose results are held at once
 
 app = new_app()
 
@@ -28,9 +30,14 @@ def solve(
     refuse_overwrite(output, source, user, model)
     with working("Reading"):
         recording = read_recording(source)
-    with working("Solving"):
         avatar = Avatar.for_recording(recording, user, model, method, limits)
-        write_table(output, avatar.solve(recording, smooth).columns())
+    if smooth:
+        with working("Smoothing"):
+            write_table(output, avatar.solve(recording, smooth=True).columns())
+    else:
+        starts = progress(range(0, len(recording), _BLOCK), "Solving")
+        blocks = (recording[start : start + _BLOCK] for start in starts)
+        write_blocks(output, (avatar.step(block.time, block.frames).columns() for block in blocks))
     size = "shoulder {:.3f} m, upper arm {:.3f} m, forearm {:.3f} m".format(*avatar.user.size)
     guessed = "" if user or recording.user else " (estimated; give --user for the real size)"
     typer.echo(f"{len(recording)} frames to {output}, for {size}{guessed}", err=True)

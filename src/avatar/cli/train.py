@@ -13,9 +13,9 @@ from avatar.cli.options import Output, UserFile, new_app
 from avatar.cli.progress import progress
 from avatar.elbow.model import Model, load_model
 from avatar.errors import require
-from avatar.formats.output import refuse_overwrite, writing
+from avatar.formats.output import writing
 from avatar.formats.recording import Recording
-from avatar.learning.data_files import read_example
+from avatar.learning.data_files import protect_inputs, read_example
 from avatar.learning.motion import completed
 from avatar.learning.plan import Plan, make_plan
 from avatar.learning.split import apply_split, find_recordings
@@ -61,7 +61,7 @@ def train(
     require("torch", "Training")
     table, plot = (output.with_name(f"{output.name}.curves.{suffix}") for suffix in ("csv", "png"))
     for path in (output, table, plot):
-        refuse_overwrite(path, *inputs, *(validate or ()), user, model, split)
+        protect_inputs(path, [*inputs, *(validate or ())], user, model, split)
     base, paths = load_model(model), find_recordings(inputs)
     paths, held = apply_split(split, paths) if split else (paths, [])
     people, validation = (_read(group, user) for group in (paths, held + find_recordings(validate or ())))
