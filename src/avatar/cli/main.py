@@ -41,6 +41,8 @@ def main() -> None:
         import_module(f"avatar.cli.{name}").app(arguments, prog_name=f"avatar {name}")
     except (AvatarError, OSError) as error:
         sys.exit(f"avatar {name}: {error}")
+    except KeyboardInterrupt:  # Typer catches it only once the command has loaded
+        sys.exit(130)
 
 
 def _overview() -> typer.Typer:
