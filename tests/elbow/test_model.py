@@ -25,6 +25,8 @@ def damaged():
     yield safetensors.numpy.save({}, {"avatar-elbow-model": "7"}), "version 7"
     yield Model([(weight[:, 1:], bias), *rest], model.torso).to_bytes(), "layer 0 of the arm network"
     yield Model([(weight * np.nan, bias), *rest], model.torso).to_bytes(), "layer 0 of the arm network"
+    yield Model([(weight * 1e9, bias), *rest], model.torso).to_bytes(), "layer 0 of the arm network"
+    yield model.to_bytes().replace(b'"F32"', b'"I32"', 1), "32-bit floats"
     yield Model(model.arm, model.torso[:-1]).to_bytes(), "torso network is incomplete"
 
 

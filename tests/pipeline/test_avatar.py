@@ -187,3 +187,10 @@ def test_any_array_layout_or_number_type_gives_the_same(truth):
         np.testing.assert_allclose(
             Avatar(USER).step(np.repeat(motion.time, 2)[::2], frames).joints, expected, atol=1e-3
         )
+
+
+def test_a_role_given_as_none_is_lost():
+    head = {"head": [0, 0, 1.6, 0, 0, 0, 1]}
+    np.testing.assert_array_equal(
+        Avatar().step(0, head | {"chest": None}).joints, Avatar().step(0, head).joints
+    )

@@ -16,6 +16,7 @@ SHIPPED = {name: Path(__file__).parent / "weights" / f"{name}.safetensors" for n
 
 _FORMAT = "avatar-elbow-model"
 _LARGEST = 64 << 20
+_HEAVIEST = 1e3  # trained weights are hundreds of times smaller
 _SHAPES = {
     "arm": (features.INPUTS, features.OUTPUTS),
     "classic": (classic.INPUTS, classic.OUTPUTS),
@@ -64,7 +65,10 @@ def load_model(source: Model | str | PathLike[str] | None = None) -> Model:
                 raise FileError(path, "not an avatar model")
             if version != str(VERSION):
                 raise FileError(path, f"its format is version {version}, and this release reads {VERSION}")
-            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
+            names = file.keys()
+            if any(file.get_slice(name).get_dtype() != "F32" for name in names):
+                raise FileError(path, "its weights must be 32-bit floats")
+            tensors = {name: file.get_tensor(name) for name in names}
     except safetensors.SafetensorError as error:
         raise FileError(path, f"not an avatar model ({error})") from None
     arm = "classic" if "classic.0.weight" in tensors else "arm"
@@ -77,7 +81,8 @@ def _layers(path: Path, tensors: dict[str, np.ndarray], name: str) -> list[Layer
     width, outputs = _SHAPES[name]
     while (weight := tensors.get(f"{name}.{len(layers)}.weight")) is not None:
         bias = tensors.get(f"{name}.{len(layers)}.bias", np.empty(0))
-        if bias.ndim != 1 or weight.shape != (len(bias), width) or not np.isfinite(weight.sum() + bias.sum()):
+        sane = all((np.abs(part) < _HEAVIEST).all() for part in (weight, bias))
+        if bias.ndim != 1 or weight.shape != (len(bias), width) or not sane:
             raise FileError(path, f"layer {len(layers)} of the {name} network is damaged")
         layers.append((weight, bias))
         width = len(bias)

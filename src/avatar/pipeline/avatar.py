@@ -59,7 +59,7 @@ class Avatar:
         Args:
             time: Seconds, or `(N,)` of them. A step back, or a pause of over a second, starts a new take.
             trackers: World poses `x y z qx qy qz qw` by role, or an array `([N,] 8, 7)` in the order of
-                `ROLES`. A role that is missing or NaN is lost.
+                `ROLES`. A role that is missing, None or NaN is lost.
         """
         return self.corrector.step(time, self.predictor.step(time, trackers))
 

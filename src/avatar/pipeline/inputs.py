@@ -15,7 +15,7 @@ from avatar.geometry import Array
 from avatar.jit import kernel
 
 UserLike = User | str | PathLike[str] | None
-FrameLike = ArrayLike | Mapping[str, ArrayLike]
+FrameLike = ArrayLike | Mapping[str, ArrayLike | None]
 
 _FRAME = (len(ROLES), 7)
 _SHORTEST_STEP = 1e-4
@@ -43,11 +43,13 @@ def as_frames(time: ArrayLike, frames: FrameLike) -> tuple[Array, Array, bool]:
     return times.ravel(), frames if many else frames[None], many
 
 
-def _by_role(poses: Mapping[str, ArrayLike], shape: tuple[int, ...]) -> Array:
+def _by_role(poses: Mapping[str, ArrayLike | None], shape: tuple[int, ...]) -> Array:
     frames = empty_frames(*shape)
     for role, given in poses.items():
         if role not in ROLES:
             raise AvatarError(f"There is no role {role!r}. The roles are {', '.join(ROLES)}")
+        if given is None:
+            continue
         pose, row = np.asarray(given, dtype=float), ROLES.index(role)
         if pose.shape in ((7,), (*shape, 7)):
             frames[..., row, :] = pose
