@@ -1,9 +1,8 @@
-"""The live graph beside empty relays with the same hops and messages, and a minute at 240 Hz.
+"""The live graph beside empty relays with the same hops and messages, then a minute at 240 Hz and a flood.
 
-Run it where rclpy is: `python -m benchmarks.ros [--minutes N]`.
+Run it where rclpy is: `python -m benchmarks.ros`.
 """
 
-import argparse
 import os
 import struct
 import sys
@@ -26,6 +25,12 @@ FRAMES = simulate(duration=20.0, rate=RATE, seed=7).withheld().frames
 CHILDREN = [f"avatar/tracker/{role}" for role in ROLES]
 
 
+def age(data):
+    """Milliseconds since the stamp of a message that begins with its header."""
+    seconds, nanoseconds = struct.unpack_from("<iI", data, 4)
+    return (time.time_ns() - seconds * 10**9 - nanoseconds) * 1e-6
+
+
 class Route:
     """From `trackers` to `joint_states` in one namespace."""
 
@@ -38,18 +43,17 @@ class Route:
         graph.wait(lambda: len(self.stream(0.5)))
 
     def receive(self, data):
-        seconds, nanoseconds = struct.unpack_from("<iI", data, 4)
-        self.delays.append((time.time_ns() - seconds * 10**9 - nanoseconds) * 1e-6)
+        self.delays.append(age(data))
 
-    def stream(self, seconds):
+    def stream(self, seconds, rate=RATE):
         """The milliseconds that each delivered frame took."""
         self.delays, start = [], time.monotonic()
-        for step in range(1, round(seconds * RATE) + 1):
+        for step in range(1, round(seconds * rate) + 1):
             self.sent += 1
             self.publisher.publish(
                 encode(time.time_ns(), "avatar/world", CHILDREN, FRAMES[self.sent % len(FRAMES)])
             )
-            self.graph.spin(max(start + step / RATE - time.monotonic(), 0.5 / RATE))
+            self.graph.spin(max(start + step / rate - time.monotonic(), 0.5 / rate))
         self.seconds = time.monotonic() - start
         self.graph.spin(0.05)
         return self.delays
@@ -93,27 +97,25 @@ def compare(graph, ours):
         print(f"| {name} | {median:.2f} | {p99:.2f} | {' | '.join(ratios)} |")
 
 
-def hold(ours, nodes, minutes):
-    print("\n| Minute | Sent, Hz | Delivered (target 99%) | Median, ms | p99, ms | Cores | Memory, MB |")
+def hold(ours, nodes):
+    print("\n| Seconds | Sent, Hz | Delivered | Median, ms | p99, ms | Cores | Memory, MB |")
     print("|---|---|---|---|---|---|---|")
-    for minute in range(1, minutes + 1):
+    for seconds, rate, target in ((60, RATE, " (target 99%)"), (10, 1000, "")):
         before, _ = usage(nodes)
-        delays = ours.stream(60.0)
+        delays, sent = ours.stream(seconds, rate), seconds * rate
         cpu, memory = usage(nodes)
         median, p99 = np.percentile(delays, (50, 99))
-        cells = f"{60 * RATE / ours.seconds:.1f} | {len(delays) / (60 * RATE):.2%} | {median:.2f} | {p99:.2f}"
-        print(f"| {minute} | {cells} | {(cpu - before) / ours.seconds:.2f} | {memory:.0f} |", flush=True)
+        cells = f"{sent / ours.seconds:.1f} | {len(delays) / sent:.2%}{target} | {median:.2f} | {p99:.2f}"
+        print(f"| {seconds} | {cells} | {(cpu - before) / ours.seconds:.2f} | {memory:.0f} |", flush=True)
 
 
-def main(minutes=1):
-    with tempfile.TemporaryDirectory() as folder, Graph(Path(folder), lifetime=600 + 90 * minutes) as graph:
+def main():
+    with tempfile.TemporaryDirectory() as folder, Graph(Path(folder)) as graph:
         nodes = [graph.start("elbow_predictor"), graph.start("ik_correction")]
         ours = Route(graph, "avatar")
         compare(graph, ours)
-        hold(ours, nodes, minutes)
+        hold(ours, nodes)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--minutes", type=int, default=1, help="how long to hold 240 Hz")
-    main(parser.parse_args().minutes)
+    main()

@@ -52,3 +52,11 @@ def test_failure_is_one_line_and_leaves_no_file(arguments, message, tmp_path):
     assert process.returncode == 1
     assert output.splitlines()[-1].startswith(f"avatar listen: {message}")
     assert not list(tmp_path.iterdir())
+
+
+def test_an_output_that_cannot_be_written_is_refused_before_the_take(tmp_path):
+    (tmp_path / "file").touch()
+    process = listen("vmc", "--port", 0, "--wait", 0, "-o", tmp_path / "file" / "out.csv")
+    (line,) = process.communicate(timeout=200)[0].splitlines()
+    assert process.returncode == 1
+    assert "out.csv: cannot be written" in line

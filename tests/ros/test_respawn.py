@@ -39,16 +39,16 @@ def flowing(graph, *streams):
     graph.wait(lambda: all(len(messages) > 3 for messages in streams))
 
 
-def hands_on_tf(graph):
-    """A list that fills as long as the whole way from a tracker to TF works."""
-    hands = []
+def on_tf(graph, frame=b"avatar/right_hand"):
+    """A list that fills with the TF messages that name this frame."""
+    messages = []
 
     def receive(data):
-        if b"avatar/right_hand\0" in data:
-            hands.append(True)
+        if b"\0" + frame + b"\0" in data:
+            messages.append(data)
 
     graph.node.create_subscription(TFMessage, "/tf", receive, STREAM_IN, raw=True)
-    return hands
+    return messages
 
 
 def assert_each_died_once(launched):
@@ -60,11 +60,12 @@ def assert_each_died_once(launched):
 
 def test_testing_mode_recovers_and_every_bag_opens(graph, launch, tmp_path):
     streams = (
-        hands_on_tf(graph),
+        on_tf(graph),
+        on_tf(graph, b"world"),
         graph.listen("elbow_error", Float64),
         graph.listen("limit_markers", MarkerArray),
     )
-    drawn = graph.listen("training_markers", MarkerArray)
+    drawn, prompts = graph.listen("training_markers", MarkerArray), graph.listen("prompt", String, LATCHED)
     launched = launch("testing", "output:=take", "limits:=true")
     flowing(graph, *streams)
     assert graph.call("record", SetBool, data=True).success
@@ -74,7 +75,7 @@ def test_testing_mode_recovers_and_every_bag_opens(graph, launch, tmp_path):
         kill(graph, launched, name)
         flowing(graph, *streams)
     assert not [shown for shown in drawn[-4:] if re.search(r": [0-2]% of", shown.markers[0].text)]
-    graph.wait(lambda: "take-2" in launched.output)
+    graph.wait(lambda: "take-2" in launched.output and len(prompts) == 2)
     graph.spin(2.0)
     assert_each_died_once(launched)
     for bag in ("take", "take-2"):
@@ -85,7 +86,7 @@ def test_testing_mode_recovers_and_every_bag_opens(graph, launch, tmp_path):
 def test_the_marker_fit_recovers(graph, launch, tmp_path):
     write_trc(tmp_path / "take.trc", perform().capture)
     (tmp_path / "quick.yaml").write_text("/**/marker_fit: {ros__parameters: {seconds: 1.5}}")
-    hands, launched = hands_on_tf(graph), launch("markers", "file:=take.trc", "params:=quick.yaml")
+    hands, launched = on_tf(graph), launch("markers", "file:=take.trc", "params:=quick.yaml")
     flowing(graph, hands)
     for name in names(launched):
         kill(graph, launched, name)

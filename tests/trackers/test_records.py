@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from avatar.trackers.catalogue import make_drivers
+from avatar.trackers.cycle import Cycle
 
 # Station 1 at (11, -20, 5) in, with w x y z = (0.8, 0.2, -0.4, 0.4) and its button down.
 FLOATS = "00003041 0000a0c1 0000a040 cdcc4c3f cdcc4c3e cdccccbe cdcccc3e"
@@ -89,6 +90,19 @@ def test_a_vmc_message_worked_out_by_hand():
     driver = decoder("vmc")
     sample, _ = driver.feed(message, 0.0) + driver.feed(message, 0.0)
     np.testing.assert_allclose(sample.frame[0], (3, -1, 2, -0.4, 0.2, 0.4, 0.8), atol=1e-6)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_signalling_nan_in_a_bone_loses_it_quietly():
+    message = b"/VMC/Ext/Bone/Pos\0\0\0,sfffffff\0\0\0Hips\0\0\0\0" + bytes.fromhex("7fa00000") * 7
+    driver = decoder("vmc")
+    sample, _ = driver.feed(message, 0.0) + driver.feed(message, 0.0)
+    assert np.isnan(sample.frame).all()
+
+
+def test_a_source_that_never_repeats_a_name_cannot_fill_the_memory():
+    cycle = Cycle()
+    assert max(len(done) for name in range(5000) for done in cycle.add({name: None})) == 1001
 
 
 VMC = b"".join(

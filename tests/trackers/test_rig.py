@@ -75,6 +75,15 @@ def test_a_misspelt_key_in_a_file_names_its_line(tmp_path):
         make_drivers(["fastrak"], params=tmp_path / "rig.yaml")
 
 
+def test_a_parameter_file_may_use_wildcards_and_nested_namespaces(tmp_path):
+    (tmp_path / "rig.yaml").write_text(
+        "/**: {ros__parameters: {baud: 9600, method: rule}}\n"
+        "lab: {avatar: {flock_tracker: {ros__parameters: {range: 72}}, other: {ros__parameters: {baud: 1}}}}"
+    )
+    flock = make_drivers(["flock"], params=tmp_path / "rig.yaml")["flock"].settings
+    assert (flock.baud, flock.range) == (9600, 72)
+
+
 def test_defaults_fill_in_only_what_the_user_lacks():
     own = offset(0.01, 0.02, 0.03)
     user = User(0.2, 0.3, 0.25, offsets={"head": own, "left_hand": own})

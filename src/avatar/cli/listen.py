@@ -1,9 +1,8 @@
 """`avatar listen`: check a tracking device, without ROS."""
 
 import math
-import signal
 import time
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from itertools import compress
 from pathlib import Path
 from typing import Annotated
@@ -18,7 +17,7 @@ from rich.text import Text
 from avatar.cli.options import new_app
 from avatar.cli.tracking import DRIVER_HELP, Params, Port, Settings
 from avatar.errors import AvatarError
-from avatar.formats.output import refuse_overwrite
+from avatar.formats.output import refuse_overwrite, writing
 from avatar.formats.recording import BUTTONS, ROLES
 from avatar.formats.tracker_csv import write_tracker_csv
 from avatar.trackers.driver import Sample, recording_of
@@ -37,7 +36,8 @@ def listen(
     port: Port = None,
     frames: Annotated[int | None, typer.Option(min=1, help="Stop after this many frames.")] = None,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Write the uncalibrated poses as a tracker CSV.")
+        Path | None,
+        typer.Option("--output", "-o", dir_okay=False, help="Write the uncalibrated poses as a tracker CSV."),
     ] = None,
     settings: Settings = None,
     params: Params = None,
@@ -53,15 +53,17 @@ def listen(
         serial = all(isinstance(device.driver, SerialDriver) for device in rig.devices.values())
         wait = _SERIAL_PATIENCE if serial else math.inf
     watcher = _Watcher(rig, keep=output is not None)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt), rig:
-        print(rig.notice, flush=True)
-        with Live(get_renderable=watcher.view, console=Console(), refresh_per_second=4):
-            watcher.run(frames or math.inf, wait)
-    if not watcher.count:
-        raise AvatarError(f"no poses arrived. {watcher.last_status}".strip())
+    # An output that cannot be written is refused now, and not when the take is over.
+    with writing(output) if output else nullcontext() as temporary:
+        with suppress(KeyboardInterrupt), rig:
+            print(rig.notice, flush=True)
+            with Live(get_renderable=watcher.view, console=Console(), refresh_per_second=4):
+                watcher.run(frames or math.inf, wait)
+        if not watcher.count:
+            raise AvatarError(f"no poses arrived. {watcher.last_status}".strip())
+        if temporary:
+            write_tracker_csv(temporary, recording_of(watcher.kept))
     if output:
-        write_tracker_csv(output, recording_of(watcher.kept))
         print(f"Wrote {len(watcher.kept)} frames to {output}")
 
 

@@ -1,6 +1,6 @@
 """The drivers by name, and their settings from a command line or a ROS parameter file."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import Field, fields
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import Any, get_args
 
 from avatar.errors import AvatarError, FileError
 from avatar.formats.parameter import checked
-from avatar.formats.settings import read_settings
+from avatar.formats.settings import Settings, read_settings
 from avatar.trackers.driver import Driver
 
 DRIVERS = {
@@ -20,6 +20,7 @@ DRIVERS = {
     "openvr": "steamvr:OpenVr",
     "vmc": "vmc:Vmc",
 }
+_PARAMETERS = "ros__parameters"
 
 
 def driver_class(name: str) -> type[Driver]:
@@ -60,18 +61,26 @@ def make_drivers(
 
 
 def _from_file(path: Path, name: str, declared: dict[str, Field]) -> dict[str, Any]:
-    nodes, values = read_settings(path), {}
-    for node in nodes:
-        if node.rpartition("/")[2] == f"{name}_tracker":
-            given = nodes.section(node, ["ros__parameters"]).section(
-                "ros__parameters", [*declared, "use_sim_time"]
-            )
-            for key in declared.keys() & set(given):
-                try:
-                    values[key] = _typed(declared[key], given.texts(key))
-                except AvatarError as error:
-                    raise given.error(key, str(error)) from None
+    values = {}
+    for given in _sections_for(f"{name}_tracker", read_settings(path), [*declared, "use_sim_time"]):
+        for key in declared.keys() & set(given):
+            try:
+                values[key] = _typed(declared[key], given.texts(key))
+            except AvatarError as error:
+                raise given.error(key, str(error)) from None
     return values
+
+
+def _sections_for(node: str, namespace: Settings, keys: list[str]) -> Iterator[Settings]:
+    """A node's parameters, in any namespace. Those under a wildcard may be meant for other nodes too."""
+    for pattern in namespace:
+        last = pattern.rpartition("/")[2].lower()
+        if last == node:
+            yield namespace.section(pattern, [_PARAMETERS]).section(_PARAMETERS, keys)
+        elif _PARAMETERS not in (inner := namespace.section(pattern)):
+            yield from _sections_for(node, inner, keys)
+        elif last in ("*", "**"):
+            yield inner.section(_PARAMETERS)
 
 
 def _typed(field: Field, words: Sequence[str]) -> Any:

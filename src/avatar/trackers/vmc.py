@@ -70,6 +70,7 @@ class Vmc(Driver[VmcSettings]):
         self._names = Names({role: getattr(settings, role) for role in WORN})
         self._buttons = RELEASED
         self._hands_at = -math.inf
+        vmc_bones.frame_from({})  # loads its kernel now, and not while datagrams queue up
 
     def connect(self) -> None:
         """Bind the port."""

@@ -29,6 +29,7 @@ MOUNTING = Mounting(
 """The bones are unrotated in a T-pose, and the head's begins at the top of the neck."""
 
 _UNSENT = [struct.pack(">7f", *(IDENTITY if bone in _OPTIONAL else [np.nan] * 7)) for bone in _SPINE + _ARMS]
+_POSES = struct.Struct(f">{7 * len(NAMES)}f")
 _from_unity = kernel(from_unity)
 
 
@@ -36,7 +37,7 @@ def frame_from(bones: Mapping[bytes, bytes]) -> Array:
     """The frame for these bones, each seven big-endian floats. A part with a gap in its chain is lost."""
     data = b"".join(map(bones.get, NAMES, _UNSENT))
     frame = empty_frames()
-    _chain(np.frombuffer(data, ">f4").astype(float).reshape(-1, 7), frame)
+    _chain(np.array(_POSES.unpack(data)).reshape(-1, 7), frame)
     return frame
 
 
