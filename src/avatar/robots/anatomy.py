@@ -13,12 +13,13 @@ from avatar.geometry import Array, Quat, Vec
 from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
 from avatar.geometry.poses import compose, invert, pose, transform
-from avatar.kinematics.axes import axis_lines, meeting_point, wrap
+from avatar.kinematics.axes import angle_about, axis_lines, meeting_point, wrap
 from avatar.kinematics.least_squares import GOAL, LOWER, REST, STIFFNESS, UPPER, minimise, new_springs
 from avatar.kinematics.tree import Tree
 from avatar.robots.profile import ArmProfile, Numbers
 
 _LEAST_BEND = 0.12  # rad from straight: the elbow never locks, and so never flips to the other side.
+_POLE_ROOM = 0.2  # rad
 _HOME_ROOM = 0.25  # rad between the home pose and the limits
 
 
@@ -33,7 +34,7 @@ class Arm:
         elbow: `(3,)` the elbow's centre, in the frame of `elbow_link`.
         hand: `T_tip_hand`: the wrist's centre, with x along the fingers and z out of the back of the hand.
         reach: From shoulder to wrist with the elbow straight, in metres.
-        lower, upper: The joint limits, with the elbow's cut short of straight.
+        lower, upper: The joint limits, with the elbow's cut short of straight and the shoulder's of its pole.
         home: A bent pose with the hand in front.
     """
 
@@ -54,6 +55,11 @@ class Arm:
     def swivels(self) -> bool:
         """Whether the elbow can move while the hand stays still."""
         return self.hinge >= 3
+
+    @property
+    def turns(self) -> bool:
+        """Whether it has joints enough to give the hand any orientation."""
+        return len(self.joints) >= 6
 
 
 class Wish(NamedTuple):
@@ -92,6 +98,8 @@ def study_arm(tree: Tree, tip: str, side: str, profile: ArmProfile, table: float
         home = _home(chain, wishes, shoulder, reach)
 
     lower, upper = _bent_limits(chain, hinge, straight, home[hinge])
+    if hinge >= 3:
+        lower[1], upper[1] = np.clip(_between_poles(chain, home), lower[1], upper[1])
     thumb = _thumb(chain.poses(home)[[hinge + 1, -1]], shoulder, elbow, wrist)
     hand = pose(wrist, _tool_axes(fingers, profile.palm, thumb, sign))
     link = chain.links[hinge + 1]
@@ -165,6 +173,20 @@ def _bent_limits(chain: Tree, hinge: int, straight: float, bent: float) -> tuple
     ends = straight + np.copysign([_LEAST_BEND, np.pi], bent - straight)
     lower[hinge], upper[hinge] = np.clip(np.sort(ends), lower[hinge], upper[hinge])
     return lower, upper
+
+
+def _between_poles(chain: Tree, home: Array) -> tuple[float, float]:
+    """The second joint's range on home's side of the poles, where the first and third axes line up.
+
+    An upper arm that slips over a pole points the same way with both of those joints half a turn round,
+    and soon meets their limits. An arm whose home is near a pole, like an upright one, has to cross it.
+    """
+    first, second, third = map(vec.load, axis_lines(chain, home)[1][:3])
+    above = angle_about(second, third, first) % np.pi
+    skewed = max(abs(vec.dot(second, first)), abs(vec.dot(second, third))) > 0.5
+    if skewed or min(above, np.pi - above) < 3 * _POLE_ROOM:
+        return -np.inf, np.inf
+    return home[1] + above - np.pi + _POLE_ROOM, home[1] + above - _POLE_ROOM
 
 
 def _thumb(poses: Array, shoulder: Array, elbow: Array, wrist: Array) -> Vec:

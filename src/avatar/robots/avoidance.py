@@ -28,6 +28,12 @@ class Obstacles(NamedTuple):
     gaps: Array
     heeded: np.ndarray
 
+    @staticmethod
+    def among(capsules: Table, pairs: Table, clearance: float, deceleration: float) -> "Obstacles":
+        """With room for what each step finds."""
+        scratch = np.empty((len(capsules), 6)), np.empty(len(pairs)), np.zeros(len(pairs), bool)
+        return Obstacles(capsules, pairs, clearance, deceleration, *scratch)
+
 
 @kernel
 def add_speeds(

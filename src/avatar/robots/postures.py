@@ -1,6 +1,7 @@
-"""Choosing a whole posture for an aim, for an arm to ramp to."""
+"""Choosing a whole posture for an aim, for an arm to travel to."""
 
 import math
+from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
@@ -10,96 +11,89 @@ from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
 from avatar.kinematics.axes import angle_about
 from avatar.kinematics.ik.priorities import refine
-from avatar.kinematics.least_squares import GOAL, Goals, minimise
+from avatar.kinematics.least_squares import GOAL, Goals, measure, minimise
 from avatar.robots.clearance import measure_gaps
 from avatar.robots.robot import Robot
+from avatar.robots.wishes import TURN_WEIGHT
 
 _RESTARTS = 12
 _REACHED = 1e-3
-_TURN_WEIGHT = 0.04  # For arms that can match any orientation; it converges faster than the servo's.
-_WOUND_UP = 1.5  # rad further from home than there is any need to be
+_ENOUGH = (0.1 * _REACHED) ** 2
+_FIRM_TURN = 0.04  # For arms that can match any orientation; it converges faster than the servo's weight.
 
 
 class Posture(NamedTuple):
-    """An arm's joints, the hand's miss in reaches, the deepest overlap in metres, and the swivel's miss."""
+    """An arm's joints, and how well they serve an aim.
+
+    Attributes:
+        miss: The hand's distance from it in reaches, plus the deepest overlap in metres.
+        angle: The hand's angle from it; 0 for an arm with too few joints to match it.
+        cost: Those two, the swivel's error, and the way there from the arm's pose and from home.
+    """
 
     q: Array
     miss: float
-    overlap: float
-    swivel: float
-
-    @property
-    def reaches(self) -> bool:
-        """Whether the hand is on its aim, and the arm clear."""
-        return self.miss <= _REACHED and self.overlap == 0
+    angle: float
+    cost: float
 
 
 class Postures:
-    """Solves one arm's `goals` within `springs`, while any other arm stays where it is in `q`."""
+    """Solves one arm's `hands` goal within `springs`, while any other arm stays where it is in `q`."""
 
-    def __init__(self, robot: Robot, goals: Goals, springs: Array) -> None:
-        self._robot, self._hands, self._springs = robot, goals, springs
+    def __init__(self, robot: Robot, hands: Goals, springs: Array) -> None:
+        self._robot, self._hands, self._springs = robot, hands, springs
         self._poses = robot.chain.poses(robot.home)
         self._ends, self._gaps = np.empty((len(robot.capsules), 6)), np.empty(len(robot.pairs))
-        spread = np.random.default_rng(0).normal(0.0, 1.0, (_RESTARTS, len(robot.home)))
-        self._starts = np.vstack([robot.home, robot.home + spread])
-
-    def near(self, arm: int, aim: Array, q: Array, swivel: bool = True) -> Posture:
-        """The posture that `q` leads to."""
-        return self._solve(arm, aim, q, q, swivel)
+        self._starts = robot.home + np.random.default_rng(0).normal(0.0, 1.0, (_RESTARTS, len(robot.home)))
+        self._next_starts = [cycle(self._starts) for _ in robot.arms]
 
     def best(self, arm: int, aim: Array, q: Array) -> Posture:
-        """One that reaches, then one with the elbow right, then one near `q` and home."""
-        columns, found = self._robot.columns[arm], [self.near(arm, aim, q)]
-        for start in self._starts:
-            found.append(self._solve(arm, aim, start, q))
-            if any(posture.reaches for posture in found):
+        """The better of those that `q` and home lead to, or of more if neither reaches."""
+        found = [self.solve(arm, aim, q, q)]
+        for start in (self._robot.home, *self._starts):
+            found.append(self.solve(arm, aim, start, q))
+            if any(posture.miss + _FIRM_TURN * posture.angle < _REACHED for posture in found):
                 break
+        return min(found, key=lambda posture: posture.cost)
 
-        def badness(posture: Posture) -> float:
-            travel = math.dist(posture.q, q[columns]) + 0.8 * math.dist(posture.q, self._robot.home[columns])
-            return 100 * (posture.miss + posture.overlap) + 4 * posture.swivel + travel
+    def another(self, arm: int, aim: Array, q: Array) -> Posture:
+        """A quick look round: the better of those that home and one more start, a new one, lead to."""
+        starts = self._robot.home, next(self._next_starts[arm])
+        return min((self.solve(arm, aim, start, q) for start in starts), key=lambda posture: posture.cost)
 
-        return min(found, key=badness)
-
-    def escape(self, arm: int, aim: Array, q: Array) -> Posture | None:
-        """For an arm that is stuck: a posture that reaches where `q` cannot, or unwinds it at no loss."""
-        here, home = self.near(arm, aim, q, swivel=False), self._robot.arms[arm].home
-        plain = self._solve(arm, aim, self._robot.home, q)
-        wound_up = math.dist(here.q, home) > math.dist(plain.q, home) + _WOUND_UP
-        if wound_up and plain.miss + plain.overlap <= here.miss + here.overlap + _REACHED:
-            return plain
-        if here.miss <= _REACHED:
-            return None
-        other = self.best(arm, aim, q)
-        return other if other.reaches else None
-
-    def _solve(self, index: int, aim: Array, start: Array, q: Array, swivel: bool = True) -> Posture:
+    def solve(self, index: int, aim: Array, start: Array, q: Array, swivel: bool = True) -> Posture:
+        """The posture that `start` leads to. Without `swivel`, the elbow is left where it comes."""
         robot, arm, columns = self._robot, self._robot.arms[index], self._robot.columns[index]
-        table, solved, goals = robot.chain.table, q.copy(), np.zeros(2, GOAL)
-        solved[columns], goals[0] = start[columns], self._hands[index]
-        goals["target"][0] = *aim[:3], *quat.multiply(quat.load(aim), quat.inverse(quat.load(arm.hand)))
-        if len(arm.joints) > 5:
-            goals["turn_weight"][0] = _TURN_WEIGHT
-        enough = (0.1 * _REACHED) ** 2
-        miss = math.sqrt(minimise(table, goals[:1], self._springs, solved, self._poses, enough, 1e-3, 60)[0])
+        table, springs, poses = robot.chain.table, self._springs, self._poses
+        solved, goals, way = q.copy(), self._goals(index, aim), vec.load(aim, 7)
+        solved[columns] = start[columns]
+        if minimise(table, goals[:1], springs, solved, poses, _ENOUGH, 1e-3, 60)[0] > _REACHED**2:
+            goals["turn_weight"][0] = min(goals["turn_weight"][0], TURN_WEIGHT)  # The position comes first.
+            minimise(table, goals[:1], springs, solved, poses, _ENOUGH, 1e-2, 20)
         overlap = self._overlap()
-        if not (swivel and arm.swivels and aim[7:].any()):
-            return Posture(solved[columns], miss, overlap, 0.0)
-        way, turned = vec.load(aim, 7), solved.copy()
-        goals["link"][1], goals["point"][1], goals["weight"][1] = (
-            robot.chain.index(arm.elbow_link),
-            arm.elbow,
-            1.0,
-        )
-        goals["target"][1, :3] = (arm.shoulder + aim[:3] + arm.reach * np.array(vec.unit(way))) / 2
-        refine(table, goals, 1, self._springs, turned, self._poses, enough)
-        if self._overlap() <= overlap:
-            solved, overlap = turned, self._overlap()
+        if swivel and arm.swivels and any(way):
+            turned = solved.copy()
+            refine(table, goals, 1, springs, turned, poses, _ENOUGH)
+            if (then := self._overlap()) <= overlap:
+                solved, overlap = turned, then
+        measure(table, goals, springs, solved, poses)
         wrist, elbow = (vec.load(point) for point in goals["at"] - arm.shoulder)
-        return Posture(
-            solved[columns], miss, overlap, vec.norm(way) * abs(angle_about(vec.unit(wrist), elbow, way))
-        )
+        askew = vec.norm(way) * abs(angle_about(vec.unit(wrist), elbow, way)) * arm.swivels
+        error, joints = goals["error"][0].tolist(), solved[columns]
+        miss, angle = math.hypot(*error[:3]) / arm.reach + overlap, math.hypot(*error[3:]) * arm.turns
+        travel = 0.5 * math.dist(joints, q[columns]) + 0.8 * math.dist(joints, arm.home)
+        return Posture(joints, miss, angle, 100 * miss + 10 * angle + 3 * askew + travel)
+
+    def _goals(self, index: int, aim: Array) -> Goals:
+        """The hand's goal, and a point that draws the elbow the way of the aim."""
+        arm, goals = self._robot.arms[index], np.zeros(2, GOAL)
+        goals[0], elbow = self._hands[index], goals[1]
+        goals["target"][0] = *aim[:3], *quat.multiply(quat.load(aim), quat.inverse(quat.load(arm.hand)))
+        if arm.turns:
+            goals["turn_weight"][0] = _FIRM_TURN
+        elbow["link"], elbow["point"], elbow["weight"] = self._robot.chain.index(arm.elbow_link), arm.elbow, 1
+        elbow["target"][:3] = (arm.shoulder + aim[:3] + arm.reach * np.array(vec.unit(vec.load(aim, 7)))) / 2
+        return goals
 
     def _overlap(self) -> float:
         measure_gaps(self._robot.capsules, self._robot.pairs, self._poses, self._ends, self._gaps)

@@ -10,6 +10,9 @@ from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
 from avatar.jit import kernel
 
+SMOOTH, TURNED, MOVED = range(3)
+"""An aim follows on from the last, or its orientation jumps, or its position does."""
+
 _JUMP = (0.1, 8.0)  # m, plus m/s: more than a hand can move between two frames
 _SPIN = (0.5, 30.0)  # likewise in rad and rad/s
 
@@ -32,19 +35,18 @@ class AimStream:
         self._queue.clear()
 
     def add(self, stamp: float, aims: Array) -> list[int]:
-        """Queue `aims`, which are later than `newest`. Returns the arms whose aim jumped."""
+        """Queue `aims`, which are later than `newest`. Says of each arm: `SMOOTH`, `TURNED` or `MOVED`."""
         if stamp - self.newest > self._timeout:
             self.clear()
-        jumped = []
-        if self._queue:
-            dt, last = stamp - self.newest, self._queue[-1][1]
-            jumped = [arm for arm in range(len(aims)) if _jumped(last[arm], aims[arm], dt)]
-        else:
+        if not self._queue:
             self._cursor = stamp
+        before, last = self._queue[-1] if self._queue else (stamp, aims)
+        jumps = [_jump(last[arm], aims[arm], stamp - before) for arm in range(len(aims))]
         self._queue.append((stamp, aims))
-        for arm in jumped:
-            self.overwrite(arm, aims[arm])
-        return jumped
+        for arm, jump in enumerate(jumps):
+            if jump == MOVED:
+                self.overwrite(arm, aims[arm])
+        return jumps
 
     def overwrite(self, arm: int, aim: Array) -> None:
         """Replace one arm's aims throughout the queue."""
@@ -69,13 +71,13 @@ class AimStream:
 
 
 @kernel
-def _jumped(last: Array, aim: Array, dt: float) -> bool:
-    """Also true for the first aim after a loss."""
+def _jump(last: Array, aim: Array, dt: float) -> int:
+    """The first aim after a loss has `MOVED` too."""
     distance = vec.norm(vec.sub(vec.load(aim), vec.load(last)))
     angle = vec.norm(quat.log(quat.relative(quat.load(last), quat.load(aim))))
-    return not (
-        math.isnan(aim[0]) or (distance < _JUMP[0] + _JUMP[1] * dt and angle < _SPIN[0] + _SPIN[1] * dt)
-    )
+    if not (math.isnan(aim[0]) or distance < _JUMP[0] + _JUMP[1] * dt):
+        return MOVED
+    return TURNED if angle > _SPIN[0] + _SPIN[1] * dt else SMOOTH
 
 
 @kernel

@@ -13,8 +13,8 @@ from avatar.geometry import Array
 from avatar.robots.controller import Controller
 from avatar.robots.mapping import AIM_SIZE, Mapping
 from avatar.robots.robot import Robot
-from avatar.robots.servo import APPROACH, FOLLOW, HOLD
-from avatar.robots.stream import AimStream
+from avatar.robots.stream import MOVED, TURNED, AimStream
+from avatar.robots.wishes import APPROACH, FOLLOW, HOLD
 
 LONGEST_STEP = 0.04
 """Seconds. After a longer stall the robot moves on by only this much."""
@@ -24,6 +24,7 @@ _GRIP_TIME = 0.4  # s from open to closed
 _TRIGGER, _GRIP, _THUMB = (
     [BUTTONS.index(f"{side}_{name}") for side in SIDES] for name in ("trigger", "grip", "thumb")
 )
+_THUMBS_DOWN = np.isin(range(len(BUTTONS)), _THUMB).astype(float)
 _DOING = {HOLD: "holding", APPROACH: "ramping", FOLLOW: "following"}
 
 
@@ -67,7 +68,7 @@ class Teleop:
             np.full(len(robot.joints), -math.inf),
         )
         self._oldest_state = self._now = self._tracked_at = -math.inf
-        self._buttons: Array | None = None
+        self._buttons: dict[str, Array] = {}
 
     @property
     def status(self) -> str:
@@ -103,8 +104,11 @@ class Teleop:
                 self._mapping.attach(arm, self.robot.hands(self._controller.q)[arm])
                 aims[arm] = self._mapping.aims(0.0, frame, tracked)[arm]
                 self._stream.overwrite(arm, aims[arm])
-        for arm in self._stream.add(stamp, aims):
-            self._controller.interrupt(arm)
+        for arm, jump in enumerate(self._stream.add(stamp, aims)):
+            if jump == MOVED:
+                self._controller.interrupt(arm)
+            elif jump == TURNED:
+                self._controller.interrupt_turn(arm)
 
     def _at_rest(self, arm: int) -> bool:
         return not self._controller.v[self.robot.columns[arm]].any()
@@ -167,12 +171,11 @@ class Teleop:
     def _arms_on(self, side: str | None) -> list[int]:
         return [index for index, arm in enumerate(self.robot.arms) if side in (None, arm.side)]
 
-    def press(self, now: float, buttons: ArrayLike) -> None:
-        """Take the buttons: a thumb engages and disengages, a grip is the clutch, a trigger the gripper."""
+    def press(self, now: float, buttons: ArrayLike, device: str = "") -> None:
+        """Take a device's buttons: a thumb engages or disengages, a grip clutches, a trigger grips."""
         new = np.nan_to_num(np.asarray(buttons, float))
         # A thumb that is already down when the buttons first arrive is no request.
-        old = np.isin(range(len(BUTTONS)), _THUMB) if self._buttons is None else self._buttons
-        self._buttons = new
+        old, self._buttons[device] = self._buttons.get(device, _THUMBS_DOWN), new
         for side, trigger, grip in zip(SIDES, _TRIGGER, _GRIP, strict=True):
             if new[trigger] != old[trigger]:
                 self.grip(new[trigger], side)
