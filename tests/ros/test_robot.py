@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 from geometry_msgs.msg import PoseStamped
-from sensor_msgs.msg import JointState
-from std_msgs.msg import Float64, Float64MultiArray, String
+from sensor_msgs.msg import JointState, Joy
+from std_msgs.msg import Float64, Float64MultiArray, Header, String
 from std_srvs.srv import SetBool
 from trajectory_msgs.msg import JointTrajectory
 
@@ -43,7 +43,7 @@ class Operator:
         self.graph.wait(following)
 
     def wait_for(self, status):
-        self.graph.wait(lambda: status in self._statuses[-1].data)
+        self.graph.wait(lambda: self._statuses and status in self._statuses[-1].data)
 
 
 def test_the_lagging_mujoco_robot_through_engage_loss_and_return(graph):
@@ -99,6 +99,32 @@ def test_the_lagging_mujoco_robot_through_engage_loss_and_return(graph):
     q = np.array([command.position[:7] for command in commands])
     assert (np.abs(np.diff(q, axis=0)) <= robot.limits[2] * np.diff(time)[:, None]).all()
     assert bridge.interrupt() == 0
+
+
+def test_a_held_thumb_engages_once_beside_an_idle_device(graph):
+    robot, operator = robot_named("demo"), Operator(graph)
+    bridge = graph.start("robot_bridge", output="joint_state", **PATIENT)
+    states, buttons = graph.publisher("/joint_states", JointState), graph.publisher("buttons", Joy)
+
+    def hold(thumb):
+        for _ in range(8):
+            states.publish(JointState(name=robot.joints, position=robot.home.tolist()))
+            buttons.publish(Joy(header=Header(frame_id="idle"), buttons=[0] * 6))
+            buttons.publish(Joy(header=Header(frame_id="headset"), buttons=[0, 0, 0, 0, 0, thumb]))
+            graph.spin(0.05)
+
+    def engaged():
+        """One press. It is refused until the bridge has heard the robot and the operator."""
+        hold(0)
+        before = bridge.output
+        graph.wait(lambda: hold(1) or bridge.output != before)
+        return "right" in bridge.output.rpartition("not engaged yet")[2]
+
+    operator.wait_for("not engaged yet")
+    hold(0)
+    graph.wait(engaged)
+    hold(1)
+    assert "on request" not in bridge.output
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from rclpy.qos import DurabilityPolicy, QoSProfile
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import Marker, MarkerArray
 
@@ -7,7 +8,7 @@ from avatar.formats.recording import BUTTONS, HAND
 from avatar.formats.user import User
 from avatar.geometry.poses import transform
 from avatar.nodes._messages import from_pose, from_transform
-from avatar.nodes._streams import LATCHED, ButtonPublisher, FramePublisher
+from avatar.nodes._streams import ButtonPublisher, FramePublisher
 from avatar.scene.props import PALM
 from avatar.trackers.simulated import rest_frame
 
@@ -22,8 +23,9 @@ def test_buttons_grasp_walk_and_drop_and_a_restart_moves_nothing(graph, tmp_path
         f"- {{shape: box, size: [0.1, 0.1, 0.1], position: [{at[0]}, {at[1]}, {at[2] - 0.1}], fixed: true}}"
     )
     node = graph.start("scene", file=file, walking=False)
+    both = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)  # the floor and the objects
     targets, buttons = FramePublisher(graph.node, "targets"), ButtonPublisher(graph.node)
-    transforms, drawn = graph.listen("/tf", TFMessage), graph.listen("scene_markers", MarkerArray, LATCHED)
+    transforms, drawn = graph.listen("/tf", TFMessage), graph.listen("scene_markers", MarkerArray, both)
     down = []
 
     def send():
@@ -31,17 +33,19 @@ def test_buttons_grasp_walk_and_drop_and_a_restart_moves_nothing(graph, tmp_path
         buttons.publish(graph.node.now(), [name in down for name in BUTTONS])
 
     def ball():
-        return next(marker for marker in drawn[-1].markers if marker.type == Marker.SPHERE)
+        return next(
+            marker for shown in drawn[::-1] for marker in shown.markers if marker.type == Marker.SPHERE
+        )
 
     def walked():
         return from_transform(transforms[-1].transforms[0])
 
     graph.node.every(0.02, send)
-    graph.wait(lambda: transforms and drawn and targets.publisher.get_subscription_count())
+    graph.wait(lambda: transforms and len(drawn) > 1 and targets.publisher.get_subscription_count())
     graph.spin(0.5)
     first = transforms[0].transforms[0]
     assert (first.header.frame_id, first.child_frame_id) == ("world", "avatar/world")
-    assert sum(len(marker.points) for marker in drawn[0].markers) == 40 * 40
+    assert sum(len(marker.points) for shown in drawn for marker in shown.markers) == 40 * 40
 
     down[:] = ["left_thumb", "right_trigger"]
     graph.wait(lambda: ball().header.frame_id == "avatar/left_hand")
@@ -64,7 +68,7 @@ def test_buttons_grasp_walk_and_drop_and_a_restart_moves_nothing(graph, tmp_path
     graph.spin(0.2)
     drawn.clear()
     transforms.clear()
-    graph.wait(lambda: transforms and drawn)
+    graph.wait(lambda: transforms and len(drawn) > 1)
     assert (*walked(), *from_pose(ball().pose)) == pytest.approx((*place, *dropped))
     assert node.interrupt() == 0
 

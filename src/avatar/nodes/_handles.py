@@ -78,6 +78,7 @@ class Handles:
 def _ball(role: int) -> InteractiveMarkerControl:
     """RViz drags it across the view; with Shift in depth, and with Ctrl it turns it."""
     centre, size = _BALLS[role]
-    ball = marker("", "", 0, Marker.SPHERE, size, (0.35, 0.75, 1.0, 0.25), pose=(*centre, 0, 0, 0, 1))
-    ball.frame_locked = False
+    ball = marker(
+        "", "", 0, Marker.SPHERE, size, (0.35, 0.75, 1.0, 0.25), pose=(*centre, 0, 0, 0, 1), locked=False
+    )
     return InteractiveMarkerControl(interaction_mode=InteractiveMarkerControl.MOVE_ROTATE_3D, markers=[ball])

@@ -72,8 +72,9 @@ def marker(
     pose: ArrayLike = (0, 0, 0, 0, 0, 0, 1),
     points: ArrayLike = (),
     text: str = "",
+    locked: bool = True,
 ) -> Marker:
-    """An RViz marker that moves with its frame. `scale` is one number or three, and `points` `(N, 3)`."""
+    """A marker that moves with its frame, if `locked`. `scale` is one number or three; `points` `(N, 3)`."""
     sizes = np.broadcast_to(scale, 3).astype(float)
     if kind == Marker.TEXT_VIEW_FACING:
         sizes[0] *= 0.4  # the width of a space
@@ -87,7 +88,7 @@ def marker(
         color=to_colour(colour),
         points=[to_point(point) for point in np.reshape(points, (-1, 3))],
         text=text,
-        frame_locked=True,
+        frame_locked=locked,
     )
 
 

@@ -15,7 +15,7 @@ from avatar.geometry import Array
 from avatar.nodes._calibration import follow_user
 from avatar.nodes._messages import from_time, marker
 from avatar.nodes._node import AvatarNode, parameter, run
-from avatar.nodes._robot import SIMULATED_STATE, RobotParameters
+from avatar.nodes._robot import REDRAW, SIMULATED_STATE, RobotParameters
 from avatar.nodes._robot_outputs import OUTPUTS, Output
 from avatar.nodes._streams import LATCHED, STREAM_IN, STREAM_OUT, subscribe_buttons, subscribe_frames
 from avatar.robots import Teleop
@@ -82,6 +82,7 @@ class RobotBridge(AvatarNode[Parameters]):
             self.offer_switch(f"{prefix}clutch", partial(teleop.clutch, side=side))
             self.offer_switch(f"{prefix}grip", partial(teleop.grip, side=side))
         self.every(1.0 / params.rate, lambda: self._step(self.now()))
+        self.every(REDRAW, self._draw)
         service = f"ros2 service call /{self.prefix}engage std_srvs/srv/SetBool 'data: true'"
         self.get_logger().info(f"To engage, press a thumb button or run: {service}")
 
@@ -91,7 +92,7 @@ class RobotBridge(AvatarNode[Parameters]):
 
     def _press(self, buttons: Array, device: str) -> None:
         try:
-            self._teleop.press(self.now() * 1e-9, buttons)
+            self._teleop.press(self.now() * 1e-9, buttons, device)
         except AvatarError as error:
             self.get_logger().warning(f"Cannot engage: {error}")
 
@@ -111,10 +112,20 @@ class RobotBridge(AvatarNode[Parameters]):
         self._said = status
         self.get_logger().info(status)
         self._status.publish(String(data=status))
+        self._draw()
+
+    def _draw(self) -> None:
         colour = (0.5, 1.0, 0.6) if self._teleop.engaged else (1.0, 0.8, 0.3)
         above = (0.0, -0.55, 0.5, 0.0, 0.0, 0.0, 1.0)
         text = marker(
-            f"{self.prefix}chest", "status", 0, Marker.TEXT_VIEW_FACING, 0.07, colour, pose=above, text=status
+            f"{self.prefix}chest",
+            "status",
+            0,
+            Marker.TEXT_VIEW_FACING,
+            0.07,
+            colour,
+            pose=above,
+            text=self._said,
         )
         self._markers.publish(MarkerArray(markers=[text]))
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from rclpy.serialization import serialize_message
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Header
 from tf2_msgs.msg import TFMessage
@@ -14,7 +15,7 @@ from avatar.geometry.poses import compose
 from avatar.kinematics.description import Shape
 from avatar.nodes._messages import marker, to_time
 from avatar.nodes._node import AvatarNode, parameter, run
-from avatar.nodes._robot import SIMULATED_COMMAND, SIMULATED_STATE, RobotParameters
+from avatar.nodes._robot import REDRAW, SIMULATED_COMMAND, SIMULATED_STATE, RobotParameters
 from avatar.nodes._streams import LATCHED, STREAM_IN, STREAM_OUT
 from avatar.robots.simulation import Simulation
 
@@ -47,9 +48,10 @@ class RobotSimulator(AvatarNode[Parameters]):
         self._root = compose(robot.beside_avatar, robot.mount)
         self._states = self.create_publisher(JointState, SIMULATED_STATE, STREAM_OUT)
         self._tf = self.create_publisher(TFMessage, "/tf", STREAM_OUT)
-        self.create_publisher(MarkerArray, "robot_markers", LATCHED).publish(
-            MarkerArray(markers=self._picture())
-        )
+        markers = self.create_publisher(MarkerArray, "robot_markers", LATCHED)
+        picture = serialize_message(MarkerArray(markers=self._picture()))
+        markers.publish(picture)
+        self.every(REDRAW, lambda: markers.publish(picture))
         self.create_subscription(JointState, SIMULATED_COMMAND, self._command, STREAM_IN)
         self.every(1.0 / self.params.rate, self._step)
         self.every(_DRAWN, self._draw)

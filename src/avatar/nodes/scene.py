@@ -41,7 +41,7 @@ class SceneNode(AvatarNode[Parameters]):
         self._resume()
         self._tf = self.create_publisher(TFMessage, "/tf", STREAM_OUT)
         self._markers = self.create_publisher(MarkerArray, "scene_markers", LATCHED)
-        self._floor = self._floor_markers()
+        self.create_publisher(MarkerArray, "scene_markers", LATCHED).publish(self._floor())
         self._drawn: list[tuple[str, list[float]]] | None = None
         subscribe_frames(self, "targets", self._see)
         subscribe_buttons(self, self._press)
@@ -83,10 +83,10 @@ class SceneNode(AvatarNode[Parameters]):
                 )
                 for index, (item, (frame, pose)) in enumerate(zip(scene.props.items, places, strict=True))
             ]
-            self._markers.publish(MarkerArray(markers=[*self._floor, *objects]))
+            self._markers.publish(MarkerArray(markers=objects))
 
-    def _floor_markers(self) -> list[Marker]:
-        return [
+    def _floor(self) -> MarkerArray:
+        shades = [
             marker(
                 self.params.parent_frame,
                 "floor",
@@ -95,9 +95,11 @@ class SceneNode(AvatarNode[Parameters]):
                 (TILE, TILE, _THICKNESS),
                 [part / 255 for part in COLOURS[shade]],
                 points=centres - (0.0, 0.0, _THICKNESS / 2),
+                locked=False,  # or RViz builds every tile again for each picture
             )
             for shade, centres in enumerate(tile_centres(self._scene.layout.floor))
         ]
+        return MarkerArray(markers=shades)
 
 
 def main() -> None:
