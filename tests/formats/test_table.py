@@ -65,6 +65,11 @@ def test_however_it_was_saved_the_numbers_are_the_same(tmp_path, monkeypatch, te
         ('time,left_x\n0,1\n1,"1,234"\n2,0.5\n3,0.5\n', "with points and with commas"),
         ("time,left_x\n0," + "1" * 2**22, "line 2: is longer than the limit"),
         ("", "is empty"),
+        (
+            'time,note,left_x\n0,5" tall,1\n1,,2\n2,6" tall,3\n',
+            "line 2: has a stray or unclosed quotation mark",
+        ),
+        ('time,left_x\n0,1\n1,"', "line 3: has a stray"),
         ("time,left_x\n", "has a header but no rows"),
         ("0,1\n", "has no header row"),
         (CLEAN.encode("utf-16"), "save it as UTF-8"),

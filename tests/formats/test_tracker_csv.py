@@ -70,6 +70,18 @@ def test_a_role_with_a_misspelt_column_is_refused(tmp_path, recording):
         read_recording(tmp_path / "t.csv")
 
 
+@pytest.mark.parametrize(("role", "slip"), [("head", "hed"), ("head", "HMD"), ("left_hand", "left_wrist")])
+def test_a_misnamed_role_is_refused_but_another_tracker_is_ignored(tmp_path, recording, role, slip):
+    rewritten(tmp_path, recording)
+    text = (tmp_path / "t.csv").read_text()
+    (tmp_path / "t.csv").write_text(text.replace(role, slip))
+    with pytest.raises(FileError, match=rf"line 1: .* no column {role}_qw \(it has '{slip}_qw'"):
+        read_recording(tmp_path / "t.csv")
+    for other in ("left_foot", "waist", "heel"):
+        (tmp_path / "t.csv").write_text(text.replace(role, other))
+        assert len(read_recording(tmp_path / "t.csv")) == len(recording)
+
+
 def test_damaged_files_are_refused_or_hold_whole_poses(tmp_path, recording):
     rewritten(tmp_path, recording[:4])
     for found in survivors(tmp_path / "t.csv", lambda: read_recording(tmp_path / "t.csv"), 60):

@@ -59,6 +59,7 @@ def test_limit_maps_move_with_the_file(tmp_path):
         ("height: 1.7\noffsets:\n  head: [0, 0, 0]", "line 3: head needs a list of 7 numbers"),
         ("height: 1.7\noffsets:\n  head: [90, 0, 0, 0, 0, 0, 1]", "line 3: .* must be in metres"),
         ("height: 1.7\nworld: [0, 0, 0, 0, 0, 0, 0]", "line 2: .* quaternion's length is 0"),
+        (r'height: "\U99999999"', "is not valid YAML"),
         ("height: [1.7", "line 1: is not valid YAML"),
         ("height: " + "[" * 5000, "nested deeper than the limit of 32"),
         ("#" * 2**21, "larger than the limit of 1 MiB"),

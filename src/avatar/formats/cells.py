@@ -1,5 +1,6 @@
 """The rows under a table's header as numbers. Polars does the parsing."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -43,6 +44,8 @@ class RowParser:
         first, text = block
         if self.separator == " ":
             text = "\n".join(" ".join(row.split()) for row in text.split("\n"))
+        if '"' in text:
+            self._check_quotes(first, text)
         rows = self._plain(first, text)
         if rows is None:
             rows = self._untidy(first, text)
@@ -66,6 +69,15 @@ class RowParser:
     def _keys(self) -> list[str]:
         return list(map(str, self.wanted))
 
+    def _check_quotes(self, first: int, text: str) -> None:
+        """Polars would take all the rows between two stray marks for one cell."""
+        bare = f'[^"{self.separator}\\n]*'
+        cell = f'"[^"]*(?:""[^"]*)*"|{bare}| *"{bare}" *'
+        tidy = re.match(f"(?:(?:{cell})[{self.separator}\\n])*", f"{text}\n")
+        if tidy and tidy.end() < len(text):
+            line = first + text.count("\n", 0, tidy.end())
+            raise FileError(self.path, "has a stray or unclosed quotation mark", line)
+
     def _plain(self, first: int, text: str) -> pl.DataFrame | None:
         """The quick way, for cells that are all bare numbers with the decimal mark seen so far."""
         known = {".", ","} if self.separator == "," and not self._marks else {self.separator, *self._marks}
@@ -76,13 +88,15 @@ class RowParser:
 
     def _untidy(self, first: int, text: str) -> pl.DataFrame:
         """The slower way, for padded cells, words, comments and mistakes."""
-        lines = text.split("\n")
-        widest = 0 if self.ragged else min(max(row.count(self.separator) for row in lines), MAX_COLUMNS)
+        widest = (
+            0 if self.ragged else min(max(row.count(self.separator) for row in text.split("\n")), MAX_COLUMNS)
+        )
         try:
             cells = self._split(first, text, pl.String, max(widest, self.width))
         except pl.exceptions.PolarsError as error:
-            odd = (line for line, row in enumerate(lines, first) if row.count('"') % 2)
-            raise FileError(self.path, "has a stray or unclosed quotation mark", next(odd, None)) from error
+            raise FileError(
+                self.path, "has rows that cannot be split into cells, here or below", first
+            ) from error
         wanted = pl.col(self._keys)
         cells = cells.with_columns(wanted.str.strip_chars(' \t\xa0"'))
         comment = _COMMENT_FOR_NUMBER if 0 in self.wanted else _COMMENT

@@ -31,8 +31,10 @@ def read_cme(path: PathName) -> Capture:
         else:
             raise FileError(path, "must start with a line such as: frames = 960 markers = 26 Hz = 120", 1)
         frames, markers, rate = (number(path, counts[key], line) for key in _KEYS)
-        if markers not in range(1, MAX_MARKERS + 1) or rate <= 0:
-            raise FileError(path, f"needs from 1 to {MAX_MARKERS} markers, and a rate above zero", line)
+        if markers not in range(1, MAX_MARKERS + 1) or not 1e-3 < rate < 1e5:
+            raise FileError(
+                path, f"needs from 1 to {MAX_MARKERS} markers, and a rate in frames a second", line
+            )
         points = np.concatenate(list(number_blocks(path, text_blocks(path, file, line + 1), 3)))
     # After one lost line every marker would be taken for another, so the count has to work out.
     if len(points) % markers or len(points) > frames * markers:

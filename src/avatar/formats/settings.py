@@ -144,7 +144,7 @@ def parse_settings(text: str, source: PathName, keys: Keys = None) -> Settings:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else None
         raise FileError(source, f"is not valid YAML: {error.problem}", line) from error
-    except (yaml.YAMLError, ValueError) as error:
+    except (yaml.YAMLError, ValueError, OverflowError) as error:
         raise FileError(source, "is not valid YAML: it has a character that is not allowed") from error
 
 

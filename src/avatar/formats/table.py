@@ -28,12 +28,18 @@ class Header:
     line: int | None = None
     cells: Sequence[str] = ()
 
-    def lacks(self, path: PathName, missing: Sequence[str], known: Iterable[str]) -> FileError:
-        """The error for `missing` columns. It points to a cell that may have been meant, unless `known`."""
-        keys, key = set(map(_key, known)), _key(missing[0])
+    def likeness(self, name: str, known: Iterable[str], cutoff: float = 0.75) -> str | None:
+        """The cell, other than those `known`, that may have been meant for `name`."""
+        keys, key = set(map(_key, known)), _key(name)
         others = {_key(cell): cell for cell in self.cells if _key(cell) not in keys}
-        close = get_close_matches(key, others, 1, 0.75) or [name for name in others if name.startswith(key)]
-        hint = f" (it has {others[close[0]].strip()[:40]!r})" if close else ""
+        close = get_close_matches(key, others, 1, cutoff) or [
+            other for other in others if other.startswith(key)
+        ]
+        return others[close[0]].strip()[:40] if close else None
+
+    def lacks(self, path: PathName, missing: Sequence[str], like: str | None) -> FileError:
+        """The error for `missing` columns, with a hint at the cell that is `like` the first."""
+        hint = f" (it has {like!r})" if like else ""
         if re.search(r"[(\[_ ](mm|cm|ms|ns|deg)\b", hint):
             hint += "; values must be in metres, radians and seconds"
         return FileError(path, f"the header has no column {', '.join(missing)}{hint}", self.line)
@@ -56,7 +62,7 @@ class Table:
 
     def __getitem__(self, name: str) -> Array:
         if name not in self.columns:
-            raise self.header.lacks(self.path, [name], self.columns)
+            raise self.header.lacks(self.path, [name], self.header.likeness(name, self.columns))
         return self.columns[name]
 
     def error(self, row: int, cause: str) -> FileError:
@@ -178,5 +184,5 @@ def _find_header(
     found, header = nearest
     missing = [name for name in required if name not in found] or optional[:3]
     if found:
-        raise header.lacks(path, missing, names.values())
+        raise header.lacks(path, missing, header.likeness(missing[0], names.values()))
     raise FileError(path, f"has no header row that names {', '.join(missing)}")

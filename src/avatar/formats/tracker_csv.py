@@ -11,6 +11,7 @@ from avatar.geometry import Array
 
 FIELDS = ("x", "y", "z", "qx", "qy", "qz", "qw")
 _COLUMNS = [[f"{role}_{field}" for field in FIELDS] for role in ROLES]
+_ALIASES = {"head": "hmd", "left_hand": "left_wrist", "right_hand": "right_wrist"}
 _MAX_SPAN = 3.0  # Metres between two parts of one body.
 _SAMPLE = 4000  # Rows that are enough to tell the unit by.
 
@@ -19,6 +20,8 @@ def read_tracker_csv(path: PathName) -> Recording:
     """Read whichever roles the file has. A pose with an empty cell or an all-zero quaternion is lost."""
     poses, rest = bytearray(), []  # Block by block, since an hour of columns is as large as its frames.
     for block in read_blocks(path, ["time"], [name for names in (*_COLUMNS, BUTTONS) for name in names]):
+        if not rest:
+            _check_roles(block)
         poses += _frames(block).data
         kept = {name: block[name].copy() for name in ("time", *BUTTONS) if name in block}
         rest.append(replace(block, columns=kept))
@@ -45,13 +48,22 @@ def write_tracker_csv(path: PathName, recording: Recording) -> None:
     write_table(path, columns)
 
 
+def _check_roles(table: Table) -> None:
+    """Unknown columns are ignored, but a tracker must not be lost to a slip in its name."""
+    for role, names in zip(ROLES[:ELBOW], _COLUMNS, strict=False):
+        if not any(name in table for name in names):
+            for name in (f"{alias}_qw" for alias in (role, _ALIASES.get(role, role))):
+                if like := table.header.likeness(name, table.columns, 0.85):
+                    raise table.header.lacks(table.path, [f"{role}_qw"], like)
+    if not any(name in table for names in _COLUMNS[:ELBOW] for name in names):
+        like = table.header.likeness("head_x", table.columns)
+        raise table.header.lacks(table.path, ["head_x", "left_hand_x", "right_hand_x"], like)
+
+
 def _frames(table: Table) -> Array:
-    present = [any(name in table for name in names) for names in _COLUMNS]
-    if not any(present):
-        raise table.header.lacks(table.path, ["head_x", "left_hand_x", "right_hand_x"], table.columns)
     frames = np.empty((len(ROLES), 7, len(table)))
     for row, poses in enumerate(frames):
-        if present[row]:
+        if any(name in table for name in _COLUMNS[row]):
             _fill(table, row, poses)
         else:
             poses.fill(np.nan)

@@ -13,6 +13,7 @@ from avatar.formats.merge import HOLD
 from avatar.formats.recording import HAND, ROLES, Recording, empty_frames
 from avatar.formats.roles_file import roles_path
 from avatar.formats.settings import Settings
+from avatar.formats.text import LARGEST
 from avatar.geometry import Array
 
 _MAX_DEPTH = 200
@@ -37,9 +38,10 @@ class _Track:
         """The newest pose at each stamp, or NaN if that is stale or invalid."""
         order = np.argsort(self.stamps, kind="stable")
         own, poses = np.array(self.stamps)[order], np.array(self.poses).reshape(-1, 7)[order]
+        poses[~(np.abs(poses) < LARGEST).all(axis=1)] = np.nan
         length = np.linalg.norm(poses[:, 3:], axis=1, keepdims=True)
         poses[:, 3:] /= np.where(length > 0.5, length, np.nan)
-        poses[~np.isfinite(poses).all(axis=1)] = np.nan
+        poses[np.isnan(poses[:, 6])] = np.nan
         if self.static:
             return poses[-1]
         newest = np.searchsorted(own, stamps, side="right") - 1
