@@ -9,6 +9,7 @@ from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
 from avatar.formats.bag import write_bag
 from avatar.formats.read import read_recording
@@ -20,6 +21,7 @@ ROWS = 432_000
 
 def make_files(folder):
     from avatar.trackers.simulated import simulate
+    from tests.formats import actor
 
     loop = simulate(duration=30.0, rate=120.0)
     frames = np.tile(loop.frames.round(5), (ROWS // len(loop), 1, 1))
@@ -27,6 +29,9 @@ def make_files(folder):
     write_tracker_csv(folder / "hour.csv", hour)
     (folder / "commas.csv").write_text((folder / "hour.csv").read_text().replace(",", ";").replace(".", ","))
     write_bag(folder / "bag", hour)
+    head, _, rest = actor.bvh(fingers=True).partition(f"Frames: {actor.COUNT}\n")
+    period, _, rows = rest.partition("\n")
+    (folder / "hour.bvh").write_text(f"{head}Frames: {ROWS}\n{period}\n{rows * (ROWS // actor.COUNT)}")
 
 
 def table():
@@ -43,6 +48,10 @@ def numpy_write(folder):
 
 def numpy_read(path):
     np.loadtxt(path, delimiter=",", skiprows=1)
+
+
+def polars_read(path):
+    pl.read_csv(path, separator=";", decimal_comma=True).to_numpy()
 
 
 def rosbags_read(path):
@@ -64,7 +73,7 @@ def timed(job, path):
     start = time.process_time()
     job(path)
     megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    return f"{time.process_time() - start:.1f} s, {megabytes:.0f} MB"
+    return f"{time.process_time() - start:.2f} s, {megabytes:.0f} MB"
 
 
 def alone(job, path):
@@ -78,16 +87,15 @@ def main():
         alone(make_files, folder)
         jobs = {
             "read tracker CSV": (folder / "hour.csv", read_recording, numpy_read, "numpy.loadtxt"),
-            "the same, with decimal commas": (folder / "commas.csv", read_recording, None, ""),
+            "the same, with decimal commas": (folder / "commas.csv", read_recording, polars_read, "polars"),
+            "read BVH": (folder / "hour.bvh", read_recording, None, ""),
             "write 60 columns": (folder, our_write, numpy_write, "numpy.savetxt"),
             "read a bag": (folder / "bag", read_recording, rosbags_read, "rosbags"),
         }
         print("| 432,000 rows | avatar: CPU time, peak memory | peer |\n|---|---|---|")
         for title, (path, ours, theirs, peer) in jobs.items():
-            print(
-                f"| {title} | {alone(ours, path)} | {(theirs and f'{peer}: {alone(theirs, path)}') or ''} |",
-                flush=True,
-            )
+            other = f"{peer}: {alone(theirs, path)}" if theirs else ""
+            print(f"| {title} | {alone(ours, path)} | {other} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 import re
 from dataclasses import replace
 
-import ezc3d
 import numpy as np
 import pytest
 
@@ -28,7 +27,7 @@ def assert_same(found, expected, names=NAMES):
 
 
 def write_c3d(path, capture, **groups):
-    file = ezc3d.c3d()
+    file = pytest.importorskip("ezc3d").c3d()
     for name, value in {"RATE": [capture.rate], "LABELS": capture.names, "UNITS": [capture.units]}.items():
         file["parameters"]["POINT"][name]["value"] = list(value)
     for name, labels in groups.items():
@@ -183,6 +182,7 @@ def test_c3d_from_every_kind_of_machine(shared_data):
 
 
 def test_c3d_agrees_with_ezc3d(shared_data):
+    ezc3d = pytest.importorskip("ezc3d")
     for path in (shared_data / "markers").glob("*.c3d"):
         capture = read_capture(path)
         theirs = ezc3d.c3d(str(path))["data"]["points"][:3].T * UNITS[capture.units]

@@ -51,3 +51,14 @@ def test_damaged_bytes_give_a_frame_or_our_error():
         with contextlib.suppress(AvatarError):
             read += decode(data.tobytes())[1].shape == (8, 7)
     assert 0 < read < 3000
+
+
+def test_messages_of_one_length_may_hold_different_roles():
+    pose = np.array([[1, 2, 3, 0, 0, 0, 1.0]])
+    messages = [encode(7, "world", [name], pose) for name in ("a/left_elbow", "a/right_hand", "a/other_hand")]
+    assert len(set(map(len, messages))) == 1
+    for data, rows in zip(messages * 2, [[4], [3], []] * 2, strict=True):
+        stamp, frame, tracked = decode(data)
+        assert np.flatnonzero(np.isfinite(frame[:, 0])).tolist() == np.flatnonzero(tracked).tolist() == rows
+        assert stamp == (7 if rows else None)
+        tracked.fill(True)  # The caller owns what it is given.

@@ -1,6 +1,6 @@
 import pytest
 
-from avatar.errors import FileError
+from avatar.errors import AvatarError, FileError
 from avatar.formats.user import User
 from avatar.formats.user_file import read_user, user_from_yaml, user_to_yaml, write_user
 from tests.formats.damage import survivors
@@ -76,3 +76,16 @@ def test_damaged_files_are_refused_or_can_be_written_again(tmp_path, text):
     read(tmp_path, text)
     for user in survivors(tmp_path / "me.user", lambda: read_user(tmp_path / "me.user")):
         assert user_from_yaml(user_to_yaml(user)) == user
+
+
+@pytest.mark.parametrize(
+    ("calibration", "message"),
+    [
+        ({"offsets": {"hed": User.world}}, "no role 'hed'"),
+        ({"offsets": {"head": (0, 0, 0)}}, "head must be seven finite numbers"),
+        ({"world": (0,) * 7}, "quaternion's length is 0"),
+    ],
+)
+def test_a_user_made_in_python_is_checked_too(calibration, message):
+    with pytest.raises(AvatarError, match=message):
+        User(0.2, 0.3, 0.25, **calibration)

@@ -12,7 +12,8 @@ from tests.learning.person import USER, person
 
 
 @pytest.mark.parametrize("chest", [True, False])
-def test_the_error_is_that_of_a_solve_that_never_saw_the_elbows(chest):
+def test_the_error_is_that_of_a_solve_that_never_saw_the_elbows(chest, monkeypatch):
+    monkeypatch.setattr(evaluation, "_BLOCK", 100)
     recording = person()
     given = recording.withheld()
     given.frames[:, CHEST] *= 1 if chest else np.nan

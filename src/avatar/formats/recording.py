@@ -5,24 +5,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from avatar.formats.user import User
+from avatar.formats.user import ROLES, User
 from avatar.geometry import Array
 
 SIDES = ("left", "right")
-ROLES = (
-    "head",
-    "chest",
-    "left_hand",
-    "right_hand",
-    "left_elbow",
-    "right_elbow",
-    "left_shoulder",
-    "right_shoulder",
-)
-"""The rows of a frame, an array `(8, 7)` of world poses. The row of a lost or absent role is NaN.
-
-Elbows and shoulders need only a position: given no orientation, they carry the identity.
-"""
 HEAD, CHEST, HAND, ELBOW, SHOULDER = 0, 1, 2, 4, 6
 """Rows of a frame. Add 0 for the left side and 1 for the right."""
 

@@ -11,16 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from avatar.errors import AvatarError
-from avatar.formats.recording import ROLES, empty_frames
+from avatar.formats.recording import ROLES
 from avatar.geometry import Array
 
 Flags = NDArray[np.bool_]
 
 _ROWS = {role.encode(): row for row, role in enumerate(ROLES)}
-_EMPTY = empty_frames()
+_NAN = struct.pack("<d", np.nan)
 _HEADER = b"\0\1\0\0"  # little-endian CDR; fields align to their size, counted from after this
-_COUNT, _STAMP, _STAMP_AND_COUNT = struct.Struct("<I"), struct.Struct("<iI"), struct.Struct("<iII")
-_POSE = struct.Struct("<7d")
+_COUNT, _STAMP, _POSE = struct.Struct("<I"), struct.Struct("<iI"), struct.Struct("<7d")
 
 
 def encode(stamp: int, parent: str, children: Iterable[str], poses: Array) -> bytes:
@@ -49,22 +48,59 @@ def decode(data: bytes) -> tuple[int | None, Array, Flags]:
         The newest stamp in nanoseconds, or None if the message has no role; the frame `(8, 7)`;
         and `(8,)` flags for the roles that are present and not under `estimate/`.
     """
-    if data[:2] != _HEADER[:2]:
-        raise AvatarError("a TFMessage is not in little-endian CDR")
-    stamp, frame, tracked = -1, _EMPTY.copy(), np.zeros(len(ROLES), bool)
-    try:
-        at = 8
-        for _ in range(_COUNT.unpack_from(data, 4)[0]):
-            seconds, nanoseconds, length = _STAMP_AND_COUNT.unpack_from(data, at)
-            at += 16 + length + -length % 4
-            end = at + _COUNT.unpack_from(data, at - 4)[0]
-            folder, _, role = data[at : end - 1].rpartition(b"/")
-            at = end + (4 - end) % 8
-            pose = _POSE.unpack_from(data, at)
-            if (row := _ROWS.get(role)) is not None:
-                frame[row], tracked[row] = pose, not folder.endswith(b"estimate")
-                stamp = max(stamp, seconds * 10**9 + nanoseconds)
-            at += _POSE.size
-    except struct.error:
-        raise AvatarError("a TFMessage is cut short") from None
-    return None if stamp < 0 else stamp, frame, tracked
+    layout = _layouts.get(len(data))
+    if layout is None or not layout.fits(data):
+        if len(_layouts) > 256:
+            _layouts.clear()
+        layout = _layouts[len(data)] = _Layout(data)
+    return layout.read(data)
+
+
+class _Layout:
+    """Where the stamps and poses lie in a message. A stream repeats a few layouts, so each is found once."""
+
+    def __init__(self, data: bytes) -> None:
+        if data[:2] != _HEADER[:2]:
+            raise AvatarError("a TFMessage is not in little-endian CDR")
+        self._index = np.full((len(ROLES), 7), -1)  # Into the message as doubles, with a NaN after them.
+        self._tracked = np.zeros(len(ROLES), bool)
+        names, stamps, self._end = "<8s", "<8x", 8
+        try:
+            for _ in range(_COUNT.unpack_from(data, 4)[0]):
+                folder, role, length = self._skip_transform(data)
+                names += f"8x{length}s{_POSE.size}x"
+                stamps += f"{'iI' if role in _ROWS else '8x'}{length + _POSE.size}x"
+                if role in _ROWS:
+                    self._index[_ROWS[role]] = (self._end - len(_HEADER)) // 8 + np.arange(-7, 0)
+                    self._tracked[_ROWS[role]] = not folder.endswith(b"estimate")
+            self._names, self._stamps = struct.Struct(names), struct.Struct(stamps)
+            self._own_names = self._names.unpack_from(data)
+        except struct.error:
+            raise AvatarError("a TFMessage is cut short") from None
+
+    def fits(self, data: bytes) -> bool:
+        return self._names.unpack_from(data) == self._own_names
+
+    def read(self, data: bytes) -> tuple[int | None, Array, Flags]:
+        times = iter(self._stamps.unpack_from(data))
+        seconds, nanoseconds = max(zip(times, times, strict=False), default=(-1, 0))
+        numbers = np.frombuffer(data[4 : self._end if self._end > 8 else 4] + _NAN)
+        return (
+            None if seconds < 0 else seconds * 10**9 + nanoseconds,
+            numbers[self._index],
+            self._tracked.copy(),
+        )
+
+    def _skip_transform(self, data: bytes) -> tuple[bytes, bytes, int]:
+        """Its child frame's folder and last word, and how many bytes lie between its stamp and its pose."""
+        start = self._end + _STAMP.size
+        (parent,) = _COUNT.unpack_from(data, start)
+        child = start + 8 + parent + -parent % 4
+        end = child + _COUNT.unpack_from(data, child - 4)[0]
+        pose = end + (4 - end) % 8
+        self._end = pose + _POSE.size
+        folder, _, role = data[child : end - 1].rpartition(b"/")
+        return folder, role, pose - start
+
+
+_layouts: dict[int, _Layout] = {}  # By the message's length.

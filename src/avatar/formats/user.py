@@ -1,10 +1,26 @@
 """A person: their size, how their trackers sit, and their own joint limits."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from avatar.errors import AvatarError
+
+ROLES = (
+    "head",
+    "chest",
+    "left_hand",
+    "right_hand",
+    "left_elbow",
+    "right_elbow",
+    "left_shoulder",
+    "right_shoulder",
+)
+"""The rows of a frame, an array `(8, 7)` of world poses. The row of a lost or absent role is NaN.
+
+Elbows and shoulders need only a position: given no orientation, they carry the identity.
+"""
 
 # Joint centre to joint centre, as shares of standing height.
 _PROPORTIONS = {"shoulder": 0.108, "upper_arm": 0.172, "forearm": 0.150}
@@ -35,6 +51,13 @@ class User:
     def __post_init__(self) -> None:
         for name, bounds in _BOUNDS.items():
             _check_length(name, getattr(self, name), bounds)
+        for role, offset in self.offsets.items():
+            if role not in ROLES:
+                raise AvatarError(
+                    f"There is no role {role!r} to have an offset. The roles are {', '.join(ROLES)}"
+                )
+            check_pose(role, offset)
+        check_pose("world", self.world)
 
     @classmethod
     def from_height(cls, height: float = 1.72) -> "User":
@@ -52,6 +75,14 @@ class User:
     def height(self) -> float:
         """The standing height that usually goes with arms of this length."""
         return (self.upper_arm + self.forearm) / (_PROPORTIONS["upper_arm"] + _PROPORTIONS["forearm"])
+
+
+def check_pose(name: str, pose: Sequence[float]) -> None:
+    """Raise unless `pose` is seven finite numbers that end in a quaternion of about unit length."""
+    if len(pose) != 7 or not all(map(math.isfinite, pose)):
+        raise AvatarError(f"{name} must be seven finite numbers: x y z qx qy qz qw")
+    if abs((length := math.hypot(*pose[3:])) - 1) > 0.1:
+        raise AvatarError(f"{name} must be x y z qx qy qz qw, but its quaternion's length is {length:.3g}")
 
 
 def _check_length(name: str, value: float, bounds: tuple[float, float]) -> None:

@@ -15,7 +15,7 @@ from avatar.formats.output import PathName, writing
 from avatar.formats.recording import ROLES
 from avatar.formats.settings import MAX_BYTES, Settings, parse_settings
 from avatar.formats.text import number, read_text
-from avatar.formats.user import User
+from avatar.formats.user import User, check_pose
 
 VERSION = 1
 _LENGTHS = ("shoulder", "upper_arm", "forearm")
@@ -98,10 +98,10 @@ def _with_length(user: User, name: str, value: float, blame: Callable[[str], Fil
 def _pose(settings: Settings, key: str, farthest: float) -> tuple[float, ...]:
     values = settings.numbers(key, 7)
     distance, length = math.hypot(*values[:3]), math.hypot(*values[3:])
-    if abs(length - 1) > 0.1:
-        raise settings.error(
-            key, f"{key} must be x y z qx qy qz qw, but its quaternion's length is {length:.3g}"
-        )
+    try:
+        check_pose(key, values)
+    except AvatarError as error:
+        raise settings.error(key, str(error)) from None
     if distance > farthest:
         raise settings.error(key, f"{key} is {distance:.3g} from its tracker; offsets must be in metres")
     return values if abs(length - 1) < 1e-12 else (*values[:3], *(value / length for value in values[3:]))

@@ -81,15 +81,14 @@ def _recording(recording: Recording) -> Iterator[Finding]:
     if not seen[:, CHEST].any():
         yield Finding(False, "it has no chest, so the torso will be estimated")
     yield from _duplicates(repeats(recording), "frames")
-    steps = np.diff(recording.time)[:, None]
-    moves = np.linalg.norm(np.diff(recording.frames[..., :3], axis=0), axis=2)
-    jumps = (moves > np.maximum(MAX_SPEED * steps, 0.1)) & (steps <= TAKE_GAP)
+    steps = np.diff(recording.time)
     for row, role in enumerate(ROLES):
         if 0 < seen[:, row].mean() < 0.9:
             yield Finding(False, f"{role} is lost in {1 - seen[:, row].mean():.0%} of the frames")
-        if jumps[:, row].any():
-            first = recording.time[jumps[:, row].argmax() + 1] - recording.time[0]
-            times = f"in {jumps[:, row].sum()} of the frames, first at {first:.2f} s"
+        moves = np.linalg.norm(np.diff(recording.frames[:, row, :3], axis=0), axis=1)
+        if (jumps := (moves > np.maximum(MAX_SPEED * steps, 0.1)) & (steps <= TAKE_GAP)).any():
+            first = recording.time[jumps.argmax() + 1] - recording.time[0]
+            times = f"in {jumps.sum()} of the frames, first at {first:.2f} s"
             yield Finding(False, f"{role} jumps at over {MAX_SPEED:g} m/s {times}")
     for side in range(2):
         yield from _arm(recording, side)

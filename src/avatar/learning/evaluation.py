@@ -18,6 +18,7 @@ from avatar.pipeline.predictor import ModelLike
 MODEL = "network"
 """The name of the method under test. The others are there for comparison."""
 MEASURES = ("mean cm", "median cm", "95% cm", "RMS cm", "SSE m²", "mean °", "RMS °", "SSE rad²")
+_BLOCK = 8192  # Frames solved at a time, which bounds the memory.
 _CHI_SQUARE_90 = 6.251  # With three degrees of freedom.
 _MIRROR = np.array([[1, -1, 1], [1, 1, 1]])
 
@@ -52,19 +53,33 @@ class Evaluation:
 
 def evaluate(name: str, recording: Recording, model: ModelLike = None, chest: bool = True) -> Evaluation:
     """Score each elbow that was measured while its hand was tracked. `chest=False` withholds that too."""
-    user, truth, given = user_for(recording), calibrated(recording).frames, recording.withheld()
-    scored = np.isfinite(truth[:, HAND : HAND + 2, :1] + truth[:, ELBOW : ELBOW + 2, :1])
-    if not scored.any():
+    user = user_for(recording)
+    avatars = {MODEL: Avatar(user, model)}
+    if model is not None:
+        avatars["shipped network"] = Avatar(user)
+    avatars |= {"2002 network": Avatar(user, "2002"), "correction alone": Avatar(user, method="correction")}
+    parts = [_part(name, recording[k : k + _BLOCK], avatars, chest) for k in range(0, len(recording), _BLOCK)]
+    arrays = {
+        field: np.concatenate([getattr(part, field) for part in parts])
+        for field in ("time", "reach", "measured", "inside")
+    }
+    if np.isnan(arrays["inside"]).all():
         raise AvatarError("has no measured elbow to compare with")
+    methods = list(parts[0].predicted)
+    predicted = {method: np.concatenate([part.predicted.pop(method) for part in parts]) for method in methods}
+    return Evaluation(name, predicted=predicted, **arrays)
+
+
+def _part(name: str, recording: Recording, avatars: dict[str, Avatar], chest: bool) -> Evaluation:
+    """Take each of `avatars` on through a stretch of the recording."""
+    truth, given = calibrated(recording).frames, recording.withheld()
+    scored = np.isfinite(truth[:, HAND : HAND + 2, :1] + truth[:, ELBOW : ELBOW + 2, :1])
     if not chest:
         given.frames[:, CHEST] = np.nan
-    poses = Avatar(user, model).solve(given)
-    elbows = {MODEL: poses.elbows}
-    if model is not None:
-        elbows["shipped network"] = Avatar(user).solve(given).elbows
-    elbows["2002 network"] = Avatar(user, "2002").solve(given).elbows
-    elbows.update(rule_elbows(poses.targets.frame, user.size))
-    elbows["correction alone"] = Avatar(user, method="correction").solve(given).elbows
+    solved = {method: avatar.step(given.time, given.frames) for method, avatar in avatars.items()}
+    poses = solved[MODEL]
+    elbows = {method: each.elbows for method, each in solved.items()}
+    elbows |= rule_elbows(poses.targets.frame, avatars[MODEL].user.size)
 
     T_chest_world = invert(np.where(np.isnan(truth[:, CHEST]), poses.root, truth[:, CHEST]))[:, None]
     shoulders = truth[:, SHOULDER : SHOULDER + 2, :3]
@@ -85,10 +100,8 @@ def summary(results: Sequence[Evaluation]) -> dict[str, list[float]]:
     """Each method's `MEASURES`, over all scored elbows."""
     table = {}
     for method in results[0].predicted:
-        metres, radians = (
-            pooled([r.distances(method) for r in results]),
-            pooled([r.angles(method) for r in results]),
-        )
+        metres = pooled([result.distances(method) for result in results])
+        radians = pooled([result.angles(method) for result in results])
         centimetres = 100 * np.array([metres.mean(), *np.percentile(metres, [50, 95]), _rms(metres)])
         degrees = np.degrees([radians.mean(), _rms(radians)])
         table[method] = np.hstack([centimetres, metres @ metres, degrees, radians @ radians]).tolist()

@@ -64,10 +64,14 @@ def repeats(recording: Recording) -> np.ndarray:
 
 
 def repeated_rows(rows: Array) -> np.ndarray:
-    """`(N,)` whether each row is exactly an earlier one."""
-    plain = np.ascontiguousarray(np.where(np.isnan(rows), np.inf, rows + 0.0))
+    """`(N,)` whether each row is exactly an earlier one, going by 64-bit hashes, which need little memory."""
+    hashes: list[int] = []
+    for start in range(0, len(rows), 4096):
+        block = rows[start : start + 4096]
+        plain = np.where(np.isnan(block), np.inf, block + 0.0)  # One spelling each of NaN and of zero.
+        hashes += map(hash, map(np.ndarray.tobytes, plain))
     repeated = np.ones(len(rows), bool)
-    repeated[np.unique(plain.view(f"V{plain[0].nbytes}").ravel(), return_index=True)[1]] = False
+    repeated[np.unique(hashes, return_index=True)[1]] = False
     return repeated
 
 

@@ -156,8 +156,11 @@ def _write_folder(folder: Path, recording: Recording) -> None:
             bag.write("/avatar/calibration", stamps[0], serialise(STRING, data=user_to_yaml(recording.user)))
         if pressed is not None:
             bag.add_topic("/avatar/buttons", JOY)
+        changes = (
+            set() if pressed is None else set(np.nonzero(np.diff(pressed, axis=0, prepend=-1))[0].tolist())
+        )
         for row, (stamp, frame) in enumerate(zip(stamps, recording.frames, strict=True)):
-            if pressed is not None and (row == 0 or (pressed[row] != pressed[row - 1]).any()):
+            if pressed is not None and row in changes:
                 joy = serialise(JOY, header=header(stamp), axes=np.zeros(0, np.float32), buttons=pressed[row])
                 bag.write("/avatar/buttons", stamp, joy)
             bag.write("/avatar/trackers", stamp, transforms.encode(stamp, "avatar/world", children, frame))
