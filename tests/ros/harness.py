@@ -17,7 +17,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import QoSProfile
 from rclpy.signals import SignalHandlerOptions
 
-from avatar.nodes._memory import FOLDER_VARIABLE
+from avatar.nodes import MEMORY_VARIABLE
 from avatar.nodes._node import AvatarNode
 from avatar.nodes._streams import STREAM_OUT
 
@@ -41,7 +41,7 @@ def _claim_domain():
 
 class Process:
     def __init__(self, command, environment, log, lifetime):
-        self.log, self.expected_to_end, self.memory = log, False, environment[FOLDER_VARIABLE]
+        self.log, self.expected_to_end, self.memory = log, False, environment[MEMORY_VARIABLE]
         with log.open("w") as output:
             self.popen = subprocess.Popen(
                 command,
@@ -118,7 +118,7 @@ class Graph(contextlib.AbstractContextManager):
     def run(self, *command, memory=None):
         """Start any program in this graph."""
         log = self.folder / f"process-{len(self.processes)}.log"
-        environment = {**self.environment, FOLDER_VARIABLE: memory or str(log.with_suffix(".memory"))}
+        environment = {**self.environment, MEMORY_VARIABLE: memory or str(log.with_suffix(".memory"))}
         self.processes.append(Process([str(part) for part in command], environment, log, self.lifetime))
         return self.processes[-1]
 

@@ -12,13 +12,18 @@ from std_srvs.srv import SetBool
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
+from avatar.formats.bag import write_bag
 from avatar.formats.read import read_recording
 from avatar.formats.trc import write_trc
 from avatar.nodes._streams import LATCHED, STREAM_IN
 from tests.markers.performer import perform
 from tests.robots.bench import robot_named
-from tests.ros.body import stamp_of
+from tests.ros.body import MOTION, stamp_of
 from tests.ros.test_launch import pids
+from tests.trackers.emulators import Liberty
+from tests.trackers.motion import waving
+
+BUSY = "/**/robot_bridge: {ros__parameters: {state_timeout: 0.5, patience: 100}}"  # for a loaded machine
 
 
 def names(launched):
@@ -49,6 +54,17 @@ def on_tf(graph, frame=b"avatar/right_hand"):
 
     graph.node.create_subscription(TFMessage, "/tf", receive, STREAM_IN, raw=True)
     return messages
+
+
+def moving(statuses):
+    return statuses and re.search("following|ramping", statuses[-1].data)
+
+
+def assert_at_rest(graph, states):
+    graph.spin(1.0)
+    flowing(graph, states)
+    graph.spin(0.5)
+    assert np.ptp([state.position[:7] for state in states], axis=0).max() < 1e-3
 
 
 def assert_each_died_once(launched):
@@ -96,26 +112,15 @@ def test_the_marker_fit_recovers(graph, launch, tmp_path):
 
 
 def test_the_robot_holds_and_only_its_own_nodes_need_a_new_engage(graph, launch, tmp_path):
-    (tmp_path / "busy.yaml").write_text(
-        "/**/robot_bridge: {ros__parameters: {state_timeout: 0.5, patience: 100}}"
-    )
+    (tmp_path / "busy.yaml").write_text(BUSY)
     commands, states = (graph.listen(f"robot/joint_{what}", JointState) for what in ("command", "states"))
     statuses, launched = graph.listen("robot_status", String, LATCHED), launch("robot", "params:=busy.yaml")
     engage = graph.node.create_client(SetBool, "engage")
 
-    def moving():
-        return "following" in statuses[-1].data or "ramping" in statuses[-1].data
-
     def engaged():
         engage.call_async(SetBool.Request(data=True))
         graph.spin(0.5)
-        return statuses and moving()
-
-    def assert_at_rest():
-        graph.spin(1.0)
-        flowing(graph, states)
-        graph.spin(0.5)
-        assert np.ptp([state.position[:7] for state in states], axis=0).max() < 1e-3
+        return moving(statuses)
 
     graph.wait(lambda: states)
     assert not commands
@@ -125,19 +130,47 @@ def test_the_robot_holds_and_only_its_own_nodes_need_a_new_engage(graph, launch,
             kill(graph, launched, name)
             os.kill(pids(launched, name)[-1], signal.SIGSTOP)
             graph.wait(lambda: "holding" in statuses[-1].data)
-            assert_at_rest()
+            assert_at_rest(graph, states)
             os.kill(pids(launched, name)[-1], signal.SIGCONT)
         elif name in ("robot_bridge", "robot_simulator"):
             kill(graph, launched, name)
             graph.wait(lambda: statuses[-1].data.startswith("disengaged"))
-            assert_at_rest()
+            assert_at_rest(graph, states)
             assert states[-1].position[:7] != pytest.approx(robot_named("demo").home, abs=0.01)
             graph.wait(engaged)
         else:
             kill(graph, launched, name)
-        graph.wait(moving)
+        graph.wait(lambda: moving(statuses))
 
     seconds = np.diff([stamp_of(command) for command in commands])[:, None] * 1e-9
     steps = np.abs(np.diff([command.position[:7] for command in commands], axis=0))
     assert (steps <= robot_named("demo").limits[2] * seconds).all()
     assert_each_died_once(launched)
+
+
+def test_the_robot_holds_while_a_device_is_unplugged_or_its_driver_dead(graph, launch, tmp_path):
+    (tmp_path / "busy.yaml").write_text(BUSY)
+    device, states = Liberty(tmp_path, waving(), rate=60), graph.listen("robot/joint_states", JointState)
+    statuses = graph.listen("robot_status", String, LATCHED)
+    launched = launch("robot", "tracker:=liberty", f"port:={device.port}", "params:=busy.yaml")
+    with device:
+        graph.wait(lambda: graph.spin(0.5) or graph.call("engage", SetBool, data=True).success)
+        graph.wait(lambda: moving(statuses))
+    graph.wait(lambda: "holding" in statuses[-1].data)
+    assert_at_rest(graph, states)
+    with device:
+        graph.wait(lambda: moving(statuses))
+        kill(graph, launched, "liberty_tracker")
+        graph.wait(lambda: "holding" in statuses[-1].data)
+        graph.wait(lambda: moving(statuses))
+    assert launched.interrupt() == 0
+
+
+@pytest.mark.parametrize(("tracker", "name"), [("keyboard", "keyboard_tracker"), ("take", "replay_tracker")])
+def test_the_other_sources_come_back(graph, launch, tmp_path, tracker, name):
+    write_bag(tmp_path / "take", MOTION[:60])
+    hands, launched = on_tf(graph), launch("normal", f"tracker:={tracker}")
+    flowing(graph, hands)
+    kill(graph, launched, name)
+    flowing(graph, hands)
+    assert launched.interrupt() == 0

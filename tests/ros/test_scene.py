@@ -45,7 +45,10 @@ def test_buttons_grasp_walk_and_drop_and_a_restart_moves_nothing(graph, tmp_path
     graph.spin(0.5)
     first = transforms[0].transforms[0]
     assert (first.header.frame_id, first.child_frame_id) == ("world", "avatar/world")
-    assert sum(len(marker.points) for shown in drawn for marker in shown.markers) == 40 * 40
+    drawn.clear()  # as RViz does when it is reset
+    graph.wait(
+        lambda: {sum(len(marker.points) for marker in shown.markers) for shown in drawn} == {0, 40 * 40}
+    )
 
     down[:] = ["left_thumb", "right_trigger"]
     graph.wait(lambda: ball().header.frame_id == "avatar/left_hand")
@@ -68,7 +71,7 @@ def test_buttons_grasp_walk_and_drop_and_a_restart_moves_nothing(graph, tmp_path
     graph.spin(0.2)
     drawn.clear()
     transforms.clear()
-    graph.wait(lambda: transforms and len(drawn) > 1)
+    graph.wait(lambda: transforms and any(shown.markers[0].ns == "objects" for shown in drawn))
     assert (*walked(), *from_pose(ball().pose)) == pytest.approx((*place, *dropped))
     assert node.interrupt() == 0
 

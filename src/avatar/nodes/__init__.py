@@ -7,6 +7,9 @@ from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 
+MEMORY_VARIABLE = "AVATAR_MEMORY"
+"""Names the folder in which nodes keep what must outlast a restart."""
+
 
 def main() -> None:
     """Run the node that this executable is named for. Ctrl-C is quiet even while that is being imported."""

@@ -19,7 +19,7 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from avatar.errors import AvatarError
-from avatar.nodes._memory import FOLDER_VARIABLE
+from avatar.nodes import MEMORY_VARIABLE
 from avatar.resources import resource
 
 DRIVERS = sorted(
@@ -96,7 +96,7 @@ def node(context: LaunchContext, executable: str, /, **parameters: Any) -> Node:
         executable=executable,
         namespace=value(context, "namespace"),
         parameters=[*files, {"use_sim_time": value(context, "use_sim_time") == "true", **given}],
-        additional_env={"OPENBLAS_NUM_THREADS": "1", FOLDER_VARIABLE: str(_folder(context))},
+        additional_env={"OPENBLAS_NUM_THREADS": "1", MEMORY_VARIABLE: str(_folder(context))},
         output="screen",
         respawn=True,
         respawn_delay=0.5,

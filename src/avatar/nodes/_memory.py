@@ -11,15 +11,14 @@ from typing import Any
 from rclpy.logging import get_logger
 
 from avatar.formats.output import writing
-
-FOLDER_VARIABLE = "AVATAR_MEMORY"
+from avatar.nodes import MEMORY_VARIABLE
 
 
 class Memory:
     """One node's values by name, each of them anything that JSON can hold."""
 
     def __init__(self, node: str) -> None:
-        folder = os.environ.get(FOLDER_VARIABLE)
+        folder = os.environ.get(MEMORY_VARIABLE)
         self._path = Path(folder, f"{node}.json") if folder else None
         self._values = json.loads(self._path.read_text()) if self._path and self._path.exists() else {}
 

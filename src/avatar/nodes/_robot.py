@@ -7,8 +7,6 @@ from avatar.nodes._node import parameter
 from avatar.robots import Robot, load_robot
 
 SIMULATED_STATE, SIMULATED_COMMAND = "robot/joint_states", "robot/joint_command"
-REDRAW = 2.0
-"""Seconds between copies of the same markers. One that came before its TF frame leaves an error in RViz."""
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from functools import partial
 
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64, String
-from visualization_msgs.msg import Marker, MarkerArray
+from visualization_msgs.msg import Marker
 
 from avatar.errors import AvatarError
 from avatar.formats.user import User
@@ -15,7 +15,8 @@ from avatar.geometry import Array
 from avatar.nodes._calibration import follow_user
 from avatar.nodes._messages import from_time, marker
 from avatar.nodes._node import AvatarNode, parameter, run
-from avatar.nodes._robot import REDRAW, SIMULATED_STATE, RobotParameters
+from avatar.nodes._picture import Picture
+from avatar.nodes._robot import SIMULATED_STATE, RobotParameters
 from avatar.nodes._robot_outputs import OUTPUTS, Output
 from avatar.nodes._streams import LATCHED, STREAM_IN, STREAM_OUT, subscribe_buttons, subscribe_frames
 from avatar.robots import Teleop
@@ -69,7 +70,7 @@ class RobotBridge(AvatarNode[Parameters]):
             self.create_publisher(Float64, f"{arm.side}_gripper", STREAM_OUT) for arm in robot.arms
         ]
         self._status, self._said = self.create_publisher(String, "robot_status", LATCHED), ""
-        self._markers = self.create_publisher(MarkerArray, "robot_markers", LATCHED)
+        self._picture = Picture(self, "robot_markers")
         usual = SIMULATED_STATE if params.output == "simulator" else "/joint_states"
         self.create_subscription(JointState, params.state_topic or usual, self._measure, STREAM_IN)
         follow_user(self, teleop.set_user)
@@ -82,7 +83,6 @@ class RobotBridge(AvatarNode[Parameters]):
             self.offer_switch(f"{prefix}clutch", partial(teleop.clutch, side=side))
             self.offer_switch(f"{prefix}grip", partial(teleop.grip, side=side))
         self.every(1.0 / params.rate, lambda: self._step(self.now()))
-        self.every(REDRAW, self._draw)
         service = f"ros2 service call /{self.prefix}engage std_srvs/srv/SetBool 'data: true'"
         self.get_logger().info(f"To engage, press a thumb button or run: {service}")
 
@@ -112,9 +112,6 @@ class RobotBridge(AvatarNode[Parameters]):
         self._said = status
         self.get_logger().info(status)
         self._status.publish(String(data=status))
-        self._draw()
-
-    def _draw(self) -> None:
         colour = (0.5, 1.0, 0.6) if self._teleop.engaged else (1.0, 0.8, 0.3)
         above = (0.0, -0.55, 0.5, 0.0, 0.0, 0.0, 1.0)
         text = marker(
@@ -125,9 +122,9 @@ class RobotBridge(AvatarNode[Parameters]):
             0.07,
             colour,
             pose=above,
-            text=self._said,
+            text=status,
         )
-        self._markers.publish(MarkerArray(markers=[text]))
+        self._picture.show([text])
 
     def close(self) -> None:
         """Brake, rather than leave the robot to stop dead on its last command."""

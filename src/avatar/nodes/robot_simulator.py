@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from rclpy.serialization import serialize_message
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Header
 from tf2_msgs.msg import TFMessage
-from visualization_msgs.msg import Marker, MarkerArray
+from visualization_msgs.msg import Marker
 
 from avatar.errors import AvatarError
 from avatar.formats.transforms import encode
@@ -15,8 +14,9 @@ from avatar.geometry.poses import compose
 from avatar.kinematics.description import Shape
 from avatar.nodes._messages import marker, to_time
 from avatar.nodes._node import AvatarNode, parameter, run
-from avatar.nodes._robot import REDRAW, SIMULATED_COMMAND, SIMULATED_STATE, RobotParameters
-from avatar.nodes._streams import LATCHED, STREAM_IN, STREAM_OUT
+from avatar.nodes._picture import Picture
+from avatar.nodes._robot import SIMULATED_COMMAND, SIMULATED_STATE, RobotParameters
+from avatar.nodes._streams import STREAM_IN, STREAM_OUT
 from avatar.robots.simulation import Simulation
 
 _DRAWN = 1 / 30  # s between updates of TF
@@ -48,10 +48,7 @@ class RobotSimulator(AvatarNode[Parameters]):
         self._root = compose(robot.beside_avatar, robot.mount)
         self._states = self.create_publisher(JointState, SIMULATED_STATE, STREAM_OUT)
         self._tf = self.create_publisher(TFMessage, "/tf", STREAM_OUT)
-        markers = self.create_publisher(MarkerArray, "robot_markers", LATCHED)
-        picture = serialize_message(MarkerArray(markers=self._picture()))
-        markers.publish(picture)
-        self.every(REDRAW, lambda: markers.publish(picture))
+        Picture(self, "robot_markers").show(self._picture())
         self.create_subscription(JointState, SIMULATED_COMMAND, self._command, STREAM_IN)
         self.every(1.0 / self.params.rate, self._step)
         self.every(_DRAWN, self._draw)

@@ -5,14 +5,15 @@ from pathlib import Path
 
 import numpy as np
 from tf2_msgs.msg import TFMessage
-from visualization_msgs.msg import Marker, MarkerArray
+from visualization_msgs.msg import Marker
 
 from avatar.formats.recording import SIDES, empty_frames
 from avatar.formats.transforms import Flags, encode
 from avatar.geometry import Array
 from avatar.nodes._messages import marker
 from avatar.nodes._node import AvatarNode, parameter, run
-from avatar.nodes._streams import LATCHED, STREAM_OUT, subscribe_buttons, subscribe_frames
+from avatar.nodes._picture import Picture
+from avatar.nodes._streams import STREAM_OUT, subscribe_buttons, subscribe_frames
 from avatar.scene.floor import COLOURS, TILE, tile_centres
 from avatar.scene.layout import read_layout
 from avatar.scene.world import Scene
@@ -40,8 +41,8 @@ class SceneNode(AvatarNode[Parameters]):
         self._frame = empty_frames()
         self._resume()
         self._tf = self.create_publisher(TFMessage, "/tf", STREAM_OUT)
-        self._markers = self.create_publisher(MarkerArray, "scene_markers", LATCHED)
-        self.create_publisher(MarkerArray, "scene_markers", LATCHED).publish(self._floor())
+        self._objects = Picture(self, "scene_markers")
+        Picture(self, "scene_markers").show(self._floor())
         self._drawn: list[tuple[str, list[float]]] | None = None
         subscribe_frames(self, "targets", self._see)
         subscribe_buttons(self, self._press)
@@ -83,10 +84,10 @@ class SceneNode(AvatarNode[Parameters]):
                 )
                 for index, (item, (frame, pose)) in enumerate(zip(scene.props.items, places, strict=True))
             ]
-            self._markers.publish(MarkerArray(markers=objects))
+            self._objects.show(objects)
 
-    def _floor(self) -> MarkerArray:
-        shades = [
+    def _floor(self) -> list[Marker]:
+        return [
             marker(
                 self.params.parent_frame,
                 "floor",
@@ -99,7 +100,6 @@ class SceneNode(AvatarNode[Parameters]):
             )
             for shade, centres in enumerate(tile_centres(self._scene.layout.floor))
         ]
-        return MarkerArray(markers=shades)
 
 
 def main() -> None:
