@@ -85,7 +85,7 @@ segments:
 stems:
   "head|skull|helmet": [head]
   "ster|thora|chest|trunk|torso": [chest]
-  "pelv|sacr|iliac|waist": [pelvis]
+  "pelv|sac|iliac|waist": [pelvis]
   "scap|acro|clav|shoulder": [chest, shoulder, upper_arm]
   "arm|upperarm|humer|elbow|epic": [upper_arm, elbow, forearm]
   "forearm|wrist|styl|ulna|radi": [elbow, forearm]

@@ -119,7 +119,7 @@ def test_too_few_markers_and_noise_are_refused():
     with pytest.raises(AvatarError, match="found 2 markers"):
         calibrate(only(capture, ["C7", "T10"]))
     noise = np.random.default_rng(0).uniform(-1, 1, (100, 20, 3))
-    with pytest.raises(AvatarError, match="do not move as those on one person"):
+    with pytest.raises(AvatarError, match="do not sit and move as those on one person"):
         calibrate(Capture(capture.time[:100], tuple(f"M{i}" for i in range(20)), noise))
 
 

@@ -78,6 +78,12 @@ class Adjustment:
         """`(K, links, 7)`."""
         return usual_body().poses(self.postures, self.rig.table)
 
+    def site_distances(self) -> Array:
+        """`(M, sites)` from each marker to its own segment's sites, at the usual size; else infinite."""
+        known = sites()
+        distances = np.linalg.norm(self.offsets[:, None] / self.scale - known.points, axis=2)
+        return np.where(known.links == known.links[self.chosen, None], distances, np.inf)
+
     def moved(self, marker: int, site: int, offset: Array) -> "Adjustment":
         """A copy with one marker at `offset` on the link of another site."""
         chosen, shape = self.chosen.copy(), self.shape.copy()

@@ -1,119 +1,174 @@
-"""Which segment each marker is on: candidates are fitted, and the motion decides between them."""
+"""Which segment each marker is on: layouts are fitted, and the motion decides between them."""
 
-from dataclasses import replace
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
-from avatar.formats.recording import SIDES
 from avatar.geometry import Array
 from avatar.geometry import vector as vec
 from avatar.geometry.poses import invert, pose, transform
 from avatar.markers.adjust import Adjustment
 from avatar.markers.body import usual_body
-from avatar.markers.layout import Pairs, fitting_scale, likely_layouts
+from avatar.markers.layout import Layout, Pairs, fitting_scale, likely_layouts
 from avatar.markers.rig import NOISE, free_joints
 from avatar.markers.sampling import sample_frames
 from avatar.markers.sites import sites
 
-_LAYOUTS = 4
+OFF_BODY = 0.16
+"""Metres from the nearest site of its segment, beyond which a marker is on a prop."""
+
+_SHORTLIST = 10
 _MOVES = 32
 _WORTH, _FIRMNESS = 3.0, 0.6  # Strong priors: no odd place or posture for a slightly better fit.
-_FREEDOM = 0.4 * NOISE**2  # What a joint has to explain before markers are put beyond it.
 _UNKNOWN_LOOSENESS = 0.04
-_AGAINST_LABEL = 60.0  # The cost of a site that a marker's label rules out.
-_OFF_BODY = 0.16  # Metres from the nearest site on its segment, beyond which a marker is on a prop.
-_ADRIFT = 0.035  # Metres of usual error, beyond which a marker is not fixed to the person.
+_SIZE_SPREADS = (0.15, 0.06)  # Of a size's logarithm, below and above the usual: there are children.
+# Scores count in markers that are each `NOISE` off in every frame.
+_FREEDOM = 0.4  # What a joint has to explain before markers are put beyond it.
+_MEDIAL, _INNER = 1.0, re.compile("inner_(knee|ankle|elbow)")  # Markers there get knocked off, so are rare.
+_TOO_CLOSE = 1.5  # Two layouts that score within this and 5% of each other cannot be told apart.
+_ANNEALED = 20.0  # What a point of score is worth in the search for layouts.
 
 
-def assign(frames: Array, allowed: np.ndarray) -> Adjustment:
-    """A rough shape for `frames` `(K, M, 3)`. `allowed` `(M, sites)` says where labels let markers be."""
-    named = allowed.sum(axis=1) <= 2
-    few, trials = frames[sample_frames(frames, 16)], []
-    for chosen, scale in _layouts(Pairs.of(frames), allowed, named):
-        as_named = named & allowed[np.arange(len(chosen)), chosen]
+@dataclass(frozen=True, eq=False)
+class Search:
+    """Placing the markers of `frames` `(K, M, 3)`. Many layouts get a glance, and a few a long look.
+
+    Attributes:
+        against: `(M, sites)` what it adds to the score to put a marker where its label says that it is not.
+        earlier: What an earlier search found. This one then starts elsewhere, and keeps the better.
+    """
+
+    frames: Array
+    against: Array
+    earlier: Adjustment | None = None
+
+    def run(self) -> tuple[Adjustment, Adjustment | None]:
+        """The best rough shape, and any that explains the frames as well with the markers on other limbs."""
+        best, *others = self._best(self._shortlist(), _SHORTLIST, within=1.6)
+        rivals = [trial for trial in others if _on_other_limbs(trial, best)]
+        finalists = [best, *[trial for trial in others if trial not in rivals][:1], *rivals[:1]]
+        refined = (replace(trial.improve(5, retries=4), frames=self._sample(40)) for trial in finalists)
+        best, *others = self._best((self._reassigned(trial.improve(6, retries=2)) for trial in refined), 3)
+        close = (trial for trial in others if self.score(trial) < 1.05 * self.score(best) + _TOO_CLOSE)
+        return best, next((trial for trial in close if _on_other_limbs(trial, best)), None)
+
+    def score(self, shaped: Adjustment) -> float:
+        """The cost, with more for free joints, odd sizes and sites, labels overruled, and hanging upside down."""
+        freedom = _FREEDOM * free_joints(usual_body(), sites().links[shaped.chosen]).sum()
+        size = (np.log(shaped.scale / 1.03) / _SIZE_SPREADS[int(shaped.scale > 1.03)]) ** 2 / _WORTH
+        medial = _MEDIAL * sum(bool(_INNER.search(sites().names[site])) for site in shaped.chosen)
+        labels = self.against[np.arange(len(shaped.chosen)), shaped.chosen].sum()
+        upright = transform(pose(orientation=shaped.postures[:, 3:7]), vec.Z).mean(axis=0)
+        inverted = max(0.0, -upright[1:].min() - 0.3)  # Along y or z, one of which is usually up.
+        return (shaped.cost / NOISE**2 + freedom + size + medial) * (1 + 0.5 * inverted) + labels
+
+    def _sample(self, count: int) -> Array:
+        return self.frames[sample_frames(self.frames, count)]
+
+    def _shortlist(self) -> list[Adjustment]:
+        if ((self.against == 0).sum(axis=1) <= 2).all():
+            chosen = self.against.argmin(axis=1)
+            return [self._start(self._sample(16), chosen, fitting_scale(Pairs.of(self.frames), chosen))]
+        layouts = likely_layouts(self.frames, _ANNEALED * self.against, seed=int(self.earlier is not None))
+        glanced = self._glance(layouts[:3], _turns()) + self._glance(layouts[3:], [sites().mirrors])
+        for count in (2, 1):
+            glanced += map(self._redrawn, self._leaders(glanced, 4 * count))
+            leaders = ((trial.chosen, trial.scale) for trial in self._leaders(glanced, count))
+            glanced += self._glance(leaders, _turns())
+        shortlist = dict.fromkeys(self._best(glanced, 5) + self._leaders(glanced, 4))
+        looked = [self._snapped(replace(trial, frames=self._sample(16)).improve(2)) for trial in shortlist]
+        looked += [replace(self.earlier, frames=self._sample(16))] if self.earlier else []
+        for _ in range(2):
+            looked += [self._redrawn(trial) for trial in self._best(looked, 3)]
+        return looked
+
+    def _glance(self, layouts: Iterable[Layout], changes: list[np.ndarray]) -> list[Adjustment]:
+        """A quick fit of each layout as it is, and after each change of sites as far as labels agree."""
+        rows, few, distinct = np.arange(len(self.against)), self._sample(5), {}
+        for chosen, scale in layouts:
+            for changed in (chosen, *(change[chosen] for change in changes)):
+                changed = np.where(self.against[rows, changed] > self.against[rows, chosen], chosen, changed)
+                distinct[changed.tobytes()] = changed, scale
+        return [self._start(few, *layout) for layout in distinct.values()]
+
+    def _leaders(self, trials: Iterable[Adjustment], count: int) -> list[Adjustment]:
+        """The best `count` that have the markers on different limbs."""
+        leaders: list[Adjustment] = []
+        for trial in sorted(trials, key=self.score):
+            if len(leaders) < count and all(_on_other_limbs(trial, leader) for leader in leaders):
+                leaders.append(trial)
+        return leaders
+
+    def _start(self, frames: Array, chosen: np.ndarray, scale: float) -> Adjustment:
+        allowed = self.against == 0
+        as_named = (allowed.sum(axis=1) <= 2) & allowed[np.arange(len(chosen)), chosen]
         looseness = np.where(as_named, sites().looseness[chosen], _UNKNOWN_LOOSENESS)
-        trials.append(Adjustment(few, chosen, looseness, scale, _WORTH, _FIRMNESS).improve(3))
-    distinct: dict[bytes, Adjustment] = {}
-    for trial in sorted(trials, key=_score):
-        distinct.setdefault(sites().links[trial.chosen].tobytes(), trial)
-    trials = list(distinct.values())
-    finalists = [trial for trial in trials[:3] if _score(trial) < 1.6 * _score(trials[0])]
-    more = frames[sample_frames(frames, 40)]
-    refined = (replace(trial.improve(5, retries=4), frames=more).improve(6, retries=2) for trial in finalists)
-    return min((_reassigned(trial, allowed) for trial in refined), key=_score)
+        return Adjustment(frames, chosen, looseness, scale, _WORTH, _FIRMNESS).improve(2)
+
+    def _best(self, trials: Iterable[Adjustment], count: int, within: float = 3.0) -> list[Adjustment]:
+        """The best `count` that differ in some marker's segment and score `within` so many times the first."""
+        distinct: dict[bytes, Adjustment] = {}
+        for trial in sorted(trials, key=self.score):
+            distinct.setdefault(sites().links[trial.chosen].tobytes(), trial)
+        best = list(distinct.values())[:count]
+        return [trial for trial in best if self.score(trial) <= within * self.score(best[0])]
+
+    def _snapped(self, shaped: Adjustment) -> Adjustment:
+        """With each marker at the site of its segment that it has come nearest to."""
+        return replace(shaped, chosen=(shaped.site_distances() + self.against).argmin(axis=1)).improve(2)
+
+    def _redrawn(self, shaped: Adjustment) -> Adjustment:
+        """From the usual shape again, with each marker at the nearest site of any segment in these postures."""
+        placed = transform(shaped.poses()[:, sites().links], shaped.scale * sites().points)
+        apart = np.nanmean(np.linalg.norm(shaped.frames[:, :, None] - placed[:, None], axis=3), axis=0)
+        chosen = (apart + 0.05 * self.against).argmin(axis=1)
+        scale = fitting_scale(Pairs.of(shaped.frames), chosen)
+        return replace(shaped, chosen=chosen, scale=scale, shape=np.empty(0)).improve(3, retries=1)
+
+    def _reassigned(self, best: Adjustment) -> Adjustment:
+        """Move markers to other segments, one at a time, while that explains the frames better."""
+        best = self._snapped(best)
+        links, moves, tried = sites().links, self._moves(best), set[tuple[int, int]]()
+        while len(tried) < _MOVES and (moves := [m for m in moves if (m[0], links[m[1]]) not in tried]):
+            marker, site, offset = moves[0]
+            tried.add((marker, links[site]))
+            trial, score = best.moved(marker, site, offset).improve(1), self.score(best)
+            if self.score(trial) < 1.03 * score and self.score(trial.improve(1)) < 0.98 * score:
+                best = trial.improve(3, retries=1)
+                moves = self._moves(best)
+        return best
+
+    def _moves(self, shaped: Adjustment) -> list[tuple[int, int, Array]]:
+        """A marker, a site on another segment and the marker's position there: the most promising first."""
+        known, poses = sites(), shaped.poses()
+        errors = np.sqrt(np.nanmean(np.sum(shaped.errors() ** 2, axis=2), axis=0))
+        astray = np.linalg.norm(shaped.offsets - shaped.scale * known.points[shaped.chosen], axis=1)
+        moves = []
+        for link in np.unique(known.links):
+            local = transform(invert(poses[:, link, None]), shaped.frames)
+            middles = np.nanmean(local, axis=0)
+            wobbles = np.sqrt(np.nanmean(np.sum((local - middles) ** 2, axis=2), axis=0))
+            distances = np.linalg.norm(middles[:, None] - shaped.scale * known.points, axis=2)
+            distances[(self.against > 0) | (known.links != link)] = np.inf
+            odds = (wobbles + 0.1 * distances.min(axis=1) + NOISE) / (errors + 0.1 * astray + NOISE)
+            for marker in np.flatnonzero((odds < 3) & (distances.min(axis=1) < OFF_BODY)).tolist():
+                if link != known.links[shaped.chosen[marker]]:
+                    moves.append((odds[marker], marker, int(distances[marker].argmin()), middles[marker]))
+        return [move[1:] for move in sorted(moves, key=lambda move: move[0])]
 
 
-def foreign(shaped: Adjustment, allowed: np.ndarray) -> np.ndarray:
-    """`(M,)`: the markers that are most clearly not on the person's skin, if any are not."""
-    nearest = _site_distances(shaped).min(axis=1)
-    errors = np.nanmedian(np.linalg.norm(shaped.errors(), axis=2), axis=0)
-    badness = np.maximum(nearest / _OFF_BODY * allowed.all(axis=1), errors / _ADRIFT)
-    return (badness > max(1.0, 0.6 * badness.max())) | _false_legs(shaped, allowed)
+@cache
+def _turns() -> list[np.ndarray]:
+    """Changes of site that hardly change the distances: a part mirrored, reflected or facing the other way."""
+    known, body = sites(), usual_body()
+    upper, limbs = body.moved_by[known.links, body.tree.index("ribs")], body.limbs[known.links] > 1
+    changes = (known.mirrors, known.opposites, known.mirrors[known.opposites])
+    parts = (upper | True, upper, ~upper, upper & limbs, ~upper & limbs)
+    return [np.where(part, change, np.arange(len(part))) for part in parts for change in changes]
 
 
-def _site_distances(shaped: Adjustment) -> Array:
-    """`(M, sites)` from each marker to its own segment's sites, at the usual size; else infinite."""
-    known = sites()
-    distances = np.linalg.norm(shaped.offsets[:, None] / shaped.scale - known.points, axis=2)
-    return np.where(known.links == known.links[shaped.chosen, None], distances, np.inf)
-
-
-def _layouts(pairs: Pairs, allowed: np.ndarray, named: np.ndarray) -> list[tuple[np.ndarray, float]]:
-    if named.all():
-        return [(allowed.argmax(axis=1), fitting_scale(pairs, allowed.argmax(axis=1)))]
-    layouts, mirrors = likely_layouts(pairs, _AGAINST_LABEL * ~allowed, _LAYOUTS), sites().mirrors
-    for chosen, scale in list(layouts):
-        mirrored = np.where(allowed[np.arange(len(chosen)), mirrors[chosen]], mirrors[chosen], chosen)
-        layouts.append((mirrored, scale))
-    return layouts
-
-
-def _score(shaped: Adjustment) -> float:
-    """The cost, with more for each free joint, and for hanging upside down along y or z."""
-    freedom = _FREEDOM * free_joints(usual_body(), sites().links[shaped.chosen]).sum()
-    upright = transform(pose(orientation=shaped.postures[:, 3:7]), vec.Z).mean(axis=0)
-    return (shaped.cost + freedom) * (1 + 0.5 * max(0.0, -upright[1:].min() - 0.3))
-
-
-def _reassigned(best: Adjustment, allowed: np.ndarray) -> Adjustment:
-    """Move markers to other segments, one at a time, while that explains the frames better."""
-    best = replace(best, chosen=(_site_distances(best) + ~allowed).argmin(axis=1)).improve(2)
-    links, moves, tried = sites().links, _moves(best, allowed), set[tuple[int, int]]()
-    while len(tried) < _MOVES and (moves := [m for m in moves if (m[0], links[m[1]]) not in tried]):
-        marker, site, offset = moves[0]
-        tried.add((marker, links[site]))
-        trial = best.moved(marker, site, offset).improve(1)
-        if _score(trial) < 1.03 * _score(best) and _score(trial.improve(1)) < 0.98 * _score(best):
-            best = trial.improve(3, retries=1)
-            moves = _moves(best, allowed)
-    return best
-
-
-def _moves(shaped: Adjustment, allowed: np.ndarray) -> list[tuple[int, int, Array]]:
-    """A marker, a site on another segment and the marker's position there: the most promising first."""
-    known, poses = sites(), shaped.poses()
-    errors = np.sqrt(np.nanmean(np.sum(shaped.errors() ** 2, axis=2), axis=0))
-    astray = np.linalg.norm(shaped.offsets - shaped.scale * known.points[shaped.chosen], axis=1)
-    moves = []
-    for link in np.unique(known.links):
-        local = transform(invert(poses[:, link, None]), shaped.frames)
-        middles = np.nanmean(local, axis=0)
-        wobbles = np.sqrt(np.nanmean(np.sum((local - middles) ** 2, axis=2), axis=0))
-        distances = np.linalg.norm(middles[:, None] - shaped.scale * known.points, axis=2)
-        distances[~allowed | (known.links != link)] = np.inf
-        odds = (wobbles + 0.1 * distances.min(axis=1) + NOISE) / (errors + 0.1 * astray + NOISE)
-        for marker in np.flatnonzero((odds < 3) & (distances.min(axis=1) < _OFF_BODY)):
-            if link != known.links[shaped.chosen[marker]]:
-                moves.append((odds[marker], int(marker), int(distances[marker].argmin()), middles[marker]))
-    return [move[1:] for move in sorted(moves, key=lambda move: move[0])]
-
-
-def _false_legs(shaped: Adjustment, allowed: np.ndarray) -> np.ndarray:
-    """`(M,)`: unknown markers that make only part of a leg on a labelled body: a chair's or a box's."""
-    body, links = usual_body(), sites().links[shaped.chosen]
-    false = np.zeros(len(links), bool)
-    for side in () if allowed.all() else SIDES:
-        leg, foot = (body.moved_by[links, body.tree.index(f"{side}_{part}")] for part in ("thigh", "foot"))
-        is_leg = leg.sum() >= 4 and foot.any() and (links == body.tree.index(f"{side}_thigh")).any()
-        false |= leg & (allowed[leg].all() and not is_leg)
-    return false
+def _on_other_limbs(first: Adjustment, second: Adjustment) -> bool:
+    return bool(np.mean(first.rig.marker_limbs != second.rig.marker_limbs) > 0.25)

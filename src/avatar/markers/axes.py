@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from avatar.errors import AvatarError
+from avatar.formats.recording import SIDES
 from avatar.geometry import Array
 from avatar.geometry import vector as vec
 from avatar.geometry.poses import pose, transform
@@ -18,24 +20,40 @@ UP_AXES = {
     "-x": ((0, 1, 0), (0, 0, -1), (-1, 0, 0)),
 }
 """`R_world_file` for each axis of a file that may point up."""
-_CUSTOM = {"z": 0.9, "y": 0.9}  # What laboratories use. Another axis needs an upright person to win.
+_RARITY = {"z": 0.0, "y": 0.0, "x": 2.0}  # Laboratories use z or y, and a few x. The rest count 2.5.
+_TOO_CLOSE = 0.4
 
 
 def find_up(calibration: Calibration, points: Array) -> str:
-    """The axis that the person stands along in `points` `(N, M, 3)`, or the floor's if they lie on it."""
-    frames = points[sample_frames(points, 20)]
+    """The likeliest axis to point up in `points` `(N, M, 3)`. Each cue is weighed as a log likelihood."""
+    frames = points[sample_frames(points, 30)]
     rig, body = calibration.rig(), calibration.body
     postures = np.full((len(frames), len(rig.q) + 1), np.nan)
     fit_frames(rig, frames, postures, rig.samples[:2])
-    trunk = body.poses(postures)[:, [body.tree.index(link) for link in ("pelvis", "chest", "head")], 3:]
-    upright = transform(pose(orientation=trunk), vec.Z).mean(axis=(0, 1))
-    has_feet = any(link.endswith("_foot") for link, _ in calibration.markers.values())
+    poses = dict(zip(body.tree.links, body.poses(postures).swapaxes(0, 1), strict=True))
+    trunk = pose(orientation=np.concatenate([poses[link][:, 3:] for link in ("pelvis", "chest", "head")]))
+    spine, across = transform(trunk, vec.Z), transform(trunk, vec.Y)
+    arms = sum(poses[f"{side}_hand"][:, :3] - poses[f"{side}_shoulder"][:, :3] for side in SIDES)
+    has_feet = any(link.endswith(("_foot", "_toes")) for link, _ in calibration.markers.values())
 
     def likelihood(axis: str) -> float:
         up = np.array(UP_AXES[axis][2])
         lowest = np.nanmin(frames @ up, axis=1)
-        on_floor = has_feet and lowest.min() > -0.08 and np.quantile(lowest, 0.25) < 0.12
-        sunk = has_feet and lowest.min() < -0.3
-        return upright @ up + 0.8 * on_floor - 0.25 * sunk + _CUSTOM.get(axis, 0.0)
+        low, usual = np.quantile(lowest, (0.1, 0.3))
+        cues = (
+            np.interp(np.mean(spine @ up), (-1, 0, 1), (-2.0, 0, 3.5)),  # People are mostly upright,
+            -1.5 * np.mean((across @ up) ** 2),  # seldom lie on their side,
+            -np.mean(arms @ up),  # let their arms hang,
+            np.interp(np.ptp(poses["pelvis"][:, :3] @ up), (1.2, 2.2), (0, -2.0)),  # and travel on the level.
+            5.0 * (has_feet and low > -0.08 and usual < 0.12),  # The origin is mostly on the floor,
+            np.interp(low, (-1.0, 0.0), (-4.0, 0.0)),  # which nobody is under
+            -2.0 * (low > (1.0 if has_feet else 1.6)),  # or far above.
+        )
+        return float(sum(cues)) - _RARITY.get(axis, 2.5)
 
-    return max(UP_AXES, key=likelihood)
+    best, second = sorted(UP_AXES, key=likelihood, reverse=True)[:2]
+    if likelihood(best) - likelihood(second) < _TOO_CLOSE:
+        raise AvatarError(
+            f"the motion does not show whether {best} or {second} points up; say which with --up"
+        )
+    return best

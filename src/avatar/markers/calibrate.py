@@ -9,59 +9,85 @@ from avatar.errors import AvatarError
 from avatar.formats.capture import Capture
 from avatar.geometry import Array
 from avatar.markers.adjust import Adjustment
-from avatar.markers.assign import assign, foreign
+from avatar.markers.assign import Search
 from avatar.markers.body import usual_body
-from avatar.markers.calibration import Calibration
+from avatar.markers.calibration import MAX_MARKERS, Calibration
 from avatar.markers.layout import Pairs
 from avatar.markers.rig import free_joints
 from avatar.markers.sampling import sample_frames
-from avatar.markers.selection import select
+from avatar.markers.selection import plain, select
 from avatar.markers.sites import sites
+from avatar.markers.strays import strays
 
 FRAMES = 150
 """About how many frames a calibration uses, however long the take is."""
-MAX_MARKERS = 200
 
 _WORTH, _FIRMNESS = 25.0, 0.4
-_STRAY = "a stray marker or a prop"
+_AGAINST_LABEL, _AGAINST_MAPPING = 3.0, 1000.0  # The motion may overrule a label, which can mean two things.
+_ODD, _IMPLAUSIBLE = 0.052, 0.063  # Metres of `_astray`. Skin markers have 3 or 4 cm, and wands up to 6.
+_NO_PERSON = "the markers do not sit and move as those on one person do; say where some are with --mapping"
 
 
 def calibrate(
     capture: Capture, subject: str | None = None, mapping: Mapping[str, str] | None = None
 ) -> tuple[Calibration, dict[str, str]]:
     """Estimate the person from their own motion. Also gives the points that were set aside, and why."""
-    meanings, aside = select(capture, subject, mapping or {})
-    names = np.array(list(meanings))
-    if not 3 <= len(names) <= MAX_MARKERS:
-        raise AvatarError(f"found {len(names)} markers on the person, but needs from 3 to {MAX_MARKERS}")
-    points = capture.columns(list(meanings))
-    frames = points[sample_frames(points, FRAMES)]
-    allowed = np.zeros((len(names), len(sites().names)), bool)
-    for row, found in zip(allowed, meanings.values(), strict=True):
-        row[list(found) or slice(None)] = True
-    kept = np.array([bool(found) for found in meanings.values()])
+    mapping = mapping or {}
+    meanings, aside = select(capture, subject, mapping)
+    if not 3 <= len(meanings) <= MAX_MARKERS:
+        raise AvatarError(f"found {len(meanings)} markers on the person, but needs from 3 to {MAX_MARKERS}")
+    names, points = np.array(list(meanings)), capture.columns(list(meanings))
+    frames, against = points[sample_frames(points, FRAMES)], np.zeros((len(names), len(sites().names)))
+    for row, (name, found) in zip(against, meanings.items(), strict=True):
+        row[:] = _AGAINST_MAPPING if name in mapping or plain(name) in mapping else _AGAINST_LABEL
+        row[list(found) or slice(None)] = 0.0
+    kept = against.any(axis=1)
     if not kept.all():
         kept |= Pairs.of(frames).largest_body()
-    before = kept.sum()
-    shaped, kept = _without_strays(frames, allowed, kept)
-    if kept.sum() < before:  # They may have misled the search.
-        shaped, kept = _without_strays(frames, allowed, kept)
-    shaped = replace(shaped, frames=frames[:, kept], worth=_WORTH, firmness=_FIRMNESS)
+    shaped, left, doubt = _without_strays(frames, against, names, kept)
+    if left.sum() < kept.sum() or _astray(shaped, against[left]) > _ODD:  # The search may have been misled.
+        shaped, left, doubt = _without_strays(frames, against, names, left, shaped)
+    if _astray(shaped, against[left]) > _IMPLAUSIBLE:
+        raise AvatarError(_NO_PERSON)
+    if doubt:
+        raise AvatarError(doubt)
+    shaped = replace(shaped, frames=frames[:, left], worth=_WORTH, firmness=_FIRMNESS)
     shaped.improve(4).improve(20, retries=2)
-    return _calibration(shaped, names[kept].tolist()), aside | dict.fromkeys(names[~kept].tolist(), _STRAY)
+    aside |= dict.fromkeys(names[~left].tolist(), "a stray marker or a prop")
+    return _calibration(shaped, names[left].tolist()), aside
 
 
-def _without_strays(frames: Array, allowed: np.ndarray, kept: np.ndarray) -> tuple[Adjustment, np.ndarray]:
-    """Assign the `kept` markers, and drop those that are not on the skin. Also gives which are left."""
-    shaped, kept = None, kept.copy()
-    while kept.sum() >= max(3, len(kept) / 4):
-        shaped = shaped or assign(frames[:, kept], allowed[kept])
-        strays = foreign(shaped, allowed[kept])
-        if not strays.any():
-            return shaped, kept
-        kept[np.flatnonzero(kept)[strays]] = False
-        shaped = shaped.only(~strays).improve(4, retries=1) if kept.any() else None
-    raise AvatarError("the markers do not move as those on one person do; say where they are with --mapping")
+def _astray(shaped: Adjustment, against: Array) -> float:
+    """The RMS distance of the markers from the usual sites, counting labelled ones as right."""
+    return float(np.sqrt(np.mean(~against.any(axis=1) * shaped.site_distances().min(axis=1) ** 2)))
+
+
+def _without_strays(
+    frames: Array, against: Array, names: np.ndarray, kept: np.ndarray, earlier: Adjustment | None = None
+) -> tuple[Adjustment, np.ndarray, str]:
+    """Place the `kept` markers, and drop those not on the skin. Also gives which are left, and any doubt."""
+    fewest, kept = max(3, len(kept) / 4), kept.copy()
+    if kept.sum() < fewest:
+        raise AvatarError(_NO_PERSON)
+    shaped, rival = Search(frames[:, kept], against[kept], earlier).run()
+    doubt = _doubt(shaped, rival, names[kept]) if rival else ""
+    while (dropped := strays(shaped, against[kept])).any():
+        kept[np.flatnonzero(kept)[dropped]] = False
+        if kept.sum() < fewest:
+            raise AvatarError(_NO_PERSON)
+        shaped = shaped.only(~dropped).improve(4, retries=1)
+    return shaped, kept, doubt
+
+
+def _doubt(shaped: Adjustment, rival: Adjustment, names: np.ndarray) -> str:
+    """Names the outermost marker that the two have on different limbs, since placing it settles the rest."""
+    body, links = usual_body(), sites().links[[shaped.chosen, rival.chosen]]
+    marker = np.argmax((shaped.rig.marker_limbs != rival.rig.marker_limbs) * body.moved_by[links[0]].sum(1))
+    first, second = (body.tree.links[link] for link in links[:, marker])
+    return (
+        f"the motion does not show whether {names[marker]} is on the {first} or the {second}; "
+        f"say which with --mapping, in a file with a line such as `{names[marker]}: {first}`"
+    )
 
 
 def _calibration(shaped: Adjustment, names: list[str]) -> Calibration:

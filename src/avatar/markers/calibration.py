@@ -15,6 +15,7 @@ from avatar.markers.body import ROOT, USUAL_LENGTHS, Body, usual_body
 from avatar.markers.rig import Rig, free_joints, new_rig
 
 VERSION = 1
+MAX_MARKERS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,8 +92,8 @@ def read_calibration(path: PathName) -> Calibration:
         if max(abs(x), abs(y), abs(z)) > 1.0:
             raise entry.error("at", f"{name} must be within a metre of its link, and given in metres")
         markers[name] = (link, (x, y, z))
-    if len(markers) < 3:
-        raise settings.error("markers", "needs at least three markers")
+    if not 3 <= len(markers) <= MAX_MARKERS:
+        raise settings.error("markers", f"has {len(markers)} markers, but needs from 3 to {MAX_MARKERS}")
     return Calibration(
         {n: lengths.number(n) for n in USUAL_LENGTHS}, markers, {n: rest.number(n) for n in rest}
     )

@@ -17,7 +17,9 @@ from avatar.markers.calibrate import calibrate
 from avatar.markers.calibration import Calibration
 from avatar.markers.elbows import tracker_frames
 from avatar.markers.fitter import Fitter
+from avatar.markers.sampling import sample_frames
 from avatar.markers.selection import match
+from avatar.markers.solve import OUTLIER
 
 _CHUNK = 2048
 
@@ -161,6 +163,13 @@ def fit_capture(
         seconds += clock.perf_counter() - began
     first = np.isfinite(postures[:, 0]).argmax()
     postures[:first], markers[:first] = postures[first], markers[first]
+    rows = sample_frames(measured, 500)
+    usual = np.nanmedian(np.linalg.norm(markers[rows] - measured[rows], axis=2))
+    if not usual < OUTLIER:
+        raise AvatarError(
+            f"most markers are over {100 * usual:.0f} cm from the body's: the labels, the units or the "
+            "calibration are not those of this person"
+        )
     return Fit(capture, calibration, aside, up, postures, markers, measured, rejected, seconds)
 
 

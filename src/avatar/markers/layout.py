@@ -5,8 +5,12 @@ not at all on one bone, a little across a joint. Neither depends on where the pe
 which way is up. Matching them to the capture's is a quadratic assignment, solved by mean-field annealing.
 """
 
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import cycle, islice, product
+from operator import itemgetter
 
 import numpy as np
 
@@ -18,10 +22,20 @@ from avatar.markers.sites import sites
 _SKIN = 0.004  # Metres by which markers on one bone move against each other.
 _PLACEMENT = 0.015  # Added to each site's looseness, as an unknown marker set has its own habits.
 _NEAR = 0.35  # Metres within which pairs count in full. Those further apart say much the same thing.
-# The heights about the hips over which a start spreads the markers: a whole body, one without a head,
-# the upper half, the lower half, and no guess at all.
-_SPANS = ((-0.87, 0.78), (-0.87, 0.78), (-0.87, 0.55), (-0.1, 0.78), (-0.87, 0.1), None, None)
-_ROUNDS = 4
+_LEGS, _UPPER = "thigh|shank|foot|toes", "chest|head|shoulder|arm|elbow|hand"
+# The parts of a body that a capture may cover: the segments that it lacks, and the heights about the hips
+# over which a start spreads the markers. One side stands for either, as mirror images are tried too.
+_COVERAGES = (
+    ("^$", ((-0.87, 0.78), (-0.87, 0.55))),
+    (_LEGS, ((-0.05, 0.78), (0.0, 0.55))),
+    (f"{_LEGS}|pelvis|abdomen", ((-0.05, 0.78), (0.2, 0.78), (0.0, 0.55))),
+    (f"{_LEGS}|left", ((-0.05, 0.78), (0.0, 0.55))),
+    (_UPPER, ((-0.87, 0.1),)),
+    (f"{_UPPER}|left", ((-0.87, 0.1),)),
+)
+
+Layout = tuple[np.ndarray, float]
+"""Each marker's site, and the person's size against the usual."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,26 +63,39 @@ class Pairs:
         return groups == np.bincount(groups).argmax()
 
 
-def likely_layouts(pairs: Pairs, penalties: Array, count: int) -> list[tuple[np.ndarray, float]]:
-    """Each marker's site and the person's scale, for the `count` best layouts with either end as the head.
+def likely_layouts(frames: Array, penalties: Array, seed: int) -> list[Layout]:
+    """The layouts that suit the distances in `frames` `(K, M, 3)`, the best first.
 
     `penalties` `(M, sites)` is what labels say against each site. Distances cannot tell a layout from
     its mirror image, so the caller has to try both.
     """
-    random, heights, layouts = np.random.default_rng(0), _site_positions()[0, :, 2], []
-    for along in (_lengthwise(pairs), -_lengthwise(pairs)):
-        found = {}
-        for span in _SPANS * _ROUNDS:
-            hint, scale = np.zeros_like(penalties), 1.0
-            if span:
-                guess = np.interp(along, (along.min(), along.max()), span)
-                hint = (np.subtract.outer(guess, heights) / 0.15) ** 2
-                scale = np.clip(np.ptp(along) / np.ptp(span), 0.5, 1.15) ** random.choice([0.3, 1.0])
-            chosen = _anneal(pairs, penalties, hint, scale, random)
-            either_way = min(chosen.tobytes(), sites().mirrors[chosen].tobytes())
-            found[either_way] = chosen, fitting_scale(pairs, chosen)
-        layouts += sorted(found.values(), key=lambda layout: _cost(pairs, penalties, *layout))[:count]
-    return layouts
+    pairs, random, found = Pairs.of(frames), np.random.default_rng(seed), {}
+    lengthwise, (x, y, z) = _lengthwise(pairs), np.nanmedian(frames, axis=0).T
+    # Each way that may be up has so many starts. The first makes no guess, for someone in an odd pose.
+    ways = ((0 * x, 6), (y, 4), (z, 4), (lengthwise, 3), (-lengthwise, 3), (x, 2), (-x, 1), (-y, 1), (-z, 1))
+    for (covered, spans), (upwards, starts) in product(_coverages(penalties), ways):
+        tries = []
+        for span in islice(cycle(spans), starts):
+            guess = np.interp(upwards, (upwards.min(), upwards.max()), span)
+            hint = (np.subtract.outer(guess, _site_positions()[0, :, 2]) / 0.15) ** 2 * upwards.any()
+            scale = np.clip(np.ptp(lengthwise) / np.ptp(span), 0.5, 1.15) ** random.choice([0.3, 1.0])
+            chosen = _anneal(pairs, covered, penalties, hint, scale, random)
+            layout = chosen, fitting_scale(pairs, chosen)
+            tries.append((_cost(pairs, penalties, *layout), layout))
+        cost, (chosen, scale) = min(tries, key=itemgetter(0))
+        found[min(chosen.tobytes(), sites().mirrors[chosen].tobytes())] = cost, (chosen, scale)
+    ranked = sorted(found.values(), key=itemgetter(0))
+    return [layout for cost, layout in ranked if cost < ranked[0][0] + 0.12 * abs(ranked[0][0]) + 10]
+
+
+def _coverages(penalties: Array) -> Iterator[tuple[np.ndarray, Sequence[tuple[float, float]]]]:
+    """The sites and the spans of each of `_COVERAGES` that the labels allow."""
+    segments = np.array(usual_body().tree.links)[sites().links]
+    for lacking, spans in _COVERAGES:
+        right = np.flatnonzero([not re.search(lacking, segment) for segment in segments])
+        covered = min(right, sites().mirrors[right], key=lambda side: penalties[:, side].min(axis=1).sum())
+        if np.mean(penalties[:, covered].min(axis=1) > 0) <= 0.1:
+            yield covered, spans
 
 
 def _lengthwise(pairs: Pairs) -> Array:
@@ -119,16 +146,22 @@ def _terms(pairs: Pairs, scale: float) -> tuple[Array, Array]:
 
 
 def _anneal(
-    pairs: Pairs, penalties: Array, hint: Array, scale: float, random: np.random.Generator
+    pairs: Pairs,
+    covered: np.ndarray,
+    penalties: Array,
+    hint: Array,
+    scale: float,
+    random: np.random.Generator,
 ) -> np.ndarray:
     """Each marker's site. `hint` `(M, sites)` adds to the cost only while the beliefs are vague."""
     F, G = _terms(pairs, scale)
-    F, G = F.astype(np.float32), np.concatenate(G).astype(np.float32)
+    F, G = F.astype(np.float32), np.concatenate(G[:, covered][:, :, covered]).astype(np.float32)
+    penalties, hint = penalties[:, covered].astype(np.float32), hint[:, covered].astype(np.float32)
     belief = _normalised(penalties + hint + 2 * random.gumbel(size=hint.shape), 1.0)
     for step, temperature in enumerate(np.geomspace(random.uniform(6, 30), 0.5, 60)):
         field = np.concatenate(F @ belief, axis=1) @ G + penalties + hint * (step < 20)
         belief += 0.6 * (_normalised(field, temperature) - belief)
-    return belief.argmax(axis=1)
+    return covered[belief.argmax(axis=1)]
 
 
 def _cost(pairs: Pairs, penalties: Array, chosen: np.ndarray, scale: float) -> float:

@@ -15,14 +15,14 @@ from avatar.markers.calibration import Calibration
 from avatar.markers.sites import sites
 
 IGNORE = "ignore"
-NEVER_SEEN = "never seen"
 
 # What Plug-in Gait, Visual3D and OpenSim work out and store beside the markers.
 _COMPUTED = re.compile(
-    r".*(angles?|forces?|moments?|powers?|grf|jc|joint_?cent(er|re))|cent(er|re)_?of_?mass.*|com|cop\d?"
-    r"|(pel|hed|trx|[lr](fe|ti|fo|to|cl|hu|ra|hn))[oalp]|v_.*|midhip"
+    r".*(angles?|forces?|moments?|powers?|grf|jc|_proj)|.*([hka]jc_|(joint|hip)_?cent(er|re)).*"
+    r"|cent(er|re)_?of_?mass.*|com|cop\d?|(pel|hed|trx|[lr](fe|ti|fo|to|cl|hu|ra|hn))[oalp]|v_.*|midhip"
 )
 _UNLABELLED = re.compile(r"\*\d+|u_\d+|unlabell?ed.*|unnamed.*")
+_NUMBERED = re.compile(r"(?i)marker[ _]?\d+")
 _PERSON = 4  # Known labels that make a subject a person rather than a prop.
 
 
@@ -47,6 +47,10 @@ def plain(name: str) -> str:
     return name.rpartition(":")[2]
 
 
+def _owner(name: str) -> str:
+    return name.rpartition(":")[0]
+
+
 def select(
     capture: Capture, subject: str | None, mapping: Mapping[str, str]
 ) -> tuple[dict[str, tuple[int, ...]], dict[str, str]]:
@@ -61,20 +65,22 @@ def select(
         mirrored = tuple(sorted(sites().mirrors[list(found)].tolist()))
         if len(found) > 2 and not mapped[name] and mirrored > found and mirrored not in given:
             meanings[name] = found + mirrored
-    person = _person(meanings, subject)
+    person, people = _person(meanings, subject)
+    # OptiTrack names a rigid body's markers after it, as in `LeftForearm:Marker1`.
+    worn = {name for name in capture.names if _NUMBERED.fullmatch(plain(name)) and len(people) < 2}
+    worn = {name for name in worn if not mapped[name] and sites().meant_by(_owner(name))}
+    meanings |= {name: sites().meant_by(_owner(name)) for name in worn}
     labelled = sum(map(bool, meanings.values())) > max(len(mapping), _PERSON)
     sightings = dict(zip(capture.names, np.isfinite(capture.points[..., 0]).sum(axis=0), strict=True))
     aside = {}
     for name in capture.names:
-        owner, label = name.rpartition(":")[0], plain(name).lower()
+        owner, label = _owner(name), plain(name).lower()
         reasons = {
             "ignored by the mapping": mapped[name].lower() == IGNORE,
-            f"part of {owner or 'no subject'}": person is not None
-            and owner != person
-            and name not in mapping,
+            f"part of {owner or 'no subject'}": person not in (None, owner) and name not in {*mapping, *worn},
             capture.computed.get(name, "a computed point"): not mapped[name]
             and (name in capture.computed or _COMPUTED.fullmatch(label)),
-            NEVER_SEEN: sightings[name] == 0,
+            "never seen": sightings[name] == 0,
             "hardly ever seen": sightings[name] < min(5, len(capture) / 2),
             "unlabelled": labelled and not mapped[name] and _UNLABELLED.fullmatch(label),
         }
@@ -88,27 +94,31 @@ def match(
 ) -> tuple[Calibration, dict[str, str]]:
     """A saved calibration for the markers that `capture` has too, under its names, and what is set aside."""
     by_label = {plain(name): place for name, place in calibration.markers.items()}
-    owners = {name.rpartition(":")[0] for name in calibration.markers if name in capture.names}
+    owners = {_owner(name) for name in calibration.markers if name in capture.names}
     chosen, aside = select(capture, subject or (owners.pop() if len(owners) == 1 else None), mapping)
-    markers = {name: by_label[plain(name)] for name in chosen if plain(name) in by_label}
+    markers = {
+        name: calibration.markers.get(name, by_label[plain(name)])
+        for name in chosen
+        if plain(name) in by_label
+    }
     if len(markers) < 3:
         raise AvatarError(f"the calibration is for other markers: {', '.join(calibration.markers)}")
     aside |= {name: "not in the calibration" for name in chosen if name not in markers}
     return replace(calibration, markers=markers), aside
 
 
-def _person(meanings: Mapping[str, tuple[int, ...]], subject: str | None) -> str | None:
-    """The prefix of the chosen person's labels, or None if prefixes do not tell people from things."""
-    owners = Counter(name.rpartition(":")[0] for name in meanings)
-    known = Counter(name.rpartition(":")[0] for name, found in meanings.items() if found)
+def _person(meanings: Mapping[str, tuple[int, ...]], subject: str | None) -> tuple[str | None, list[str]]:
+    """The prefix of the chosen person's labels, or None if prefixes mark no people; and all who are there."""
+    owners = Counter(map(_owner, meanings))
+    known = Counter(_owner(name) for name, found in meanings.items() if found)
     people = [owner for owner in owners if known[owner] >= _PERSON]
     people = people or [owner for owner in owners if owners[owner] >= 15]
     names = ", ".join(filter(None, people or owners))
     if subject is not None:
         for owner in owners:
             if owner.casefold() == subject.casefold():
-                return owner
+                return owner, people
         raise AvatarError(f"there is no subject {subject}: the capture has {names or 'no named subjects'}")
     if len(people) > 1:
         raise AvatarError(f"the capture has {len(people)} people: {names}. Choose one with --subject")
-    return people[0] if people else None
+    return (people[0] if people else None), people

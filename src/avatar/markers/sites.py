@@ -9,6 +9,7 @@ import numpy as np
 import yaml
 
 from avatar.geometry import Array
+from avatar.geometry.poses import transform
 from avatar.markers.body import usual_body
 from avatar.resources import resource
 
@@ -25,6 +26,7 @@ class Sites:
         points: `(S, 3)` in the link's frame, for a person of 1.72 m.
         looseness: Metres that a marker may well be from its site.
         mirrors: The index of the same site on the other side.
+        opposites: The site that a marker would be at if the person faced the other way.
         patterns: By side (or "") and pattern, the sites that such a label may mean.
         stems: By how a label starts, the segments that it may be on.
     """
@@ -34,6 +36,7 @@ class Sites:
     points: Array
     looseness: Array
     mirrors: np.ndarray
+    opposites: np.ndarray
     patterns: dict[tuple[str, re.Pattern[str]], tuple[int, ...]]
     stems: dict[str, list[str]]
 
@@ -89,7 +92,18 @@ def sites() -> Sites:
     for segment, labels in config["segments"].items():
         for side in other if segment in tree.links else ("left_", "right_"):
             patterns[side, re.compile(labels)] = tuple(np.flatnonzero(links == link(side, segment)).tolist())
-    return Sites(names, links, points, np.array([row[4] for row in rows]), mirrors, patterns, config["stems"])
+    looseness, opposites = np.array([row[4] for row in rows]), mirrors[_back_to_front(links, points)]
+    return Sites(names, links, points, looseness, mirrors, opposites, patterns, config["stems"])
+
+
+def _back_to_front(links: np.ndarray, points: Array) -> np.ndarray:
+    """`(S,)`: the site of the same segment that is nearest to each one's reflection from front to back."""
+    tree = usual_body().tree
+    placed = transform(tree.poses(np.zeros(len(tree.joints)))[links], points)
+    together = links == links[:, None]
+    reflected = placed.copy()
+    reflected[:, 0] = 2 * (together @ placed[:, 0]) / together.sum(axis=1) - placed[:, 0]
+    return np.where(together, np.linalg.norm(reflected[:, None] - placed, axis=2), np.inf).argmin(axis=1)
 
 
 def _readings(label: str) -> Iterator[tuple[str, str]]:
