@@ -14,13 +14,14 @@ import numpy as np
 from avatar.geometry import Array, Quat
 from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
-from avatar.jit import kernel, simd_kernel
+from avatar.jit import kernel, lean_kernel, simd_kernel
 from avatar.limits.som import Nodes, along, next_nearest, node_at
 
 NEGLIGIBLE = -15.0
 """A face this far below the highest adds nothing to F."""
 _ZERO: Quat = (0.0, 0.0, 0.0, 0.0)
 _INSIDE = 1e-6  # corrections land this far in, so that they are still valid after rounding
+_LAST_STEP = 2e-5  # onto the boundary; what a step this short misses by is far less than `_INSIDE`
 
 
 @simd_kernel
@@ -34,7 +35,7 @@ def times(faces: Array, k: int, q: Quat) -> Quat:
     )
 
 
-@kernel
+@lean_kernel
 def field(faces: Array, q: Quat) -> tuple[float, Quat, float]:
     """F at `q`, the unit direction along the sphere in which it rises fastest, and that slope."""
     top, total, pull = -1e300, 0.0, _ZERO
@@ -61,28 +62,31 @@ def levels(faces: Array, points: Array) -> Array:
     return out
 
 
-@kernel
+@lean_kernel
 def settle(faces: Array, q: Quat) -> Quat:
     """A point of the boundary reached from `q` along the gradient; NaN if there is none that way."""
     for _ in range(40):
         level, normal, slope = field(faces, q)
         step = -level / slope - _INSIDE
         q = quat.normalise(along(q, normal, min(max(step, -0.1), 0.1)))
-        if abs(step) < 0.5 * _INSIDE:
+        if abs(step) < _LAST_STEP:
             return q
     return (np.nan, np.nan, np.nan, np.nan)
 
 
-@kernel
-def nearest_on_boundary(faces: Array, seeds: Nodes, target: Quat) -> Quat:
-    """The point of the boundary nearest `target`, by Newton's method from the nearest seed."""
+@lean_kernel
+def nearest_on_boundary(faces: Array, seeds: Nodes, target: Quat, near: Array) -> Quat:
+    """The point of the boundary nearest `target`, by Newton's method from the nearest seed.
+
+    `near` is scratch, shaped as `faces`.
+    """
     q = seed = node_at(seeds, next_nearest(seeds, target, np.int64(-1)), target)
     reach = 0.06
     last = _ZERO
     for _ in range(60):
-        step = _newton_step(faces, q, target, reach)
+        step = _newton_step(near[: _gather(faces, q, near)], q, target, reach)
         q = quat.normalise(along(q, step, 1.0))
-        if quat.dot(step, step) < 2e-7:
+        if quat.dot(step, step) < min(max(0.02 * quat.dot(last, last), 2e-7), 2e-6):  # or shrinking fast
             break
         if quat.dot(step, last) < -0.5 * quat.dot(last, last):  # bouncing across an edge
             reach = 0.5 * min(reach, math.sqrt(quat.dot(step, step)))
@@ -92,6 +96,18 @@ def nearest_on_boundary(faces: Array, seeds: Nodes, target: Quat) -> Quat:
 
 
 @simd_kernel
+def _gather(faces: Array, q: Quat, near: Array) -> int:
+    """Copy to `near` the few faces that matter around `q`, which is close to the boundary. Gives how many."""
+    count = 0
+    for k in range(len(faces)):
+        for i in range(4):
+            for j in range(4):
+                near[count, i, j] = faces[k, i, j]
+        count += quat.dot(q, times(faces, k, q)) > NEGLIGIBLE
+    return count
+
+
+@lean_kernel
 def _newton_step(faces: Array, q: Quat, target: Quat, reach: float) -> Quat:
     """Onto the boundary, and along it by at most `reach` towards the greatest `dot(q, target)`."""
     level, normal, slope = field(faces, q)
@@ -136,11 +152,11 @@ def _newton_step(faces: Array, q: Quat, target: Quat, reach: float) -> Quat:
 @kernel
 def project(faces: Array, seeds: Nodes, queries: Array, only_invalid: bool) -> Array:
     """Each row's nearest boundary point. With `only_invalid`, valid rows are kept as they are."""
-    out = np.empty_like(queries)
+    out, near = np.empty_like(queries), np.empty_like(faces)
     for row in range(len(queries)):
         q = quat.load(queries[row], 0)
         if math.isfinite(q[0]) and (not only_invalid or field(faces, q)[0] > 0.0):
-            q = nearest_on_boundary(faces, seeds, q)
+            q = nearest_on_boundary(faces, seeds, q, near)
         quat.store(out[row], q, 0)
     return out
 
