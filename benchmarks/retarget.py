@@ -1,4 +1,4 @@
-"""How well robots follow the people in ../shared/data/check, or in the recordings given, with predicted elbows.
+"""How well robots follow the people in ../shared/data/check, or in the files given, with predicted elbows.
 
 `reachable` decides which targets count. It knows the robot's limits, but nothing of the controller.
 """

@@ -8,7 +8,7 @@ import numpy as np
 from avatar.geometry import Array, Vec
 from avatar.geometry import vector as vec
 from avatar.jit import kernel
-from avatar.kinematics.motion import Table, forward, jacobian, jacobian_times
+from avatar.kinematics.motion import Table, forward, jacobian
 from avatar.robots.clearance import TABLE, gap, measure_gaps, place
 from avatar.robots.envelope import ACCELERATION, stopping_speed
 
@@ -62,8 +62,13 @@ def survey(obstacles: Obstacles, poses: Array) -> None:
 
 
 @kernel
-def _velocity(twist: Array, point: Vec) -> Vec:
-    return vec.add(vec.load(twist), vec.cross(vec.load(twist, 3), point))
+def _moved(before: Array, after: Array) -> float:
+    """How far a capsule's ends have gone, at most."""
+    first, second = (
+        vec.sub(vec.load(after), vec.load(before)),
+        vec.sub(vec.load(after, 3), vec.load(before, 3)),
+    )
+    return max(vec.norm(first), vec.norm(second))
 
 
 @kernel
@@ -75,58 +80,38 @@ def _allowed_speed(obstacles: Obstacles, distance: float, dt: float) -> float:
 
 @kernel
 def avoid(
-    table: Table,
-    obstacles: Obstacles,
-    poses: Array,
-    v: Array,
-    step: Array,
-    dt: float,
-    normal: Array,
-    pull: Array,
+    table: Table, obstacles: Obstacles, ahead: Array, step: Array, dt: float, normal: Array, pull: Array
 ) -> bool:
-    """Hold back the pair that the move `v dt + step` would close fastest, if any is too fast."""
-    capsules, pairs, gaps, ends = obstacles.capsules, obstacles.pairs, obstacles.gaps, obstacles.ends
-    row, twists = np.empty(len(v)), np.zeros((len(table), 6))
-    for i in range(len(v)):
-        row[i] = v[i] + step[i] / dt
-    jacobian_times(table, poses, row, twists)
-    fastest = 0.0
+    """Hold back the pair that closes fastest on the way to the poses `ahead`, if any is too fast.
+
+    `step` is the part of that move that is being solved for. A pair may be held back again: a link that
+    lies flat on the table can dip at its other end.
+    """
+    capsules, pairs, gaps = obstacles.capsules, obstacles.pairs, obstacles.gaps
+    ends, fastest = np.empty((len(capsules), 6)), 0.0
+    place(capsules, ahead, ends)
     for index in range(len(capsules)):
-        for at in (0, 3):
-            fastest = max(
-                fastest, vec.norm(_velocity(twists[capsules[index]["link"]], vec.load(ends[index], at)))
-            )
+        fastest = max(fastest, _moved(obstacles.ends[index], ends[index]) / dt)
     near = obstacles.clearance + 2.0 * fastest * (dt + fastest / obstacles.deceleration)
-    worst, worst_excess = -1, 1e-3
+    worst, worst_excess, again = -1, 1e-3, 0.5 * _BACKING_OFF * obstacles.clearance
     for index in range(len(pairs)):
-        if gaps[index] < near and not obstacles.heeded[index]:
-            _, point, way = gap(pairs[index], ends)
-            a, b = _links(capsules, pairs[index])
-            closing = vec.dot(way, vec.sub(_velocity(twists[b], point), _velocity(twists[a], point)))
+        if gaps[index] < near:
+            closing = (gaps[index] - gap(pairs[index], ends)[0]) / dt
             excess = closing - _allowed_speed(obstacles, gaps[index], dt)
-            if excess > worst_excess:
+            if excess > max(worst_excess, again * obstacles.heeded[index]):
                 worst, worst_excess = index, excess
     if worst < 0:
         return False
-    obstacles.heeded[worst] = True
-    (_, point, way), (a, b), columns = (
-        gap(pairs[worst], ends),
-        _links(capsules, pairs[worst]),
-        np.empty((6, len(v))),
-    )
-    row.fill(0.0)
-    add_speeds(table, poses, a, point, vec.scale(way, -1.0), columns, row)
-    add_speeds(table, poses, b, point, way, columns, row)
-    spare = _allowed_speed(obstacles, gaps[worst], dt)
-    for i in range(len(v)):
-        spare -= row[i] * v[i]
-    add_row(row, spare * dt, _WEIGHT, normal, pull)
+    obstacles.heeded[worst], pair = True, pairs[worst]
+    _, point, way = gap(pair, ends)
+    row, columns, value = np.zeros(len(step)), np.empty((6, len(step))), -worst_excess * dt
+    add_speeds(table, ahead, capsules[pair["a"]]["link"], point, vec.scale(way, -1.0), columns, row)
+    if pair["b"] != TABLE:
+        add_speeds(table, ahead, capsules[pair["b"]]["link"], point, way, columns, row)
+    for i in range(len(step)):
+        value += row[i] * step[i]
+    add_row(row, value, _WEIGHT, normal, pull)
     return True
-
-
-@kernel
-def _links(capsules: Table, pair: np.void) -> tuple[int, int]:
-    return capsules[pair["a"]]["link"], 0 if pair["b"] == TABLE else capsules[pair["b"]]["link"]
 
 
 @kernel
@@ -157,11 +142,7 @@ def can_stop(
         forward(table, there, poses)
         place(capsules, poses, ends)
         for index in range(len(capsules)):  # `moved[TABLE]` stays zero.
-            now, then = obstacles.ends[index], ends[index]
-            moved[index] = max(
-                vec.norm(vec.sub(vec.load(then), vec.load(now))),
-                vec.norm(vec.sub(vec.load(then, 3), vec.load(now, 3))),
-            )
+            moved[index] = _moved(obstacles.ends[index], ends[index])
         for index in range(len(pairs)):
             pair, least = pairs[index], min(0.25 * obstacles.clearance, gaps[index] - 1e-6)
             if gaps[index] - moved[pair["a"]] - moved[pair["b"]] < least and gap(pair, ends)[0] < least:

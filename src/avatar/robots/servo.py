@@ -19,7 +19,7 @@ from avatar.robots.wishes import FOLLOW, HOLD, Servo, add_joint_wishes, add_swiv
 
 NO_CAP = 1e3  # rad/s
 _QUICKENING = 2.0  # 1/s: how fast a cap on speed lifts after a ramp
-_PASSES = 8  # Each heeds one more obstacle.
+_PASSES = 12  # Each heeds one more obstacle.
 _GENTLE = 0.7  # of a joint's acceleration: how it nears a limit, so that the other joints can keep up
 
 
@@ -45,11 +45,20 @@ def advance(servo: Servo, aims: Array, dt: float, measured: Array, leash: float)
     for index in range(len(arms)):
         for part in range(2):
             arms[index]["strain"][part] = vec.norm(vec.load(goals[index]["error"], 3 * part)) / dt
-    for i in range(size):
-        step[i] = v[i] + step[i] / dt
-    if not can_stop(table, servo.obstacles, servo.limits, q, step, dt, ahead):
-        step.fill(0.0)
-    enforce(servo.limits, q, v, dt, step)
+    enforce(servo.limits, q, v, dt, _safe_velocity(servo, dt, step, ahead))
+
+
+@kernel
+def _safe_velocity(servo: Servo, dt: float, step: Array, scratch: Array) -> Array:
+    """The velocity that `step` gives, or one nearer to braking, from which the arms can stop clear."""
+    q, v, velocity = servo.q, servo.v, np.empty(len(step))
+    for share in (1.0, 0.5, 0.1):
+        for i in range(len(q)):
+            braking = feasible(servo.limits, i, q[i], v[i], dt, 0.0)
+            velocity[i] = braking + share * (v[i] + step[i] / dt - braking)
+        if can_stop(servo.table, servo.obstacles, servo.limits, q, velocity, dt, scratch):
+            return velocity
+    return np.zeros(len(q))
 
 
 @kernel
@@ -100,7 +109,7 @@ def _solve(
                 all_normal[i, j] += normal[i, j]
         bounded_step(all_normal, all_pull, 0.0, bounds[LOWER], bounds[UPPER], step, work)
         _measure_ahead(servo, dt, step, ahead)
-        if not avoid(servo.table, servo.obstacles, poses, servo.v, step, dt, normal, pull) and attempt:
+        if not avoid(servo.table, servo.obstacles, ahead, step, dt, normal, pull) and attempt:
             break
 
 
