@@ -114,11 +114,12 @@ class RowParser:
     def _split(self, first: int, text: str, kind: type[pl.DataType], width: int) -> pl.DataFrame:
         """The cells, after `line`, with a spare column that catches rows that are too long."""
         text = text.rstrip("\n") if text.endswith("\n\n") else text
-        if len(text) * width > _MAX_CELLS and text.count("\n") * width > _MAX_CELLS:
-            raise FileError(self.path, "has too many rows that are empty or far shorter than others", first)
         schema = {str(k): kind if k in self.wanted else pl.String for k in range(width + 1)}
+        data = f"{self.separator.join(schema)}\n{text}".encode()
+        if np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")) * width > _MAX_CELLS:
+            raise FileError(self.path, "has too many rows that are empty or far shorter than others", first)
         return pl.read_csv(
-            f"{self.separator.join(schema)}\n{text}".encode(),
+            data,
             separator=self.separator,
             schema=schema,
             decimal_comma=self.separator != "," and "," in self._marks,

@@ -13,7 +13,7 @@ from avatar.errors import FileError
 from avatar.formats.capture import MAX_MARKERS, UNITS, Capture, new_capture
 from avatar.formats.cells import RowParser
 from avatar.formats.output import PathName, as_text, from_text, writing
-from avatar.formats.table import Table
+from avatar.formats.table import Table, concatenated
 from avatar.formats.text import MAX_LINE, MAX_TITLE_LINES, checked_text, number, open_text, text_blocks
 from avatar.geometry import Array
 
@@ -35,15 +35,14 @@ def read_trc(path: PathName) -> Capture:
         wanted = dict(enumerate(["frame", "time", *columns]))
         # Motion Analysis writes nameless markers after the others.
         parser = RowParser(path, separator, len(wanted), wanted, ragged=True)
-        rows, lines = bytearray(), []
-        for values, numbers in map(parser.parse, text_blocks(path, file, line + 1)):
-            rows += values.T.tobytes()
-            lines.append(numbers)
-    values, facts = np.frombuffer(rows).reshape(-1, len(wanted)), _facts(above)
-    if not len(values):
+        places, blocks = bytearray(), []
+        for values, lines in map(parser.parse, text_blocks(path, file, line + 1)):
+            places += values[2:].T.tobytes()
+            blocks.append(Table(path, {"frame": values[0].copy(), "time": values[1].copy()}, lines))
+    table, facts = concatenated(blocks), _facts(above)
+    if not len(table):
         raise FileError(path, "has a header but no rows")
-    table = Table(path, {"frame": values[:, 0], "time": values[:, 1].copy()}, np.concatenate(lines))
-    points = np.ascontiguousarray(values[:, 2:]).reshape(len(table), len(names), 3)
+    points = np.frombuffer(places).reshape(len(table), len(names), 3)
     return new_capture(path, _time(table, facts.get("datarate")), names, points, facts.get("units", ""))
 
 
