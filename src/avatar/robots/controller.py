@@ -111,7 +111,7 @@ class Controller:
         state, here = self._arms[arm], self._postures.solve(arm, aim, self.q, self.q, swivel=False)
         if there.cost > here.cost - margin:
             state["urge"] = 0.0
-        elif here.miss > there.miss + _OFF and there.miss < _OFF / 2:
+        elif here.miss > 2 * there.miss + _OFF:
             state["urge"] = 1.0
         else:
             outranked = TURN_WEIGHT if here.angle > there.angle + _ASKEW else SWIVEL_WEIGHT
