@@ -63,7 +63,7 @@ def score(robot, recordings):
         seconds += time.process_time() - start
         plain = replace(retarget(wrist_only, user, recording.time, targets), robot=robot)
         for index in range(len(robot.arms)):
-            errors = (error[:, index] for error in motion.errors())
+            errors = (error[:, index] for error in motion.errors)
             swivels = (swivel_errors(each, index, recording) for each in (motion, plain))
             rows.append([time_on_target(motion, index), *errors, *swivels])
     return np.hstack(rows), 1e6 * seconds / sum(len(recording) for recording, *_ in recordings)

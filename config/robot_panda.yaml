@@ -12,7 +12,5 @@ right:
   # Palm down is gripper down, which keeps its wrist clear of the limits.
   fingers: [1, 0, 0]
   palm: [0, 0, 1]
-  # With the gripper down, the wrist has to work above the shoulder to clear the table.
-  offset: [0, 0, 0.2]
   gripper:
     "*finger_joint1": [0.04, 0]

@@ -3,5 +3,3 @@ version: 1
 urdf: package://example-robot-data/robots/ur_description/urdf/ur5_robot.urdf
 right:
   tip: "*tool0"
-  # Its shoulder is only 9 cm above the table, and the operator should not have to work overhead.
-  offset: [0, 0, 0.5]

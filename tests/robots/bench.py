@@ -16,13 +16,14 @@ from tests.kinematics.robots import description
 USER = User(0.18, 0.3, 0.26)
 DT = 0.01
 FORWARD = (0.38, 0.0, -0.1)
+_LIFTS = {"panda": 0.2, "ur5": 0.5}
 
 
 @cache
 def robot_named(name):
     if name == "xarm7":
         return load_robot(description(name), tip="link_eef")
-    return load_robot(name, None if name == "demo" else description(name))
+    return load_robot(name, None if name == "demo" else description(name), lift=_LIFTS.get(name, 0.0))
 
 
 def frame(hand=FORWARD, swivel=0.7, roll=0.0):
@@ -103,4 +104,4 @@ def least_gap(robot, q):
     gaps, ends = np.empty((len(q), len(robot.pairs))), np.empty((len(robot.capsules), 6))
     for poses, row in zip(robot.chain.poses(q), gaps, strict=True):
         measure_gaps(robot.capsules, robot.pairs, poses, ends, row)
-    return gaps.min()
+    return gaps.min(initial=np.inf)

@@ -62,7 +62,6 @@ def test_a_robot_file_overrides_the_model_but_cannot_raise_its_speed(tmp_path):
         ("right: {tip: hand}", "no link hand. It has: stand"),
         ("right: {tip: '*arm'}", "could be any of upper_arm, forearm"),
         ("right: {tip: shoulder}", "three or more"),
-        ("right: {tip: finger}", "revolute"),
         ("right: {tip: tool, reach: 600}", "line 2: reach must be in metres"),
         ("right: {tip: tool, elbow: knee}", "knee is not one of the arm's joints"),
         ("right: {tip: tool, home: [0, 0]}", "home needs a value"),

@@ -1,37 +1,36 @@
 """`avatar retarget`: human motion to a robot's joints."""
 
+from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 from typing import Annotated
 
 import numpy as np
 import typer
 
+from avatar.cli.groups import with_groups
 from avatar.cli.options import Input, MethodName, ModelFile, Output, UserFile, new_app
-from avatar.cli.progress import progress
+from avatar.cli.progress import progress, working
+from avatar.cli.robot_options import RobotOptions
 from avatar.errors import FileError
 from avatar.formats.output import refuse_overwrite
 from avatar.formats.read import read_recording
 from avatar.formats.table import write_table
 from avatar.pipeline import Avatar
-from avatar.robots import load_robot
+from avatar.robots import RobotMotion
 from avatar.robots import retarget as drive
 from avatar.robots.profile import presets
+
+_HEADROOM = 0.2  # of the reach: the height that a hand needs above the table, however it is turned
 
 app = new_app()
 
 
 @app.command()
+@with_groups
 def retarget(
     source: Input,
     output: Output,
-    robot: Annotated[
-        str, typer.Option(help=f"A preset ({', '.join(presets())}), a robot file, or a URDF.")
-    ] = "demo",
-    urdf: Annotated[Path | None, typer.Option(help="Your own description of the preset's robot.")] = None,
-    base: Annotated[str | None, typer.Option(help="The link that the arms are mounted on.")] = None,
-    tip: Annotated[str | None, typer.Option(help="The link that follows the right hand.")] = None,
-    left_tip: Annotated[str | None, typer.Option(help="The link that follows the left hand.")] = None,
+    choice: RobotOptions,
     user: UserFile = None,
     model: ModelFile = None,
     method: MethodName = "network",
@@ -41,17 +40,32 @@ def retarget(
     ] = False,
 ) -> None:
     """Write the robot's joints for each frame of INPUT, within its limits and clear of its body."""
-    machine = load_robot(robot, urdf, base=base, tip=tip, left_tip=left_tip)
-    refuse_overwrite(output, source, presets().get(robot, robot), machine.urdf, user, model)
-    recording = read_recording(source)
-    if buttons and recording.buttons is None:
-        raise FileError(source, "has no buttons to replay")
-    avatar = Avatar.for_recording(recording, user, model, method)
+    with working("Reading"):
+        robot = choice.load()
+        refuse_overwrite(output, source, choice.robot, *presets().values(), robot.urdf, user, model)
+        recording = read_recording(source)
+        if buttons and recording.buttons is None:
+            raise FileError(source, "has no buttons to replay")
+        avatar = Avatar.for_recording(recording, user, model, method)
+        solved = avatar.solve(recording).targets
     pressed, show = recording.buttons if buttons else None, partial(progress, description="Retargeting")
-    motion = drive(machine, avatar.user, recording.time, avatar.solve(recording).targets, pressed, show)
-    write_table(output, motion.columns(targets))
-    typer.echo(f"{len(recording)} frames to {output}, for {machine.urdf}. {machine.caveat}", err=True)
-    for arm, distance in zip(machine.arms, motion.errors()[0].T, strict=True):
-        near, held = np.mean(distance < 1e-3), np.mean(np.isnan(distance))
-        shares = f"within 1 mm in {near:.0%} of frames, held in {held:.0%}, else too far or too fast"
-        typer.echo(f"{arm.tip} follows the {arm.side} hand: {shares}", err=True)
+    motion = drive(robot, avatar.user, recording.time, solved, pressed, show)
+    with working("Writing"):
+        write_table(output, motion.columns(targets))
+    typer.echo(f"{len(recording)} frames to {output}, for {robot.urdf}. {robot.caveat}".strip(), err=True)
+    for line in _verdicts(motion, choice.lift):
+        typer.echo(line, err=True)
+
+
+def _verdicts(motion: RobotMotion, lift: float) -> Iterator[str]:
+    """How well each arm followed, and what would help."""
+    robot = motion.robot
+    for arm, distance, height in zip(robot.arms, motion.errors[0].T, motion.aims[..., 2].T, strict=True):
+        held, low = np.mean(np.isnan(distance)), np.mean(height < robot.table)
+        line = f"{arm.tip} is within 1 mm of the {arm.side} hand's target in {np.mean(distance < 1e-3):.0%}"
+        yield f"{line} of frames" + (
+            f", and is held for want of tracking in {held:.0%}." if held >= 0.005 else "."
+        )
+        if low > 0.05:
+            more = robot.table + _HEADROOM * arm.reach - np.nanmedian(height[height < robot.table])
+            yield f"The target is under the table in {low:.0%} of frames: try --lift {lift + more:.2f}."

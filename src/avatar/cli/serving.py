@@ -1,33 +1,66 @@
 """What the commands that serve a page share."""
 
+from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperCommand
 
-from avatar.viewer.page import DisplayMaker
+from avatar.cli.options import MethodName, ModelFile, UserFile
+from avatar.cli.robot_options import RobotOptions
+from avatar.elbow.model import load_model
+from avatar.formats.user import User
+from avatar.scene.layout import Layout
+from avatar.viewer.page import AvatarPage, DisplayMaker
+from avatar.viewer.server import LOOPBACK
+from avatar.viewer.session import Session
+from avatar.viewer.sources import Source
+from avatar.viewer.stage import Stage
 
-Host = Annotated[
-    str, typer.Option("--host", help="The address to listen on. Whoever can reach it can watch and steer.")
-]
-WebPort = Annotated[
-    int | None,
-    typer.Option(
-        "--port", min=0, max=65535, help="The page's port. By default 8080, or any if that is taken."
-    ),
-]
-OpenBrowser = Annotated[bool, typer.Option("--browser/--no-browser", help="Open the page, on a desktop.")]
-ShowLimits = Annotated[bool, typer.Option("--limits", help="Draw the range of each limited joint.")]
-RobotName = Annotated[
-    str | None,
-    typer.Option(
-        "--robot", help="Drive a robot too: a preset, a robot file or a URDF. Alone, our demo robot."
-    ),
-]
-RobotUrdf = Annotated[Path | None, typer.Option("--urdf", help="Your own description of the preset's robot.")]
-RobotTip = Annotated[str | None, typer.Option("--tip", help="The robot's link that follows the right hand.")]
+_option = partial(typer.Option, rich_help_panel="Server")
+
+
+@dataclass(frozen=True)
+class ServerOptions:
+    """Where the page is served."""
+
+    host: Annotated[str, _option(help="Where to listen. Whoever can reach it can watch and steer.")] = (
+        LOOPBACK
+    )
+    port: Annotated[
+        int | None,
+        _option(min=0, max=65535, help="The page's port. By default 8080, or any if that is taken."),
+    ] = None
+    browser: Annotated[bool, _option(help="Open the page, on a desktop.")] = True
+
+    def stage(self, title: str) -> Stage:
+        """Start to serve an empty page."""
+        return Stage(title, self.host, self.port)
+
+
+@dataclass(frozen=True)
+class AvatarOptions:
+    """How the avatar is solved and drawn."""
+
+    user: UserFile = None
+    model: ModelFile = None
+    method: MethodName = "network"
+    limits: Annotated[bool, typer.Option("--limits", help="Draw the range of each limited joint.")] = False
+
+    def show(self, stage: Stage, source: Source, layout: Layout, user: User, robot: RobotOptions) -> None:
+        """Put the avatar on the stage, with the displays that were asked for. Each is imported only then."""
+        extras: list[DisplayMaker] = []
+        if self.limits:
+            from avatar.viewer.limits import LimitsDisplay
+
+            extras.append(LimitsDisplay)
+        if robot.given:
+            from avatar.viewer.robot import RobotDisplay
+
+            extras.append(partial(RobotDisplay, robot=robot.load()))
+        session = Session(source, layout, user, load_model(self.model), self.method)
+        AvatarPage(stage, session, self.model.name if self.model else "default", extras)
 
 
 class PageCommand(TyperCommand):
@@ -40,18 +73,3 @@ class PageCommand(TyperCommand):
             "--robot=demo" if word == "--robot" and after.startswith("-") else word for word, after in pairs
         ]
         return super().parse_args(context, named)
-
-
-def extra_displays(limits: bool, robot: str | None, urdf: Path | None, tip: str | None) -> list[DisplayMaker]:
-    """The displays that these options ask for. Each is imported only then."""
-    displays: list[DisplayMaker] = []
-    if limits:
-        from avatar.viewer.limits import LimitsDisplay
-
-        displays.append(LimitsDisplay)
-    if robot or urdf or tip:
-        from avatar.robots import load_robot
-        from avatar.viewer.robot import RobotDisplay
-
-        displays.append(partial(RobotDisplay, robot=load_robot(robot or urdf or "demo", urdf, tip=tip)))
-    return displays

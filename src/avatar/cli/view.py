@@ -5,66 +5,54 @@ from typing import Annotated
 
 import typer
 
-from avatar.cli.options import MethodName, ModelFile, UserFile, new_app
-from avatar.cli.serving import (
-    Host,
-    OpenBrowser,
-    PageCommand,
-    RobotName,
-    RobotTip,
-    RobotUrdf,
-    ShowLimits,
-    WebPort,
-    extra_displays,
-)
-from avatar.elbow.model import load_model
+from avatar.cli.groups import with_groups
+from avatar.cli.options import new_app
+from avatar.cli.progress import working
+from avatar.cli.robot_options import RobotOptions
+from avatar.cli.serving import AvatarOptions, PageCommand, ServerOptions
 from avatar.errors import AvatarError
 from avatar.formats.read import read_recording
 from avatar.formats.read_capture import CAPTURE_SUFFIXES, read_capture
 from avatar.pipeline import user_for
 from avatar.scene.layout import Layout
-from avatar.viewer.page import AvatarPage
-from avatar.viewer.server import LOOPBACK
-from avatar.viewer.session import Session
 from avatar.viewer.sources import Playback
-from avatar.viewer.stage import Stage
 
 app = new_app()
 
 
 @app.command(cls=PageCommand)
+@with_groups
 def view(
     source: Annotated[
         Path, typer.Argument(metavar="INPUT", help="Tracker CSV, bag, BVH, AMC, C3D, TRC or .cme.")
     ],
-    user: UserFile = None,
-    model: ModelFile = None,
-    method: MethodName = "network",
+    avatar: AvatarOptions,
+    choice: RobotOptions,
+    server: ServerOptions,
     subject: Annotated[str | None, typer.Option(help="Whom to show, if a marker file has several.")] = None,
-    limits: ShowLimits = False,
-    robot: RobotName = None,
-    urdf: RobotUrdf = None,
-    tip: RobotTip = None,
-    host: Host = LOOPBACK,
-    port: WebPort = None,
-    browser: OpenBrowser = True,
 ) -> None:
     """Play INPUT. If it has true elbows, they are drawn in orange and withheld from the solver."""
     if source.suffix.lower() in CAPTURE_SUFFIXES:
-        if user or model or limits or robot:
-            raise AvatarError("--user, --model, --limits and --robot do not apply to marker files")
-        from avatar.markers.fit import fit_capture
-        from avatar.viewer.markers import FitDisplay
-
-        fit = fit_capture(read_capture(source), subject=subject)
-        with Stage(source.name, host, port) as stage:
-            FitDisplay(stage, fit)
-            stage.run(browser)
+        if avatar != AvatarOptions() or choice.given:
+            raise AvatarError("--user, --model, --method, --limits and --robot do not apply to marker files")
+        _view_markers(source, subject, server)
         return
-    recording = read_recording(source)
-    person, weights = user_for(recording, user), load_model(model)
-    extras = extra_displays(limits, robot, urdf, tip)
-    with Stage(source.name, host, port) as stage:
-        session = Session(Playback(stage, recording), Layout(), person, weights, method)
-        AvatarPage(stage, session, model.name if model else "default", extras)
-        stage.run(browser)
+    if subject:
+        raise AvatarError("--subject applies only to marker files")
+    with working("Reading"):
+        recording = read_recording(source)
+        user = user_for(recording, avatar.user)
+    with server.stage(source.name) as stage:
+        avatar.show(stage, Playback(stage, recording), Layout(), user, choice)
+        stage.run(server.browser)
+
+
+def _view_markers(source: Path, subject: str | None, server: ServerOptions) -> None:
+    from avatar.markers.fit import fit_capture
+    from avatar.viewer.markers import FitDisplay
+
+    with working("Fitting the body"):
+        fit = fit_capture(read_capture(source), subject=subject)
+    with server.stage(source.name) as stage:
+        FitDisplay(stage, fit)
+        stage.run(server.browser)

@@ -13,6 +13,8 @@ MAX_BYTES = 50_000_000
 
 def urdf_source(path: Path, arguments: Mapping[str, str] | None = None) -> str | bytes:
     """The URDF that `path` holds or, if it is xacro, expands to with these `arguments`."""
+    if not path.is_file():
+        raise FileError(path, "is a folder" if path.is_dir() else "No such file or directory")
     if path.stat().st_size > MAX_BYTES:
         raise FileError(path, f"a robot description may have at most {MAX_BYTES:,} bytes")
     content = path.read_bytes()
@@ -27,7 +29,7 @@ def _expand(path: Path, arguments: Mapping[str, str]) -> str:
     def find(package: str) -> str:
         folder = find_package(package, path.parent)
         if folder is None:
-            raise LookupError(f"package {package} is not above the file, or on ROS_PACKAGE_PATH")
+            raise FileError(path, f"needs the package {package}: put the folder above it on ROS_PACKAGE_PATH")
         return str(folder)
 
     # xacro's own search needs a sourced ROS install, and offers no hook.
@@ -35,6 +37,8 @@ def _expand(path: Path, arguments: Mapping[str, str]) -> str:
     try:
         return xacro.process_file(str(path), mappings=dict(arguments)).toxml()
     except Exception as error:  # xacro evaluates expressions, so anything can come out of it.
+        if isinstance(missing := getattr(error, "exc", None), FileError):
+            raise missing from None
         raise FileError(path, f"xacro: {error}", getattr(error, "lineno", None)) from error
     finally:
         substitution_args._eval_find = original

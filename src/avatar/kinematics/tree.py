@@ -42,10 +42,10 @@ class Tree:
         self._known = {joint.name: joint for joint in (*outside, *edges)}
         self.moving = tuple(joint for joint in edges if joint.kind != "fixed")
         self.joints = tuple(dict.fromkeys(joint.driver for joint in self.moving))
+        self._columns = {joint: column for column, joint in enumerate(self.joints)}
         rows = [(-1, motion.FIXED, -1, 1.0, 0.0, IDENTITY, vec.X), *map(self._row, edges)]
         self.table = np.array(rows, dtype=motion.ROW)
-        limits = np.array([self._limits(self._known[joint]) for joint in self.joints]).reshape(-1, 3)
-        self.lower, self.upper, self.speed = limits.T.copy()
+        self.lower, self.upper, self.speed = self._limits().T.copy()
 
     @classmethod
     def from_file(cls, path: str | PathLike[str], arguments: Mapping[str, str] | None = None) -> "Tree":
@@ -58,23 +58,22 @@ class Tree:
         return cls(*parse_urdf(text, Path("URDF")))
 
     def _row(self, joint: Joint) -> tuple[object, ...]:
-        column = -1 if joint.kind == "fixed" else self.joints.index(joint.driver)
+        column = -1 if joint.kind == "fixed" else self._columns[joint.driver]
         placement = (joint.multiplier, joint.offset, joint.origin, joint.axis)
         return (self.index(joint.parent), _KINDS[joint.kind], column, *placement)
 
-    def _limits(self, joint: Joint) -> tuple[float, float, float]:
-        """A joint's own limits, tightened by those of the joints that mimic it."""
-        lower, upper, speed = joint.lower, joint.upper, joint.speed
-        for other in self.moving:
-            if other.mimic == joint.name and other.multiplier:
-                low, high = sorted(
-                    (end - other.offset) / other.multiplier for end in (other.lower, other.upper)
-                )
-                # Many grippers give a reversed finger limits that would leave it no room at all.
-                if max(lower, low) < min(upper, high):
-                    lower, upper = max(lower, low), min(upper, high)
-                speed = min(speed, other.speed / abs(other.multiplier))
-        return lower, upper, speed
+    def _limits(self) -> Array:
+        """`(joints, 3)`: each joint's own limits, tightened by those of the joints that mimic it."""
+        leaders = (self._known[joint] for joint in self.joints)
+        limits = np.array([(joint.lower, joint.upper, joint.speed) for joint in leaders]).reshape(-1, 3)
+        for other in (joint for joint in self.moving if joint.mimic and joint.multiplier):
+            row = limits[self._columns[other.driver]]
+            low, high = sorted((end - other.offset) / other.multiplier for end in (other.lower, other.upper))
+            # Many grippers give a reversed finger limits that would leave it no room at all.
+            if max(row[0], low) < min(row[1], high):
+                row[:2] = max(row[0], low), min(row[1], high)
+            row[2] = min(row[2], other.speed / abs(other.multiplier))
+        return limits
 
     @property
     def masses(self) -> Array:

@@ -133,6 +133,9 @@ def _elbow(chain: Tree, shoulder: Array, wrist: Array, named: str) -> tuple[int,
     count, turn = len(chain.joints), np.radians(np.arange(-180.0, 180.0))
     sweeps = lengths(chain.middle + np.eye(count)[:, None, :] * turn[:, None])
     hinge = chain.joints.index(named) if named else 1 + int(np.ptp(sweeps[1:], axis=1).argmax())
+    axes = axis_lines(chain, chain.middle)[1]
+    if not named and hinge > 2 and abs(axes[hinge] @ axes[hinge - 1]) > 0.9:
+        hinge -= 1  # That was a wrist in the elbow's plane, with a long gripper on it.
     straight = chain.middle[hinge] + turn[sweeps[hinge].argmax()]
     # An offset wrist reaches further in some orientations than in others.
     stretched = np.random.default_rng(0).uniform(*chain.span, (200, count))

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from avatar.robots.teleop import LONGEST_STEP, Teleop
 from avatar.trackers.simulated import rest_frame
 
 _SETTLING = 5.0  # s: the longest that the robot is given to reach a take's first pose
+_BLOCK = 8192  # frames whose every link is posed at once
 _STEP = 0.9 * LONGEST_STEP
 _NO_THUMBS = np.array([not name.endswith("thumb") for name in BUTTONS])
 
@@ -39,9 +41,11 @@ class RobotMotion:
     aims: Array
     closed: Array
 
+    @cached_property
     def errors(self) -> tuple[Array, Array]:
         """Each hand's distance and angle from its aim, both `(N, arms)`."""
-        miss = compose(invert(self.robot.hands(self.q)), self.aims)
+        hands = [self.robot.hands(q) for q in np.array_split(self.q, 1 + len(self.q) // _BLOCK)]
+        miss = compose(invert(np.concatenate(hands)), self.aims)
         angle = 2 * np.arctan2(np.linalg.norm(miss[..., 3:6], axis=-1), np.abs(miss[..., 6]))
         return np.linalg.norm(miss[..., :3], axis=-1), angle
 
@@ -56,7 +60,7 @@ class RobotMotion:
                 }
         for index, arm in enumerate(robot.arms if targets else ()):
             target = compose(compose(robot.T_base_room, self.aims[:, index]), invert(arm.hand))
-            values = (*target.T, *(error[:, index] for error in self.errors()))
+            values = (*target.T, *(error[:, index] for error in self.errors))
             names = ("x", "y", "z", "qx", "qy", "qz", "qw", "position_error", "angle_error")
             columns |= {f"{arm.side}_target_{name}": value for name, value in zip(names, values, strict=True)}
         return columns

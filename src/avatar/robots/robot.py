@@ -24,7 +24,7 @@ from avatar.robots.profile import ArmProfile, Profile, presets, read_profile
 
 ROOM = "room"
 _WOOD = (0.62, 0.5, 0.38, 1.0)
-_MOST_JOINTS = 7
+_MOST_JOINTS, _MOST_LIFT = 7, 5
 _UNSTATED_SPEED = 3.0
 _TIME_TO_SPEED, _MOST_ACCELERATION = 0.1, 100.0
 
@@ -67,7 +67,8 @@ class Robot:
         shoulders = {arm.side: arm.shoulder[1] for arm in self.arms}
         if shoulders.get("left", math.inf) < shoulders.get("right", -math.inf):
             raise AvatarError(
-                "the left arm is on the right: swap the tips, or turn the robot round with mount"
+                "the left arm is on the right: swap the tips or, if the robot faces backwards,"
+                " turn it round in a robot file with `mount: [0, 0, 3.1416]`"
             )
         firsts = [self.joints.index(arm.joints[0]) for arm in self.arms]
         self.columns = tuple(map(slice, firsts, [*firsts[1:], len(self.joints)]))
@@ -162,11 +163,15 @@ def load_robot(
     base: str | None = None,
     tip: str | None = None,
     left_tip: str | None = None,
+    lift: float = 0.0,
 ) -> Robot:
     """A robot from a preset's name, a robot file, or a URDF or xacro file.
 
     The other arguments override the file. `tip` follows the operator's right hand, `left_tip` the left.
+    `lift` raises the hands' targets by that many metres.
     """
+    if not abs(lift) <= _MOST_LIFT:
+        raise AvatarError(f"lift must be in metres, from -{_MOST_LIFT} to {_MOST_LIFT}")
     path = presets().get(str(robot), Path(robot))
     if not path.is_file():
         raise AvatarError(f"the robot {robot} is neither a file nor a preset ({', '.join(presets())})")
@@ -176,6 +181,7 @@ def load_robot(
     for side, name in zip(SIDES, (left_tip, tip), strict=True):
         if name:
             arms[side] = replace(arms.get(side, ArmProfile(())), tip=(name,))
+    arms = {side: replace(arm, offset=(*arm.offset[:2], arm.offset[2] + lift)) for side, arm in arms.items()}
     files = (find_file(address, path.parent) for address in profile.urdf)
     description = Path(urdf) if urdf else next(filter(None, files), None)
     if description is None:
@@ -198,13 +204,15 @@ def _first_match(patterns: Sequence[str], names: Sequence[str], kind: str) -> st
 
 
 def _arm_joints(tree: Tree, tips: list[str], base: str) -> set[str]:
-    """The joints to drive: not a waist that both arms share, nor a lift or rail that carries one."""
+    """The joints to drive: not a waist that both arms share, a lift or rail, or a sliding finger."""
     chains = [tree.chain(tip, base=base or None).moving for tip in tips]
     shared = set(chains[0]) & set(chains[1]) if len(chains) == 2 else set()
     driven = set()
     for chain in chains:
-        own = dropwhile(lambda joint: joint in shared or joint.kind == "prismatic", chain)
-        driven |= {joint.driver for joint in list(own)[0 if base else -_MOST_JOINTS :]}
+        own = list(dropwhile(lambda joint: joint in shared or joint.kind == "prismatic", chain))
+        while own and own[-1].kind == "prismatic":
+            own.pop()
+        driven |= {joint.driver for joint in own[0 if base else -_MOST_JOINTS :]}
     if not driven:
         raise AvatarError(f"no joint moves {' or '.join(tips)} alone")
     return driven

@@ -1,7 +1,8 @@
 """A viser server that answers only its own page.
 
 viser takes a WebSocket from any origin, so any site open in the browser could watch the motion and
-work the controls. It has no hook for requests, so we add ours as it calls `websockets`.
+work the controls. It has no hook for requests, so ours stands in for `websockets`' `serve` while it starts.
+A proxy in front would not do, since viser's own port would stay open.
 """
 
 import errno
@@ -12,9 +13,9 @@ from collections.abc import Callable
 from contextlib import redirect_stdout
 from http import HTTPStatus
 from typing import Any
-from unittest.mock import patch
 
 import viser
+from websockets.asyncio import server as sockets
 from websockets.asyncio.server import ServerConnection, serve
 from websockets.http11 import Request, Response
 
@@ -37,17 +38,19 @@ def start_server(host: str, port: int | None) -> viser.ViserServer:
     listener = _listen(host, port)
     names = {"localhost", host.lower(), socket.gethostname().lower(), f"{socket.gethostname().lower()}.local"}
 
-    def guarded(
-        handler: Any, _host: str, _port: int, *, process_request: _Responder, **options: Any
-    ) -> serve:
-        return serve(handler, sock=listener, process_request=_guard(process_request, names), **options)
+    guards: list[_Responder] = []
 
-    with (
-        patch("websockets.asyncio.server.serve", side_effect=guarded) as used,
-        redirect_stdout(io.StringIO()),
-    ):
-        server = viser.ViserServer(host, listener.getsockname()[1], verbose=False)
-    if not used.called:
+    def guarded(handler: Any, *_address: object, process_request: _Responder, **options: Any) -> serve:
+        guards.append(_guard(process_request, names))
+        return serve(handler, sock=listener, process_request=guards[-1], **options)
+
+    vars(sockets)["serve"] = guarded
+    try:
+        with redirect_stdout(io.StringIO()):
+            server = viser.ViserServer(host, listener.getsockname()[1], verbose=False)
+    finally:
+        vars(sockets)["serve"] = serve
+    if not guards:
         server.stop()
         raise AvatarError(f"viser {viser.__version__} cannot be guarded. Install: pip install 'viser==1.1.*'")
     return server

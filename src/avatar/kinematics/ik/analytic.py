@@ -13,7 +13,7 @@ from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
 from avatar.jit import kernel
 from avatar.kinematics.axes import angle_about, axis_lines, meeting_point, wrap
-from avatar.kinematics.ik.solver import REFUSED, Outcome, Solver, UnfitError, outcome, pose_problem
+from avatar.kinematics.ik.solver import Solver, UnfitError
 from avatar.kinematics.least_squares import LOWER, UPPER, Goals, measure
 from avatar.kinematics.motion import Table
 
@@ -59,12 +59,7 @@ class Analytic(Solver):
             )
         return centre
 
-    def _solve(
-        self, springs: Array, target: Array, q: Array, elbow: Array, cold: bool, anywhere: bool
-    ) -> Outcome:
-        goals, poses = self._goals.copy(), np.empty((len(self._table), 7))
-        if not pose_problem(goals, springs, q, poses, target, elbow):
-            return REFUSED
+    def _reach(self, goals: Goals, springs: Array, q: Array, poses: Array, elbow: bool) -> int:
         arm = (self._axes, self._points, self._rest, self._hinge)
         return _solve(self._table, goals, springs, q, poses, self._enough, *arm)
 
@@ -171,7 +166,7 @@ def _solve(
     points: Array,
     rest: Array,
     hinge: int,
-) -> Outcome:
+) -> int:
     start, trial, best, tried = q.copy(), q.copy(), math.inf, 0
     for tried in range(1, _SWIVELS + 1 if hinge == 3 else 2):
         swivel, fits = 2.0 * math.pi / _SWIVELS * (tried // 2) * (1 - 2 * (tried % 2)), False
@@ -190,5 +185,4 @@ def _solve(
                     q[i] = trial[i]
         if fits:
             break
-    measure(table, goals, springs, q, poses)
-    return outcome(goals, tried)
+    return tried

@@ -20,6 +20,7 @@ Outcome = tuple[float, float, int]
 """Position error, angle error and iterations. The iterations are negative if the input was bad."""
 REFUSED: Outcome = (0.0, 0.0, -1)
 NO_ELBOW = np.empty(0)
+MAX_JOINTS = 200
 
 
 class UnfitError(AvatarError):
@@ -73,6 +74,8 @@ class Solver:
         self.tip, self.elbow, self.joints = tip, elbow, self.chain.joints
         if not self.chain.chain(tip).joints:
             raise AvatarError(f"no joint moves {tip} relative to {self.chain.links[0]}")
+        if len(self.chain.moving) > MAX_JOINTS:
+            raise AvatarError(f"{len(self.chain.moving)} joints move {tip}, but the limit is {MAX_JOINTS}")
         self.tolerance, self.angle_tolerance = tolerance, angle_tolerance
         self._table, self._springs = self.chain.table, new_springs(self.chain)
         self._length = max(float(np.linalg.norm(self._table["origin"][2:, :3], axis=1).sum()), 0.1)
@@ -134,14 +137,18 @@ class Solver:
     def _solve(
         self, springs: Array, target: Array, q: Array, elbow: Array, cold: bool, anywhere: bool
     ) -> Outcome:
-        """Change `q` in place. With an elbow target: first towards both goals, then to the tip's alone."""
+        """Change `q` in place. `cold` means that no start was given, `anywhere` that it may restart."""
         goals, poses = self._goals.copy(), np.empty((len(self._table), 7))
         if not pose_problem(goals, springs, q, poses, target, elbow):
             return REFUSED
-        steps = self._descend(goals, springs, q, poses) if len(elbow) else 0
-        steps += self._descend(goals[:1], springs, q, poses)
+        steps = self._reach(goals, springs, q, poses, len(elbow) > 0)
         measure(self._table, goals, springs, q, poses)
         return outcome(goals, steps)
+
+    def _reach(self, goals: Goals, springs: Array, q: Array, poses: Array, elbow: bool) -> int:
+        """Go towards both goals if there is an `elbow` target, then to the tip's alone. Gives the steps."""
+        steps = self._descend(goals, springs, q, poses) if elbow else 0
+        return steps + self._descend(goals[:1], springs, q, poses)
 
     def _descend(self, goals: Goals, springs: Array, q: Array, poses: Array) -> int:
         """Move `q` towards `goals`, and count the iterations."""
