@@ -52,7 +52,7 @@ def train(
         Path | None, typer.Option(help="A file that says which people are for validation.")
     ] = None,
     epochs: Annotated[
-        int | None, typer.Option(min=1, help="By default 12 to adapt, and 80 from scratch.")
+        int | None, typer.Option(min=1, help="By default 20 to adapt, and 80 from scratch.")
     ] = None,
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same model.")] = 0,
 ) -> None:

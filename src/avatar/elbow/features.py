@@ -27,9 +27,11 @@ MEMORY = np.dtype(
 )
 """What one arm's features remember."""
 
-FINGERS, SIDE, _TRAILS = 0, 28, 29
-"""Where, among the inputs, the hand's x axis and the arm's side are."""
+FINGERS, GRAVITY, SIDE, _TRAILS = 0, 15, 28, 29
+"""Where, among the inputs, the hand's x axis, the world's z axis and the arm's side are."""
 INPUTS = _TRAILS + 9 * len(SPANS)
+HISTORY = [25, 26, 27, *range(_TRAILS, INPUTS)]
+"""The inputs that tell of earlier frames."""
 OUTPUTS = 12
 """The forearm's direction from the wrist, plus the hand's x axis (3); the shoulder's shift (3); and the
 elbow's uncertainty, as the logarithms of a Cholesky factor's diagonal (3) and its shears (3)."""
@@ -65,7 +67,7 @@ def arm_inputs(
     vec.store(out, vec.cross(fingers, thumb), 6)
     vec.store(out, vec.scale(reach, 2.0), 9)
     vec.store(out, vec.unit(upper_arm), 12)
-    vec.store(out, vec.mirror(quat.unrotate(quat.load(chest), vec.Z), handedness(side)), 15)
+    vec.store(out, vec.mirror(quat.unrotate(quat.load(chest), vec.Z), handedness(side)), GRAVITY)
     out[18] = 4.0 * (distance - 0.8)
     out[19] = math.tanh(12.0 * (distance - 0.96))
     out[20] = 8.0 * (vec.norm(upper_arm) - upper / length)

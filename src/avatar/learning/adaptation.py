@@ -16,7 +16,8 @@ from avatar.learning.losses import arm_loss, elbow_miss
 _OWN, _REHEARSED = 12_000, 2_000  # examples in an epoch
 _CHESTLESS, _BACKWARDS = 0.2, 0.4
 _STRETCH = 150  # frames, on average, between the restarts that vary an example's history
-_NOISE = 0.001
+_NOISE, _LEAN = 0.001, 0.1  # metres, and radians
+_SWAPPED = 0.5  # of the examples get another's history
 
 
 class Adaptation:
@@ -38,7 +39,7 @@ class Adaptation:
 
         def draw(rng: np.random.Generator) -> Examples:
             own = prepared(arm_examples(*_retold(recorded, rng), self._model.torso)).sample(_OWN, rng)
-            return join(own, prepared(self._rehearsal.sample(_REHEARSED, rng)))
+            return join(_out_of_context(own, rng), prepared(self._rehearsal.sample(_REHEARSED, rng)))
 
         course = Course(name, self._model.arm, arm_loss, draw, prepared(self._checks), epochs)
         return replace(course, rate=1.5e-3, batch=256, decay=0.0)
@@ -54,6 +55,15 @@ def _retold(recorded: Performance, rng: np.random.Generator) -> tuple[Performanc
     dt = np.where(rng.random(len(frames)) < 1.0 / _STRETCH, np.inf, recorded.dt * rng.lognormal(0.0, 0.3))
     stretch = np.cumsum(np.isinf(dt)) - 1
     return recorded._replace(frames=frames, dt=dt), (rng.random(stretch[-1] + 1) < _CHESTLESS)[stretch]
+
+
+def _out_of_context(examples: Examples, rng: np.random.Generator) -> Examples:
+    """A minute is so short that the network would know each moment by its history and the torso's lean."""
+    inputs, count = examples.inputs, len(examples.inputs)
+    donors = np.where(rng.random(count) < _SWAPPED, rng.permutation(count), np.arange(count))
+    inputs[:, features.HISTORY] = inputs[donors][:, features.HISTORY]
+    inputs[:, features.GRAVITY : features.GRAVITY + 3] += rng.normal(0.0, _LEAN, (count, 3))
+    return examples
 
 
 @torch.no_grad()

@@ -43,4 +43,4 @@ def make_plan(
     if len(hidden) > _DEEPEST or not all(1 <= width <= _WIDEST for width in hidden):
         raise AvatarError(f"A network may have up to {_DEEPEST} hidden layers of 1 to {_WIDEST} units")
     hidden = hidden or ((24, 24) if classic else (256, 256, 256))
-    return Plan(scratch, classic, torso, hidden, epochs or (80 if scratch else 12), seed)
+    return Plan(scratch, classic, torso, hidden, epochs or (80 if scratch else 20), seed)
