@@ -292,8 +292,14 @@ def test_a_bag_of_tf_alone_needs_no_roles_and_loses_stale_poses(tmp_path):
 
 
 @pytest.mark.parametrize("storage", [StoragePlugin.MCAP, StoragePlugin.SQLITE3])
-def test_damaged_bags_are_refused_or_in_order(tmp_path, storage):
-    bag = recorded(tmp_path / "bag", [calibration(0, USER), *map(trackers, range(5))], storage)
+@pytest.mark.parametrize("foreign", [False, True])
+def test_damaged_bags_are_refused_or_in_order(tmp_path, storage, foreign):
+    ours = [calibration(0, USER), *map(trackers, range(5))]
+    theirs = [
+        pose_message(0, "/head", "map", TURNED),
+        *(tf(row, "map", "left_hand", TURNED) for row in range(5)),
+    ]
+    bag = recorded(tmp_path / "bag", theirs if foreign else ours, storage)
     (file,) = bag.glob("bag*")
     for found in survivors(file, lambda: read_recording(file)):
         assert (np.diff(found.time) >= 0).all()

@@ -18,7 +18,7 @@ from avatar.formats.text import MAX_LINE, MAX_TITLE_LINES, checked_text, number,
 from avatar.geometry import Array
 
 _STARTS_WITH_NUMBER = re.compile(r'[\s"]*[-+]?\d')
-_NAMES_ROW = re.compile(r'[\s"]*frame\s*#?[\s",;]+time', re.IGNORECASE)
+_NAMES_ROW = re.compile(r'[\s"]*frame[\s#",;]+time', re.IGNORECASE)
 
 
 def read_trc(path: PathName) -> Capture:
@@ -98,7 +98,7 @@ def _facts(rows: list[str]) -> dict[str, str]:
 
 def _marker_names(row: str) -> list[str]:
     """Names stand over every third column, or else side by side."""
-    cells = _cells(re.sub(r"\s+#", "#", row, count=1))[2:]
+    cells = _cells(re.sub(r"(?i)(?<=frame)\s+#", "#", row, count=1))[2:]
     while cells and not cells[-1]:
         cells.pop()
     spaced = not any(cells[1::3]) and not any(cells[2::3])

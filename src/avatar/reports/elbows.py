@@ -102,7 +102,7 @@ def _timeline(result: Evaluation, methods: list[str]) -> Figure:
         xlabel="seconds, without the pauses between takes",
         ylabel="error, cm",
     )
-    plot.legend(loc="outside upper right", ncols=len(methods), frameon=False)
+    axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=len(methods), frameon=False)
     return plot
 
 
