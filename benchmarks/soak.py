@@ -1,12 +1,15 @@
 """A long run of every streaming node at once: each one's memory, and the latency, minute by minute.
 
-Poses come over UDP to the VMC driver, a bag is recorded, and the simulated robot follows.
+Poses come over UDP to the VMC driver, a bag is recorded, and the simulated robot follows. An empty relay runs
+beside them, to tell a busier machine from a slower graph.
 Run it where rclpy is: `python -m benchmarks.soak [--minutes 30] [--rate 120]`.
 """
 
 import argparse
 import itertools
+import re
 import socket
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -15,15 +18,17 @@ import numpy as np
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 from std_srvs.srv import SetBool
+from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
 from avatar.formats.read import read_recording
 from avatar.formats.recording import ELBOW, ROLES
+from avatar.formats.transforms import encode
 from avatar.geometry.poses import IDENTITY, compose, invert
-from avatar.nodes._streams import LATCHED, LATEST
+from avatar.nodes._streams import LATCHED, LATEST, STREAM_OUT
 from avatar.trackers.simulated import simulate
 from avatar.trackers.vmc_names import SLIMEVR
-from benchmarks.ros import age, usage
+from benchmarks.ros import CHILDREN, FRAMES, age, usage
 from tests.ros.harness import EVERYTHING, Graph
 from tests.ros.test_drivers import port_of
 from tests.trackers.senders import bundle, placed, slimevr
@@ -51,29 +56,53 @@ def datagrams(rate):
     ]
 
 
+def own_memory(process):
+    """Megabytes of heap. Pages of shared libraries come and go, and would hide a leak."""
+    return int(re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) * 1024e-6
+
+
+def timed(graph, topic):
+    """A list that fills with each message's age."""
+    delays = []
+    graph.node.create_subscription(
+        JointState, topic, lambda data: delays.append(age(data)), EVERYTHING, raw=True
+    )
+    return delays
+
+
+def start_relay(graph, rate):
+    for topic in ("targets", "joint_states"):
+        graph.run(sys.executable, Path(__file__).with_name("ros_relay.py"), "bytes", topic)
+    source = graph.node.create_publisher(TFMessage, "/bytes/trackers", STREAM_OUT)
+    graph.node.every(4.1 / rate, lambda: source.publish(encode(time.time_ns(), "world", CHILDREN, FRAMES[0])))
+    return timed(graph, "/bytes/joint_states")
+
+
 def soak(graph, sender, minutes, rate):
     nodes = {name: graph.start(name, **parameters) for name, parameters in NODES.items()}
     sender.connect(("127.0.0.1", port_of(graph, nodes["vmc_tracker"])))
-    packets, sent, delays = itertools.cycle(datagrams(rate)), [], []
+    packets, sent = itertools.cycle(datagrams(rate)), []
     graph.node.every(1 / rate, lambda: sent.append(sender.send(next(packets))))
-    graph.node.create_subscription(
-        JointState, "joint_states", lambda data: delays.append(age(data)), EVERYTHING, raw=True
-    )
+    delays, relayed = timed(graph, "joint_states"), start_relay(graph, rate)
     for topic in ("training_markers", "limit_markers"):
         graph.node.create_subscription(MarkerArray, topic, len, LATEST, raw=True)
     statuses = graph.listen("robot_status", String, LATCHED)
     graph.wait(lambda: graph.spin(1.0) or graph.call("engage", SetBool, data=True).success, timeout=600)
     graph.spin(10.0)
 
-    print(f"Minute | Sent, Hz | Delivered | Median, ms | p99, ms | MB: {' | '.join(nodes)}")
-    began, first = time.monotonic(), [usage([node]) for node in nodes.values()]
+    def measure():
+        return [(usage([node])[0], own_memory(node)) for node in nodes.values()]
+
+    print(f"Minute | Sent, Hz | Delivered | Median, ms | p99, ms | Relay's median | MB: {' | '.join(nodes)}")
+    began, first = time.monotonic(), measure()
     for minute in range(1, minutes + 1):
-        sent.clear()
-        delays.clear()
+        for counted in (sent, delays, relayed):
+            counted.clear()
         graph.spin(60.0)
-        last, (median, p99) = [usage([node]) for node in nodes.values()], np.percentile(delays, (50, 99))
+        last, (median, p99) = measure(), np.percentile(delays, (50, 99))
         cells = f"{len(sent) / 60:.1f} | {len(delays) / len(sent):.2%} | {median:.2f} | {p99:.2f}"
-        print(f"{minute} | {cells} | {' | '.join(f'{memory:.1f}' for _, memory in last)}", flush=True)
+        memories = " | ".join(f"{memory:.1f}" for _, memory in last)
+        print(f"{minute} | {cells} | {np.median(relayed):.2f} | {memories}", flush=True)
 
     print("\n| Node | Cores | MB at the start | MB at the end |\n|---|---|---|---|")
     for name, (cpu, memory), (more_cpu, more_memory) in zip(nodes, first, last, strict=True):

@@ -2,13 +2,13 @@
 
 from launch import Action, LaunchContext, LaunchDescription
 
-from avatar.errors import AvatarError
 from avatar.nodes._launch import (
     argument,
     describe,
     fixed_frame,
     frame_prefix,
     node,
+    number,
     rviz,
     state_publisher,
     value,
@@ -27,15 +27,12 @@ def generate_launch_description() -> LaunchDescription:
 
 
 def _actions(context: LaunchContext) -> list[Action]:
-    file, subject, calibration, lookahead = (
-        value(context, name) for name in ("file", "subject", "calibration", "lookahead")
-    )
-    if not lookahead.isdecimal():
-        raise AvatarError(f"lookahead:={lookahead} must be a whole number of frames")
+    file, subject, calibration = (value(context, name) for name in ("file", "subject", "calibration"))
+    lookahead = number(context, "lookahead")
     prefix = frame_prefix(context)
     return [
         *([node(context, "marker_replay", file=file, subject=subject)] if file else []),
-        node(context, "marker_fit", subject=subject, calibration=calibration, lookahead=int(lookahead)),
+        node(context, "marker_fit", subject=subject, calibration=calibration, lookahead=lookahead),
         # marker_fit replaces this description with one of the person's size.
         state_publisher(context, f'<robot name="avatar"><link name="{prefix}pelvis"/></robot>'),
         fixed_frame(context, value(context, "parent_frame"), f"{prefix}world"),

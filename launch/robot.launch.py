@@ -3,7 +3,7 @@
 from launch import Action, LaunchContext, LaunchDescription
 
 from avatar.errors import AvatarError
-from avatar.nodes._launch import argument, avatar_arguments, avatar_graph, describe, node, rviz, value
+from avatar.nodes._launch import argument, avatar_arguments, avatar_graph, describe, node, number, rviz, value
 
 _OUTPUTS = ["simulator", "position", "trajectory", "joint_state", "pose"]
 
@@ -18,6 +18,7 @@ def generate_launch_description() -> LaunchDescription:
         argument("base", "", "The link that the arms are mounted on."),
         argument("tip", "", "The link that follows the right hand."),
         argument("left_tip", "", "The link that follows the left hand."),
+        argument("lift", "", "Metres to raise the hands by, to work above a table."),
         argument("output", "simulator", "MuJoCo, or the kind of controller that your robot has.", _OUTPUTS),
         argument("topics", "", "The controller's topic, or one for each arm with a comma between."),
         argument("state_topic", "", "The robot's JointState, if it is not /joint_states."),
@@ -26,6 +27,7 @@ def generate_launch_description() -> LaunchDescription:
 
 def _actions(context: LaunchContext) -> list[Action]:
     robot = {name: value(context, name) for name in ("robot", "urdf", "base", "tip", "left_tip")}
+    robot["lift"] = number(context, "lift")
     wiring = {name: value(context, name) for name in ("output", "state_topic")}
     topics = value(context, "topics")
     simulated = wiring["output"] == "simulator"

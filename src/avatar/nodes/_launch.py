@@ -74,6 +74,15 @@ def value(context: LaunchContext, name: str) -> str:
     return context.launch_configurations[name]
 
 
+def number(context: LaunchContext, name: str) -> int | float | str:
+    """A launch argument as a number. If it is none, it stays text, for the node to refuse."""
+    text = value(context, name)
+    try:
+        return int(text) if text.isdecimal() else float(text)
+    except ValueError:
+        return text
+
+
 def node(context: LaunchContext, executable: str, /, **parameters: Any) -> Node:
     """A node that restarts if it dies, and stops the launch if it refuses what the user gave it.
 

@@ -18,10 +18,16 @@ class RobotParameters:
     base: str = parameter("", "The link that the arms are mounted on.")
     tip: str = parameter("", "The link that follows the right hand.")
     left_tip: str = parameter("", "The link that follows the left hand.")
+    lift: float = parameter(0.0, "Metres to raise the hands by, to work above a table.", bounds=(-5, 5))
 
     def load(self) -> Robot:
         """The robot that these name."""
         urdf = Path(self.urdf).expanduser() if self.urdf else None
         return load_robot(
-            Path(self.robot).expanduser(), urdf, base=self.base, tip=self.tip, left_tip=self.left_tip
+            Path(self.robot).expanduser(),
+            urdf,
+            base=self.base,
+            tip=self.tip,
+            left_tip=self.left_tip,
+            lift=self.lift,
         )
