@@ -79,6 +79,8 @@ def test_rebuilt_maps_admit_the_reaches_that_the_recordings_lack():
         ("learn take.csv -o out", "--joint right_shoulder"),
         ("learn take.csv --joint wrist -o out", "measured, bent elbow"),
         ("learn take.csv --joint knee -o out", "The joints are"),
+        ("learn samples.csv --user me.yaml -o out", "need --joint too"),
+        ("learn gap.csv -o out", "gap.csv: a limit needs at least 30"),
         ("apply samples.csv samples.csv -o out", "not a limit map"),
         ("apply neck long.csv -o out", "line 3: .* not a unit quaternion"),
         ("apply neck gap.csv -o out", "no row has all"),

@@ -147,6 +147,7 @@ def test_other_files_are_refused(lobed, tmp_path):
         {"faces": lobed.faces[:, :3].copy()},
         {"seeds": lobed.seeds[:, :0]},
         {"nodes": 2 * lobed.nodes},
+        {"faces": lobed.faces + np.eye(4)},
     ):
         replace(lobed, **change).save(path)
         with pytest.raises(FileError, match="damaged"):
@@ -163,7 +164,7 @@ def test_a_mangled_file_is_refused_or_still_usable(lobed, tmp_path, rng):
             data[rng.integers(400 if trial % 3 == 1 else len(data), size=2)] = rng.integers(256, size=2)
         data.tofile(path)
         try:
-            assert Limit.load(path).correct(spread_evenly(5)).shape == (5, 4)
+            assert np.isfinite(Limit.load(path).correct(spread_evenly(5))).all()
         except FileError:
             refused += 1
     assert refused > 150

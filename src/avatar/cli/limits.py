@@ -7,6 +7,7 @@ import numpy as np
 import typer
 
 from avatar.cli.options import Output, UserFile, new_app
+from avatar.cli.progress import progress, working
 from avatar.errors import AvatarError, FileError
 from avatar.formats.output import refuse_overwrite
 from avatar.formats.table import read_table, write_table
@@ -51,13 +52,19 @@ def learn(
     side: Annotated[int, typer.Option(min=2, max=200, help="Nodes along each side of the lattice.")] = 25,
 ) -> None:
     """Learn the range of orientations that INPUT fills. Stray bad frames are left out."""
+    if user and not joint:
+        raise AvatarError("--user is for recordings, which need --joint too")
     refuse_overwrite(output, *inputs, user)
     kind = "" if joint is None else kind_of(joint)
     samples = np.vstack(
         [_table(path) for path in inputs] if joint is None else _recorded(inputs, joint, user)
     )
     margin = (_RECORDED_MARGIN if joint else 0.0) if margin is None else margin
-    limit = learn_limit(samples, margin=np.radians(margin), trim=trim, side=side, kind=kind)
+    try:
+        with working("Learning"):
+            limit = learn_limit(samples, margin=np.radians(margin), trim=trim, side=side, kind=kind)
+    except AvatarError as error:
+        raise FileError(", ".join(map(str, inputs)), str(error)) from None
     limit.save(output)
     typer.echo(
         f"{output}: learnt from {limit.samples} orientations, of which {limit.dropped} were left out",
@@ -129,15 +136,20 @@ def show(
 
 @app.command()
 def rebuild(
-    bags: Annotated[Path, typer.Argument(metavar="BAGS", help="The folder that `avatar data import` made.")],
+    bags: Annotated[
+        list[Path], typer.Argument(metavar="BAGS...", help="Folders that `avatar data import` made.")
+    ],
     output: Annotated[Path, typer.Option("--output", "-o", help="The folder for the three maps.")],
 ) -> None:
     """Make the shipped maps again: recorded motion, the reaches that it lacks, and a margin."""
-    from avatar.learning.shipped_limits import MARGINS, learn_shipped, recorded_rotations
+    from avatar.learning.shipped_limits import RECIPES, learn_shipped, recorded_rotations
     from avatar.learning.split import find_recordings
 
-    recorded = recorded_rotations(find_recordings([bags]))
-    maps = {kind: learn_shipped(kind, rotations, MARGINS[kind]) for kind, rotations in recorded.items()}
+    recorded = recorded_rotations(progress(find_recordings(bags), "Reading"))
+    maps = {
+        kind: learn_shipped(kind, recorded[kind], RECIPES[kind])
+        for kind in progress(list(recorded), "Learning")
+    }
     for kind, limit in maps.items():
         limit.save(output / SHIPPED[kind].name)
         typer.echo(
@@ -170,7 +182,7 @@ def _recorded(inputs: list[Path], joint: str, user: Path | None) -> list[Array]:
     from avatar.pipeline import user_for
 
     found = []
-    for path in find_recordings(inputs):
+    for path in progress(find_recordings(inputs), "Reading"):
         recording = read_recording(path)
         found.append(joint_rotations(replace(recording, user=user_for(recording, user)), joint))
         if np.isnan(found[-1]).all():

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -22,9 +23,16 @@ from avatar.limits.limit import KINDS
 from avatar.limits.outskirts import Cloud, find_outskirts
 from avatar.limits.sphere import angle_between, heading, travel, unit
 
-MARGINS = {"shoulder": 15.0, "wrist": 20.0, "neck": 7.5}
-"""Degrees, chosen on the people held out by `datasets/split.yaml`. docs/limits.md gives the rule."""
-_TRIMS = {"shoulder": 0.005, "wrist": 0.005, "neck": 0.02}  # rare frames are mostly skeletons fitted badly
+
+class Recipe(NamedTuple):
+    """The share of frames to leave out, which are mostly skeletons fitted badly, and degrees to widen by."""
+
+    trim: float
+    margin: float
+
+
+RECIPES = {"shoulder": Recipe(0.005, 15.0), "wrist": Recipe(0.005, 20.0), "neck": Recipe(0.01, 5.0)}
+"""Chosen by cross-validation over people, in `benchmarks/limits_shipped.py`."""
 
 # A right wrist in the chest's frame, for a person of 1.72 m, and the way that the elbow points.
 _REACHES = {
@@ -44,30 +52,33 @@ _PATHS = 60  # for each reach
 
 
 def recorded_rotations(bags: Iterable[Path]) -> dict[str, Array]:
-    """The rotations `(N, 4)` of each kind of joint. Wrists that never bend are left out."""
+    """The rotations `(N, 4)` of each kind of joint. Wrists that never bend are left out.
+
+    Nearly straight elbows count, although they show the twist badly: the solve meets the maps with them too.
+    """
     found: dict[str, list[Array]] = {kind: [np.empty((0, 4))] for kind in KINDS}
     for recording in map(read_recording, bags):
         bends = np.vstack([forearm_in_hand(recording.frames, side) for side in range(2)])
         for kind in KINDS:
             if kind != "wrist" or np.nanstd(bends, axis=0).max() > 2 * STILL_WRIST:
-                found[kind].append(joint_rotations(recording, kind))
+                found[kind].append(joint_rotations(recording, kind, least_bend=0.0))
     joined = {kind: np.vstack(parts) for kind, parts in found.items()}
     return {kind: rows[np.isfinite(rows[:, 0])] for kind, rows in joined.items()}
 
 
-def learn_shipped(kind: str, recorded: Array, margin: float) -> Limit:
-    """A map for everyone, from one kind's `recorded_rotations`. `margin` is in degrees."""
+def learn_shipped(kind: str, recorded: Array, recipe: Recipe) -> Limit:
+    """A map for everyone, from one kind's `recorded_rotations`."""
     if not len(recorded):
         raise AvatarError(f"None of the recordings shows a moving {kind}")
     if kind == "neck":  # arms are mirrored onto one side; the neck is mirrored onto itself
         recorded = np.vstack([recorded, recorded * (-1, 1, -1, 1)])
-    usual = recorded[find_outskirts(recorded, 0.0, _TRIMS[kind]).kept]
+    usual = recorded[find_outskirts(recorded, 0.0, recipe.trim).kept]
     goals = _shoulder_goals() if kind == "shoulder" else _everyday_goals(kind)
     # Each goal is reached by a smooth path from the recorded range, or it would be taken for a bad frame.
     starts = usual[Cloud(usual).nearest(goals)[1], None]
     angles = angle_between(starts, goals[:, None]) * np.linspace(0, 1, 20)
     paths = travel(starts, heading(starts, goals[:, None]), angles).reshape(-1, 4)
-    return learn_limit(np.vstack([usual, paths]), margin=np.radians(margin), kind=kind)
+    return learn_limit(np.vstack([usual, paths]), margin=np.radians(recipe.margin), kind=kind)
 
 
 def _shoulder_goals() -> Array:

@@ -81,17 +81,16 @@ def nearest_on_boundary(faces: Array, seeds: Nodes, target: Quat, near: Array) -
     `near` is scratch, shaped as `faces`.
     """
     q = seed = node_at(seeds, next_nearest(seeds, target, np.int64(-1)), target)
-    reach = 0.06
-    last = _ZERO
+    reach, last, local = 0.06, _ZERO, near[: _gather(faces, q, near)]
     for _ in range(60):
-        step = _newton_step(near[: _gather(faces, q, near)], q, target, reach)
+        step = _newton_step(local, q, target, reach)
         q = quat.normalise(along(q, step, 1.0))
-        if quat.dot(step, step) < min(max(0.02 * quat.dot(last, last), 2e-7), 2e-6):  # or shrinking fast
+        if quat.dot(step, step) < 2e-7:
             break
         if quat.dot(step, last) < -0.5 * quat.dot(last, last):  # bouncing across an edge
             reach = 0.5 * min(reach, math.sqrt(quat.dot(step, step)))
-        last = step
-    q = settle(faces, q)
+        last, local = step, near[: _gather(faces, q, near)]
+    q = settle(local, q)
     return q if quat.dot(q, target) >= quat.dot(seed, target) - 1e-5 else settle(faces, seed)
 
 
@@ -100,10 +99,11 @@ def _gather(faces: Array, q: Quat, near: Array) -> int:
     """Copy to `near` the few faces that matter around `q`, which is close to the boundary. Gives how many."""
     count = 0
     for k in range(len(faces)):
-        for i in range(4):
-            for j in range(4):
-                near[count, i, j] = faces[k, i, j]
-        count += quat.dot(q, times(faces, k, q)) > NEGLIGIBLE
+        if quat.dot(q, times(faces, k, q)) > NEGLIGIBLE:
+            for i in range(4):
+                for j in range(4):
+                    near[count, i, j] = faces[k, i, j]
+            count += 1
     return count
 
 

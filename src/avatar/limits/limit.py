@@ -102,7 +102,15 @@ class Limit:
                     )
                 nodes, faces, seeds = (file.get_tensor(name) for name in ("nodes", "faces", "seeds"))
             limit = cls(nodes, faces, seeds, about["kind"], int(about["samples"]), int(about["dropped"]))
-        except (safetensors.SafetensorError, KeyError, TypeError, ValueError, AttributeError):
+        except (
+            safetensors.SafetensorError,
+            KeyError,
+            TypeError,
+            ValueError,
+            AttributeError,
+            OverflowError,
+            RecursionError,
+        ):
             raise FileError(path, "not a limit map; `avatar limits learn` makes one") from None
         if not limit._is_sound():
             raise FileError(path, "the limit map is damaged")
@@ -119,7 +127,11 @@ class Limit:
         )
         faces = self.faces.dtype == float and self.faces.shape[1:] == (4, 4) and 0 < len(self.faces) <= 256
         known = self.kind in ("", *KINDS)
-        return bool(points and faces and known and np.isfinite(self.faces).all())
+        if not (points and faces and known and np.abs(self.faces).max() < 1e9):
+            return False
+        seeds = self.seeds[:, :: self.seeds.shape[1] // 64 + 1]
+        levels = np.logaddexp.reduce(np.sum(self.faces @ seeds * seeds, axis=1))
+        return np.allclose(self.faces, self.faces.swapaxes(1, 2)) and np.allclose(levels, 0, atol=0.05)
 
 
 def learn_limit(
@@ -141,7 +153,7 @@ def learn_limit(
     samples = samples[np.isfinite(samples[:, 0])]
     if len(samples) < _FEWEST_SAMPLES:
         raise AvatarError(
-            f"A limit needs at least {_FEWEST_SAMPLES} orientations, and there are {len(samples)}"
+            f"a limit needs at least {_FEWEST_SAMPLES} orientations, and there are {len(samples)}"
         )
     if not (0 <= margin <= math.pi / 4 and 0 <= trim <= 0.5 and 2 <= side <= _LARGEST_SIDE):
         raise AvatarError(f"margin may be 0 to 45 degrees, trim 0 to 0.5, and side 2 to {_LARGEST_SIDE}")

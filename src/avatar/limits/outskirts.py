@@ -176,6 +176,6 @@ def _touch(cloud: Cloud, radii: Array, inwards: Array, flat: Array) -> tuple[np.
         empty = room > needed * radii[rows]
         rows, outwards = rows[empty], heading(cloud.points[rows[empty]], centres[empty])
     if len(rows) < 20:
-        raise AvatarError("The samples reach every orientation, so there is no limit to learn.")
+        raise AvatarError("the samples reach every orientation, so there is no limit to learn")
     apart = one_per_cell(travel(cloud.points[rows], outwards, radii[rows]), 0.6 * np.median(radii[rows]))
     return rows[apart], outwards[apart]
