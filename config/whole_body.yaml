@@ -6,6 +6,7 @@ joints:
   lumbar_flexion: [-0.8, 1.2, 0.0, 0.18]
   lumbar_bend: [-0.6, 0.6, 0.0, 0.10]
   lumbar_twist: [-0.6, 0.6, 0.0, 0.08]
+  spine_slide: [-0.06, 0.04, 0.0, 0.012]
   thoracic_flexion: [-0.8, 0.9, 0.0, 0.15]
   thoracic_bend: [-0.7, 0.7, 0.0, 0.10]
   thoracic_twist: [-0.9, 0.9, 0.0, 0.14]

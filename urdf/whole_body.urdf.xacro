@@ -110,7 +110,11 @@
     <xacro:capsule radius="${.094*s}" a="${[.025*s, .028*s, .02*s]}" b="${[.025*s, .025*s, abdomen]}" colour="cloth"/>
     <xacro:capsule radius="${.094*s}" a="${[.025*s, -.028*s, .02*s]}" b="${[.025*s, -.025*s, abdomen]}" colour="cloth"/>
   </link>
-  <xacro:spine name="thoracic" parent="abdomen" child="ribs" xyz="0 0 ${abdomen}"/>
+  <!-- Two hinges shorten a bent back less than all its vertebrae do. -->
+  <xacro:moving name="spine_slide" type="prismatic" parent="abdomen" child="spine_slide_link" axis="0 0 1"
+                bounds="${ranges['spine_slide']}"/>
+  <link name="${prefix}spine_slide_link"/>
+  <xacro:spine name="thoracic" parent="spine_slide_link" child="ribs" xyz="0 0 ${abdomen}"/>
   <link name="${prefix}ribs"/>
   <joint name="thorax" type="fixed">
     <parent link="${prefix}ribs"/>

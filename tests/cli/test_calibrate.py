@@ -82,6 +82,8 @@ def test_align_prints_the_setting(tmp_path):
         ("--height 1.8", "give either -o"),
         ("short.csv -o short.csv", "overwrite an input"),
         ("short.csv -o me.yaml", r"short\.csv: the left hand must circle"),
+        ("--tracker vmc -o short.csv/me.yaml", "cannot be written"),
+        ("--height 1.8 -o me.yaml --save raw.csv", "neither --align nor --save"),
         ("short.csv --align head", "takes two of"),
     ],
 )

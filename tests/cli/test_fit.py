@@ -2,7 +2,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import pinocchio
 import pytest
 from typer.testing import CliRunner
 
@@ -77,7 +76,7 @@ def test_the_models_markers_have_the_inputs_names_order_and_axes(done):
 
 
 def test_another_library_poses_the_urdf_to_the_same_markers_bvh_and_bag(done):
-    folder = done[0]
+    folder, pinocchio = done[0], pytest.importorskip("pinocchio")
     model = pinocchio.buildModelFromUrdf(str(folder / "ann.urdf"), pinocchio.JointModelFreeFlyer())
     data, columns = model.createData(), [*ROOT, *model.names[2:]]
     rows = read_table(folder / "joints.csv", columns).stack(columns)

@@ -30,12 +30,11 @@ class Performance:
 
 @cache
 def perform(frames=600, turns=0.2, overhead=False):
-    """Every joint swings at its own pace, while the person walks along x and makes `turns` full turns."""
+    """Every joint but the spine's slide swings at its own pace, while the person walks along x and makes `turns` full turns."""
     body, random, names = Body(LENGTHS), np.random.default_rng(1), (*UPPER, *LOWER)
     time = np.arange(frames) / RATE
-    waves = np.sin(
-        np.outer(time, random.uniform(1.5, 5.0, len(body.joints))) + random.uniform(0, 7, len(body.joints))
-    )
+    paces, phases = (random.uniform(*span, len(body.joints) - 1) for span in ((1.5, 5.0), (0, 7)))
+    waves = np.insert(np.sin(np.outer(time, paces) + phases), body.joints.index("spine_slide"), 0, axis=1)
     middle = np.clip(body.rest, body.lower + 1.1 * body.spread, body.upper - 1.1 * body.spread)
     angles = middle + body.spread * waves
     if overhead:
@@ -60,6 +59,10 @@ def clean_fit():
 
 def only(capture, names):
     return Capture(capture.time, tuple(names), capture.columns(names))
+
+
+def nameless(capture, names):
+    return Capture(capture.time, tuple(f"M{i}" for i in range(len(names))), capture.columns(names))
 
 
 def joined(capture, names, points, **fields):

@@ -8,10 +8,10 @@ from avatar.formats.capture import Capture
 from avatar.markers.calibrate import calibrate
 from avatar.markers.calibration import read_calibration, write_calibration
 from avatar.markers.fit import fit_capture
-from avatar.markers.selection import read_mapping, select
+from avatar.markers.selection import places, read_mapping, select
 from avatar.markers.sites import sites
-from tests.formats.damage import damaged
-from tests.markers.performer import LENGTHS, LOWER, UPPER, clean_fit, joined, only, perform
+from tests.formats.damage import survivors
+from tests.markers.performer import LENGTHS, LOWER, UPPER, clean_fit, joined, nameless, only, perform
 
 
 def segments(calibration):
@@ -33,12 +33,28 @@ def test_lengths_and_angles_come_from_the_motion_alone():
 def test_unlabelled_markers_find_their_segments_and_sides_and_a_stray_is_set_aside():
     truth = perform()
     order = list(np.random.default_rng(0).permutation(truth.capture.names))
-    nameless = replace(only(truth.capture, order), names=tuple(f"M{i}" for i in range(len(order))))
-    calibration, aside = calibrate(
-        joined(nameless, ["M99"], np.full((len(nameless), 1, 3), (1.5, 2.6, 0.02)))
-    )
+    stray = np.full((len(truth.capture), 1, 3), (1.5, 2.6, 0.02))
+    calibration, aside = calibrate(joined(nameless(truth.capture, order), ["M99"], stray))
     assert dict(zip(order, segments(calibration).values(), strict=True)) == truth.links
     assert aside == {"M99": "a stray marker or a prop"}
+
+
+def test_a_limb_that_could_be_either_is_refused_until_one_marker_is_placed():
+    arm = nameless(perform().capture[:30], ["RSHO", "RELB", "RWRA"])
+    with pytest.raises(AvatarError, match=r"does not show whether M\d is on the .* --mapping"):
+        calibrate(arm)
+    for side in ("left", "right"):
+        placed = segments(calibrate(arm, mapping={"M0": f"{side}_acromion", "M2": f"{side}_forearm"})[0])
+        assert all(link.startswith(side) for link in placed.values())
+
+
+def test_markers_named_after_a_rigid_body_are_the_persons_unless_it_is_a_prop():
+    capture = perform().capture
+    renamed = {"LTHI": "LeftThigh:Marker1", "RTHI": "RightThigh:Marker1", "T10": "Box:Marker1"}
+    capture = replace(capture, names=tuple(renamed.get(name, f"Ann:{name}") for name in capture.names))
+    fit = fit_capture(capture)
+    assert fit.set_aside == {"Box:Marker1": "part of Box"}
+    assert fit_capture(capture, fit.calibration).calibration.markers == fit.calibration.markers
 
 
 @pytest.mark.parametrize(("names", "still"), [(UPPER, "left_knee"), (LOWER, "right_elbow")])
@@ -130,17 +146,24 @@ def test_a_saved_calibration_gives_the_same_fit_and_serves_another_take(tmp_path
     assert fit_capture(only(perform(turns=-1.0).capture, [*LOWER, *UPPER[1:]]), saved).rms() < 0.002
 
 
+def test_a_calibration_for_other_markers_is_refused():
+    capture = perform().capture[:20]
+    with pytest.raises(AvatarError, match="not those of this person"):
+        fit_capture(replace(capture, names=capture.names[::-1]), clean_fit().calibration, up="z")
+
+
 def test_a_damaged_calibration_is_read_or_refused(tmp_path):
     path = tmp_path / "ann.yaml"
     write_calibration(path, clean_fit().calibration)
-    text, refusals = path.read_text(), 0
-    for data in damaged(text.encode(), 20):
-        path.write_bytes(data)
-        try:
-            read_calibration(path)
-        except FileError:
-            refusals += 1
-    assert refusals > 3
-    path.write_text(text.replace("version: 1", "version: 2"))
+    for calibration in survivors(path, lambda: read_calibration(path), 20):
+        assert np.abs([at for _, at in calibration.markers.values()]).max() <= 1
+    path.write_text(path.read_text().replace("version: 1", "version: 2"))
     with pytest.raises(FileError, match="has version 2"):
         read_calibration(path)
+
+
+def test_a_damaged_mapping_is_read_or_refused(tmp_path):
+    path = tmp_path / "map.yaml"
+    path.write_text("M1: LASI\nM2: left_forearm\n'*3': ignore\nAnn:M4: right_asis\n")
+    for mapping in survivors(path, lambda: read_mapping(path), 100):
+        assert all(place.lower() == "ignore" or places(place) for place in mapping.values())

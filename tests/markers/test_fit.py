@@ -41,6 +41,12 @@ def test_the_up_axis_is_found_and_the_models_markers_keep_the_files_axes(up):
     np.testing.assert_allclose(fit.model_capture().points, turned.points, atol=0.008)
 
 
+def test_someone_lying_on_the_floor_is_not_stood_up():
+    capture = perform().capture[:30]
+    x, y, z = (capture.points - (1.0, 2.0, 0.9)).T
+    assert refit(replace(capture, points=np.array([y, z, x - x.min()]).T)).up == "z"
+
+
 def test_two_full_turns_and_an_overhead_reach():
     truth = perform(turns=2.0, overhead=True)
     fit = fit_capture(truth.capture)

@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 
 from avatar.formats.read_capture import read_capture
+from avatar.markers.calibrate import calibrate
 from avatar.markers.fit import fit_capture
 from tests.markers.measures import cut_gaps, flexion_differences, gap_errors, wrist_gap_steps, write_cme
+from tests.markers.performer import nameless
 
 HAMNER = "markers/hamner/subject02_running.trc"
 
@@ -24,6 +26,7 @@ def fitted(path, subject=None):
         ("markers/HDM_bd_05-01_01_120.c3d", "z", 0.009),
         ("markers/kinematics_tennis_serve_nan.c3d", "z", 0.009),
         ("markers/markers_analogs.c3d", "z", 0.009),
+        ("markers/kinematics_racing_full.c3d", "y", 0.009),
         ("formats/c3d/sgi_int.c3d", "z", 0.009),
         ("formats/trc/Gait.trc", "z", 0.009),
         ("formats/trc/arm26_elbow_flex.trc", "y", 0.009),
@@ -45,6 +48,9 @@ def test_what_is_not_on_the_person_is_listed(shared_data):
         "Probe",
         "Wheel",
     }
+    assert (
+        fitted(shared_data / "formats/trc/Anto.trc").calibration.degrees_of_freedom == 26
+    )  # A chair, no legs.
     viktor = fitted(folder / "kinematics_tennis_serve_2players.c3d", "Viktor")
     assert list(viktor.set_aside.values()) == ["part of Derrick"] * 39
 
@@ -68,8 +74,19 @@ def test_gaps_in_fast_motion(shared_data, lookahead):
 def test_a_shuffled_nameless_copy_fits_as_well(shared_data, tmp_path, file):
     fit = fitted(shared_data / file)
     write_cme(tmp_path / "take.cme", fit.capture.points, fit.capture.rate, seed=2)
-    nameless = fit_capture(read_capture(tmp_path / "take.cme"))
-    assert len(nameless.names) == len(fit.names)
-    assert nameless.rms() < 1.1 * fit.rms()
+    stripped = fit_capture(read_capture(tmp_path / "take.cme"))
+    assert len(stripped.names) == len(fit.names)
+    assert stripped.rms() < 1.1 * fit.rms()
     for joint in ("left_knee", "right_elbow"):
-        assert np.degrees(nameless.joints[joint] - fit.joints[joint]).std() < 5
+        assert np.degrees(stripped.joints[joint] - fit.joints[joint]).std() < 5
+
+
+@pytest.mark.parametrize("file", ["markers/HDM_bd_05-01_01_120.c3d", "formats/trc/Anto.trc"])
+def test_a_nameless_upper_body_keeps_its_sides(shared_data, file):
+    fit = fitted(shared_data / file)
+    links = {name: link for name, (link, _) in fit.calibration.markers.items()}
+    upper = [name for name, link in links.items() if not link.endswith(("thigh", "shank", "foot", "toes"))]
+    found = calibrate(nameless(fit.capture, upper))[0].markers.values()
+    arms = [(links[name], link) for name, (link, _) in zip(upper, found, strict=True) if "arm" in links[name]]
+    assert len(arms) >= 10
+    assert all(ours.split("_")[0] == theirs.split("_")[0] for ours, theirs in arms)

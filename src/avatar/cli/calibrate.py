@@ -1,5 +1,6 @@
 """`avatar calibrate`: measure a person and how their trackers sit."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -55,11 +56,14 @@ def main(
         raise AvatarError("give --tracker, a recording, or else --height")
     if (output is None) == (together is None):
         raise AvatarError("give either -o, the user file to write, or --align")
-    refuse_overwrite(output, source, user, params)
-    refuse_overwrite(save, source, user, params)
     if save and output and save.resolve() == output.resolve():
         raise AvatarError("--save and -o must be different files")
+    if height is not None and (together or save):
+        raise AvatarError("--height measures nothing, so it takes neither --align nor --save")
     start = read_user(user) if user else User.from_height()
+    for path in filter(None, (output, save)):
+        refuse_overwrite(path, source, user, params, *start.limits.values())
+        _check_writable(path)
     rig = open_rig(tracker, port, settings or (), params) if tracker else None
     if output is None:
         _align(together or "", source, rig, save)
@@ -71,6 +75,13 @@ def main(
         measured = replace(start, shoulder=shoulder, upper_arm=upper_arm, forearm=forearm)
     write_user(output, measured)
     print(f"Wrote {output}")
+
+
+def _check_writable(path: Path) -> None:
+    """Say so now, and not after the person has been through the steps."""
+    folder = next(filter(Path.exists, path.absolute().parents))
+    if path.is_dir() or not folder.is_dir() or not os.access(path if path.exists() else folder, os.W_OK):
+        raise FileError(path, "cannot be written; choose another output path")
 
 
 def _measure(source: Path | None, rig: Rig | None, save: Path | None, start: User) -> User:

@@ -1,7 +1,7 @@
 """`avatar fit`: marker motion capture to joint angles."""
 
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -10,8 +10,9 @@ from rich.console import Console
 from rich.progress import Progress
 
 from avatar.cli.options import new_app
+from avatar.cli.progress import working
 from avatar.errors import AvatarError
-from avatar.formats.output import refuse_overwrite, writing
+from avatar.formats.output import refuse_overwrite, writing_all
 from avatar.formats.read_capture import read_capture
 from avatar.formats.trc import write_trc
 from avatar.markers import export
@@ -67,25 +68,36 @@ def fit(
         raise AvatarError("two outputs have the same path")
     for path, _ in outputs:
         refuse_overwrite(path, source, calibration, mapping)
-    capture, console = read_capture(source), Console(stderr=True)
-    with ExitStack() as all_or_nothing:
-        places = [all_or_nothing.enter_context(writing(path)) for path, _ in outputs]
-        with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-            task = bar.add_task("Fitting", total=len(capture))
+    person = read_calibration(calibration) if calibration else None
+    places = read_mapping(mapping) if mapping else None
+    with writing_all([path for path, _ in outputs]) as temporaries:
+        with working("Reading"):
+            capture = read_capture(source)
+        with _fitting(len(capture)) as advance:
             result = fit_capture(
                 capture,
-                read_calibration(calibration) if calibration else None,
+                person,
                 subject=subject,
-                mapping=read_mapping(mapping) if mapping else None,
+                mapping=places,
                 lookahead=None if lookahead == "all" else int(lookahead),
                 up=up and up.lower().lstrip("+"),
                 matrix_free=solver == "matrix-free",
-                progress=lambda frames: bar.advance(task, frames),
+                progress=advance,
             )
-        for place, (_, write) in zip(places, outputs, strict=True):
-            write(place, result)
+        with working("Writing"):
+            for temporary, (_, write) in zip(temporaries, outputs, strict=True):
+                write(temporary, result)
     for heading, text in summary(result).items():
         typer.echo(f"{heading}: {text}")
+
+
+@contextmanager
+def _fitting(frames: int) -> Iterator[Callable[[int], None]]:
+    """On a terminal, a bar that pulses during the calibration and then counts the frames."""
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("Calibrating", total=None)
+        yield lambda done: bar.update(task, description="Fitting", total=frames, advance=done)
 
 
 def _write_report(path: Path, result: Fit, name: str) -> None:

@@ -56,7 +56,7 @@ class Search:
         return best, next((trial for trial in close if _on_other_limbs(trial, best)), None)
 
     def score(self, shaped: Adjustment) -> float:
-        """The cost, with more for free joints, odd sizes and sites, labels overruled, and hanging upside down."""
+        """The cost, with more for free joints, odd sizes and sites, overruled labels and a headstand."""
         freedom = _FREEDOM * free_joints(usual_body(), sites().links[shaped.chosen]).sum()
         size = (np.log(shaped.scale / 1.03) / _SIZE_SPREADS[int(shaped.scale > 1.03)]) ** 2 / _WORTH
         medial = _MEDIAL * sum(bool(_INNER.search(sites().names[site])) for site in shaped.chosen)
@@ -109,7 +109,7 @@ class Search:
         return Adjustment(frames, chosen, looseness, scale, _WORTH, _FIRMNESS).improve(2)
 
     def _best(self, trials: Iterable[Adjustment], count: int, within: float = 3.0) -> list[Adjustment]:
-        """The best `count` that differ in some marker's segment and score `within` so many times the first."""
+        """The best `count` that differ in a marker's segment, and score at most `within` times the best."""
         distinct: dict[bytes, Adjustment] = {}
         for trial in sorted(trials, key=self.score):
             distinct.setdefault(sites().links[trial.chosen].tobytes(), trial)
@@ -121,7 +121,7 @@ class Search:
         return replace(shaped, chosen=(shaped.site_distances() + self.against).argmin(axis=1)).improve(2)
 
     def _redrawn(self, shaped: Adjustment) -> Adjustment:
-        """From the usual shape again, with each marker at the nearest site of any segment in these postures."""
+        """From the usual shape again, with each marker at the nearest site of any segment."""
         placed = transform(shaped.poses()[:, sites().links], shaped.scale * sites().points)
         apart = np.nanmean(np.linalg.norm(shaped.frames[:, :, None] - placed[:, None], axis=3), axis=0)
         chosen = (apart + 0.05 * self.against).argmin(axis=1)
@@ -162,7 +162,7 @@ class Search:
 
 @cache
 def _turns() -> list[np.ndarray]:
-    """Changes of site that hardly change the distances: a part mirrored, reflected or facing the other way."""
+    """Changes of site that distances hardly show: a part mirrored, facing the other way, or both."""
     known, body = sites(), usual_body()
     upper, limbs = body.moved_by[known.links, body.tree.index("ribs")], body.limbs[known.links] > 1
     changes = (known.mirrors, known.opposites, known.mirrors[known.opposites])

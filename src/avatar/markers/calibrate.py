@@ -22,7 +22,7 @@ from avatar.markers.strays import strays
 FRAMES = 150
 """About how many frames a calibration uses, however long the take is."""
 
-_WORTH, _FIRMNESS = 25.0, 0.4
+_WORTH, _FIRMNESS = 40.0, 0.2
 _AGAINST_LABEL, _AGAINST_MAPPING = 3.0, 1000.0  # The motion may overrule a label, which can mean two things.
 _ODD, _IMPLAUSIBLE = 0.052, 0.063  # Metres of `_astray`. Skin markers have 3 or 4 cm, and wands up to 6.
 _NO_PERSON = "the markers do not sit and move as those on one person do; say where some are with --mapping"

@@ -36,7 +36,7 @@ _SIDE = {
     "{}Foot": ("{}Leg", "foot", None),
     "{}ToeBase": ("{}Foot", "toes", (0.06, 0.0, 0.0)),
 }
-_SLIDING = ("Hips", "Head", "LeftArm", "RightArm")
+_SLIDING = ("Hips", "Spine1", "Head", "LeftArm", "RightArm")
 
 
 def write_joints_csv(path: PathName, fit: Fit) -> None:

@@ -13,7 +13,7 @@ _ADRIFT = 0.035  # Metres of usual error, beyond which a marker is not fixed to 
 
 
 def strays(shaped: Adjustment, against: Array) -> np.ndarray:
-    """`(M,)`: the markers that are most clearly not on the skin, if any are not. `against` is the search's."""
+    """`(M,)`: the markers that are most clearly not on the skin, if any. `against` is as in `Search`."""
     vouched = against.any(axis=1) & (against[np.arange(len(against)), shaped.chosen] == 0)
     off_body = shaped.site_distances().min(axis=1) / (OFF_BODY * (1 + vouched))
     errors = np.nanmedian(np.linalg.norm(shaped.errors(), axis=2), axis=0)

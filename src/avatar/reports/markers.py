@@ -77,7 +77,7 @@ def _angles(fit: Fit) -> list[Block]:
             axes.plot(fit.time, np.degrees(joints[f"{side}_{name}"]), color=colour, linewidth=0.9, label=side)
         axes.set(ylabel=name.replace("_", "\n"), xmargin=0)
     rows[-1].set_xlabel("time (s)")
-    plot.legend(*rows[0].get_legend_handles_labels(), loc="outside upper right", ncols=2, frameon=False)
+    rows[0].legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False)
     return [Heading("Joint angles"), Plot(plot, "The main joints, in degrees.")]
 
 
