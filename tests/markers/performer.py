@@ -30,7 +30,7 @@ class Performance:
 
 @cache
 def perform(frames=600, turns=0.2, overhead=False):
-    """Every joint but the spine's slide swings at its own pace, while the person walks along x and makes `turns` full turns."""
+    """Joints swing, each at its own pace, while the person walks along x and makes `turns` full turns."""
     body, random, names = Body(LENGTHS), np.random.default_rng(1), (*UPPER, *LOWER)
     time = np.arange(frames) / RATE
     paces, phases = (random.uniform(*span, len(body.joints) - 1) for span in ((1.5, 5.0), (0, 7)))

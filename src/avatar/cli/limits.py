@@ -122,9 +122,11 @@ def show(
     facts = [
         f"A map of the {limit.kind}."
         if limit.kind
-        else f"Angles are from the middle of the range, {middle}.",
+        else f"Angles are from the middle of the range, which is the quaternion {middle} (x y z w).",
         f"Learnt from {limit.samples} orientations. It admits {limit.volume():.2%} of all rotations.",
     ]
+    if _map_path(source) in SHIPPED.values():
+        facts.append("It has to admit everyone, so it is wider than any one person's range.")
     if output is not None:
         from avatar.reports.limits import write_limit_report
 

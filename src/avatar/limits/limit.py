@@ -122,6 +122,7 @@ class Limit:
             and a.ndim == 2
             and len(a) == 4
             and a.size
+            and np.isfinite(a).all()
             and np.allclose(np.hypot.reduce(a), 1, atol=1e-4)
             for a in (self.nodes, self.seeds)
         )

@@ -34,7 +34,7 @@ def write_limit_report(path: Path, title: str, motion: RangeOfMotion, facts: Seq
         with writing(path) as temporary:
             figure.savefig(temporary, dpi=130)
         return
-    caption = "Left: where the limb can point. Middle and right: the valid twists along the dotted lines."
+    caption = "Colour is how far the limb can twist. The two sections are cut along the dotted lines."
     header, *rows = motion.table()
     page.write_report(
         path, title, [*map(page.Text, facts), page.Plot(figure, caption), page.Table(header, rows)]
@@ -55,18 +55,21 @@ def plot_limit(motion: RangeOfMotion) -> Figure:
     shown = np.ma.masked_where(least > 0, np.degrees(width))
     figure.colorbar(
         chart.pcolormesh(degrees, degrees, shown, cmap="GnBu", vmin=0, rasterized=True),
-        label="range of twist (\N{DEGREE SIGN})",
-    )
+    ).ax.set_title("twist (\N{DEGREE SIGN})", fontsize="small")
     chart.contour(degrees, degrees, least, [0], colors=page.COLOURS[0], linewidths=2)
-    chart.set(xlabel=across, ylabel=upright, aspect="equal")
+    chart.set(xlabel=across, ylabel=upright, aspect="equal", title="Where the limb can point")
 
     inside = np.argwhere(least <= max(least.min(), 0))
     up, left = angles[inside[np.linalg.norm(inside - inside.mean(axis=0), axis=1).argmin()]]
     chart.axhline(np.degrees(up), color="0.3", linestyle=":", linewidth=1)
     chart.axvline(np.degrees(left), color="0.3", linestyle=":", linewidth=1)
     sections[1].sharey(sections[0])
-    _section(sections[0], motion, angles, angles, np.full_like(angles, up)).set(xlabel=across, ylabel=twist)
-    _section(sections[1], motion, angles, np.full_like(angles, left), angles).set(xlabel=upright)
+    _section(sections[0], motion, angles, angles, np.full_like(angles, up)).set(
+        xlabel=across, ylabel=twist, title="Twist, across"
+    )
+    _section(sections[1], motion, angles, np.full_like(angles, left), angles).set(
+        xlabel=upright, title="Twist, up and down"
+    )
     return figure
 
 
