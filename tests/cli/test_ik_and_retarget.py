@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from typer.testing import CliRunner
@@ -10,6 +12,7 @@ from avatar.formats.tracker_csv import write_tracker_csv
 from avatar.kinematics.tree import Tree
 from avatar.resources import resource
 from avatar.trackers.simulated import simulate
+from tests.kinematics.robots import description
 from tests.robots.bench import assert_within_limits, robot_named
 
 URDF = resource("urdf/demo_arm.urdf.xacro")
@@ -55,6 +58,31 @@ def test_with_a_time_column_the_joints_keep_to_their_speed(tmp_path, solver):
     table, _ = solve(tmp_path, "--solver", solver)
     assert (np.abs(np.diff(table.stack(ARM.joints), axis=0)) <= 0.01 * ARM.speed).all()
     assert table["converged"][[0, 10, -1]].tolist() == [1, 0, 1]
+
+
+def test_a_path_starts_from_a_posture_that_can_follow_it(tmp_path):
+    arm, time = Tree.from_file(description("ur5")).chain("tool0"), np.arange(200) / 50
+    for seed in range(8):
+        middle, phase = np.random.default_rng(seed).uniform(-2, 2, (2, 6))
+        targets = arm.pose(middle + np.sin(0.7 * time[:, None] + phase), "tool0")
+        write_table(tmp_path / "in.csv", {"time": time, **dict(zip(POSE, targets.T, strict=True))})
+        said = run(ik, description("ur5"), tmp_path / "in.csv", "--tip", "tool0", "-o", tmp_path / "out.csv")
+        assert "200 of 200" in said
+
+
+def test_retarget_names_a_lift_that_brings_the_hand_above_the_table(tmp_path):
+    write_tracker_csv(tmp_path / "in.csv", simulate(duration=3.0, rate=30.0))
+    command = (
+        tmp_path / "in.csv",
+        "--robot",
+        "ur5",
+        "--urdf",
+        description("ur5"),
+        "-o",
+        tmp_path / "out.csv",
+    )
+    lift = re.search(r"under the table in 100% of frames: try --lift (0\.\d+)", run(retarget, *command))[1]
+    assert "under the table" not in run(retarget, *command, "--lift", lift)
 
 
 @pytest.mark.parametrize(

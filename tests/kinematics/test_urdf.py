@@ -26,6 +26,9 @@ SEEDED = settings(derandomize=True, max_examples=200, deadline=None, database=No
         ('<child link="sign"/>', '<child link="post"/>', 6, "two parents"),
         ('<parent link="root"/>', '<parent link="tool"/>', 1, "loop"),
         ("</robot>", '<link name="stray"/></robot>', 1, "found: root, stray"),
+        ('joint="bend"', 'joint="bent"', 14, 'mimics "bent", which does not exist'),
+        ('xyz="0 0 0.2"', 'xyz="0 0 1e99"', 4, "needs 3 numbers"),
+        ('<robot name="mixed">', "\n\n<robot><link/>", 3, "a link has no name"),
         ("</robot>", "", 18, "not XML"),
     ],
 )
@@ -33,6 +36,16 @@ def test_a_mistake_is_reported_with_its_line(old, new, line, cause):
     with pytest.raises(FileError, match=re.escape(cause)) as error:
         Tree.from_text(MIXED.replace(old, new, 1))
     assert error.value.line == line
+
+
+def test_the_largest_float_is_no_limit():
+    tree = Tree.from_text(MIXED.replace('lower="0" upper="0.4"', 'lower="-1.79769e308" upper="1e16"'))
+    assert (tree.lower[0], tree.upper[0]) == (-np.inf, np.inf)
+
+
+def test_endless_nesting_is_refused():
+    with pytest.raises(FileError, match="at most 200,000 XML elements"):
+        Tree.from_text("<a>" * 300_000)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -59,6 +72,9 @@ def test_xacro_finds_its_package_and_meshes_without_ros(tmp_path):
     assert (link.name, link.mass) == ("base", 2)
     assert (link.visuals[0].mesh, link.visuals[0].rgba) == (package.resolve() / "part.stl", (1, 0, 0, 1))
     with pytest.raises(FileError, match=r"xacro: .*name"):
+        Tree.from_file(main)
+    (package / "package.xml").unlink()
+    with pytest.raises(FileError, match="needs the package arm_description: put"):
         Tree.from_file(main)
 
 

@@ -73,6 +73,17 @@ def test_the_hand_stops_above_the_table_and_slides_along_it():
     assert hands[-1, :2] == pytest.approx(bench.teleop.aims[0, :2], abs=0.01)
 
 
+def test_an_arm_that_is_pressed_flat_on_the_table_never_freezes():
+    bench, rng, last = Bench("iiwa").engaged(), np.random.default_rng(0), np.array([*FORWARD, 0.7, 0])
+    for _ in range(12):
+        low = rng.uniform((-0.2, -0.3, -0.5, -0.5, -2), (0.3, 0.2, -0.3, 1.5, 2))
+        for goal in (low, [*FORWARD, 0.7, 0]):
+            bench.run([frame(row[:3], *row[3:]) for row in eased(last, goal, 1.0)])
+            last = goal
+        bench.hold(frame(), 2)
+        assert bench.miss() < 1e-3
+
+
 @pytest.mark.parametrize("robot", ["demo", "g1", "panda"])
 def test_wild_motion_stays_within_every_limit_and_clear(robot):
     bench, rng, last = Bench(robot).engaged(), np.random.default_rng(0), np.array([*FORWARD, 0.7, 0])
@@ -84,6 +95,8 @@ def test_wild_motion_stays_within_every_limit_and_clear(robot):
     bench.assert_safe()
     bench.hold(frame(), 10)
     assert bench.miss() < 1e-3
+    if robot != "panda":  # Its spare joint is not a pure swivel.
+        np.testing.assert_allclose(bench.q, Bench(robot).engaged().q, atol=0.05)  # Nothing is left wound up.
 
 
 def test_the_last_check_holds_whatever_is_asked_at_any_pace():

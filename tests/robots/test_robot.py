@@ -2,11 +2,15 @@ import re
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from avatar.errors import AvatarError
 from avatar.geometry.poses import transform
+from avatar.kinematics.tree import Tree
 from avatar.resources import resource
-from avatar.robots import load_robot
+from avatar.robots import Robot, load_robot
+from avatar.robots.profile import ArmProfile, Profile
 from tests.kinematics.robots import description
 from tests.robots.bench import robot_named
 
@@ -39,6 +43,21 @@ def test_a_waist_that_both_arms_share_is_not_driven():
     robot = load_robot(description("g1"), tip="right_rubber_hand", left_tip="left_rubber_hand")
     assert robot.joints == robot_named("g1").joints
     assert len(robot.joints) == 14
+
+
+def test_a_sliding_finger_may_be_the_tip():
+    assert load_robot(DEMO, tip="finger").joints == robot_named("demo").joints
+
+
+def test_a_long_gripper_in_the_elbows_plane_is_not_taken_for_a_forearm():
+    ends = [("0 0 0.1", "0 0 1"), ("0 0 0.3", "0 1 0"), ("0.2 0 0", "0 1 0"), ("0.2 0 0", "0 1 0")]
+    joints = "".join(
+        f'<link name="{n + 1}"/><joint name="j{n}" type="{"revolute" if n < 4 else "fixed"}">'
+        f'<parent link="{n}"/><child link="{n + 1}"/><origin xyz="{xyz}"/><axis xyz="{axis}"/></joint>'
+        for n, (xyz, axis) in enumerate([*ends, ("0.27 0 0", "1 0 0")])
+    )
+    tree = Tree.from_text(f'<robot><link name="0"/>{joints}</robot>')
+    assert Robot(tree, Profile({"right": ArmProfile(("5",))})).arms[0].hinge == 2
 
 
 def written(tmp_path, text):
@@ -75,3 +94,26 @@ def test_a_robot_file_overrides_the_model_but_cannot_raise_its_speed(tmp_path):
 def test_a_mistake_in_a_robot_file_is_named(tmp_path, text, cause):
     with pytest.raises(AvatarError, match=re.escape(cause)):
         load_robot(written(tmp_path, text))
+
+
+WORDS = re.split(
+    r"([][ ,\n])",
+    "speed: 2\nmount: [0, 0, 0.1]\ntable: 0.2\nswivel: mirror\nright:\n tip: tool\n reach: 0.6"
+    "\n palm: [0, 1, 0]\n shoulder: [0, 0, 1.4]\n gripper:\n  finger: [0, 0.03]",
+)
+
+
+@settings(derandomize=True, max_examples=60, deadline=None, database=None)
+@given(
+    st.sampled_from([at for at, word in enumerate(WORDS) if word.strip()]),
+    st.floats().map(str) | st.text(max_size=5),
+)
+def test_a_damaged_robot_file_gives_an_error_or_a_sound_robot(tmp_path_factory, place, word):
+    try:
+        robot = load_robot(
+            written(tmp_path_factory.mktemp("robot"), "".join([*WORDS[:place], word, *WORDS[place + 1 :]]))
+        )
+    except AvatarError:
+        return
+    assert np.isfinite(robot.hands(robot.home)).all()
+    assert (robot.limits[2:] > 0).all()

@@ -90,6 +90,24 @@ def test_a_jump_in_tracking_is_ramped_to():
     assert np.abs(np.diff(q, axis=0)).max() <= 0.00601
 
 
+def test_a_jump_in_orientation_is_ramped_to_while_the_position_is_followed():
+    bench = Bench().engaged()
+    q = bench.run([frame(hand, roll=1.5) for hand in eased(FORWARD, np.add(FORWARD, (0, -0.15, 0)), 0.6)])
+    turns = bench.robot.hands(q)[:, 0, 3:]
+    assert 2 * np.arccos(abs(turns[0] @ turns[20])) < 0.2
+    assert bench.miss() < 1e-3
+
+
+def test_each_device_has_its_own_buttons():
+    bench, thumb = Bench(), [name == "right_thumb" for name in BUTTONS]
+    bench.run([frame()])
+    bench.teleop.press(bench.now, np.zeros(6), "headset")
+    for _ in range(2):
+        bench.teleop.press(bench.now, thumb, "headset")
+        bench.teleop.press(bench.now, np.zeros(6), "idle")
+    assert bench.teleop.engaged
+
+
 def test_the_clutch_lets_the_operator_reposition():
     bench = Bench().engaged()
     before = bench.robot.hands(bench.q)[0]

@@ -8,11 +8,11 @@ import typer
 
 from avatar.cli.options import Output, new_app
 from avatar.cli.progress import progress
-from avatar.errors import AvatarError
+from avatar.errors import AvatarError, FileError
 from avatar.formats.output import refuse_overwrite
 from avatar.formats.table import Table, read_table, write_table
 from avatar.geometry import Array
-from avatar.kinematics.ik import SOLVERS, Follower, Solver, make_solver
+from avatar.kinematics.ik import SOLVERS, Follower, Solver, lasting_start, make_solver
 from avatar.kinematics.tree import Tree
 
 app = new_app()
@@ -55,12 +55,15 @@ def ik(
         tree, tip, solver, base=base, elbow=elbow, tolerance=tolerance, angle_tolerance=angle_tolerance
     )
     table = read_table(targets, [*_POSITION, *(_ELBOW if elbow else ())], [*_TURN, "time"])
+    if speed is not None and "time" not in table:
+        raise FileError(targets, "has no time column, which --speed needs")
     goals, elbows, first = _goals(table, method), _elbows(table), _start(start)
     rows = progress(range(len(table)), "Solving")
     columns = {"time": table.time()} if "time" in table else {}
     if columns:
-        follower, time = Follower(method, first, speed), columns["time"].tolist()
-        solutions = [follower.step(time[row], goals[row], elbows[row]) for row in rows]
+        steps = list(zip(columns["time"].tolist(), goals, elbows, strict=True))
+        follower = Follower(method, first or lasting_start(method, steps, speed), speed)
+        solutions = [follower.step(*steps[row]) for row in rows]
     else:
         solutions = [method.solve(goals[row], first, elbows[row]) for row in rows]
     q, converged, distance, angle, _ = map(np.array, zip(*solutions, strict=True))

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 from avatar.errors import FileError
 
-MAX_BYTES = 50_000_000
+MAX_BYTES = 20_000_000
 
 
 def urdf_source(path: Path, arguments: Mapping[str, str] | None = None) -> str | bytes:

@@ -13,8 +13,10 @@ from avatar.errors import FileError
 from avatar.kinematics.description import Joint, Link, Pose, Shape
 from avatar.kinematics.source import find_file
 
-MAX_LINKS = 5000
+MAX_LINKS, MAX_ELEMENTS = 5000, 200_000
 
+_LONGEST_MIMICRY = 32
+_ENDLESS = 1e12  # Exporters write 1e16 or the largest float for a limit that there is not.
 _KINDS = {"revolute": "revolute", "continuous": "revolute", "prismatic": "prismatic", "fixed": "fixed"}
 _SIZES = {
     "box": (("size", 3),),
@@ -38,14 +40,20 @@ class _Reader:
         self.lines: dict[Element, int] = {}
         # Without namespaces, as in ROS: many descriptions use a prefix that they never declare.
         parser, builder = expat.ParserCreate(), TreeBuilder()
-        parser.StartElementHandler = lambda tag, attributes: self.lines.setdefault(
-            builder.start(tag, attributes), parser.CurrentLineNumber
-        )
-        parser.EndElementHandler = builder.end
+        blank = len(text[: len(text) - len(text.lstrip()) + 1].splitlines()[1:])  # XML allows none first.
+
+        def start(tag: str, attributes: dict[str, str]) -> None:
+            self.lines[builder.start(tag, attributes)] = blank + parser.CurrentLineNumber
+            if len(self.lines) > MAX_ELEMENTS:
+                raise FileError(path, f"a robot description may have at most {MAX_ELEMENTS:,} XML elements")
+
+        parser.StartElementHandler, parser.EndElementHandler = start, builder.end
         try:
             parser.Parse(text.strip(), True)
         except expat.ExpatError as error:
-            raise FileError(path, f"not XML: {expat.ErrorString(error.code)}", error.lineno) from error
+            raise FileError(
+                path, f"not XML: {expat.ErrorString(error.code)}", blank + error.lineno
+            ) from error
         except (LookupError, ValueError) as error:
             raise FileError(path, f"not XML: {error}") from error
         self.robot = builder.close()
@@ -56,8 +64,8 @@ class _Reader:
 
     def read(self) -> tuple[str, list[Link], list[Joint]]:
         links, self.joints = self.named("link"), self.named("joint")
-        if self.robot.tag != "robot" or not 0 < len(links) <= MAX_LINKS:
-            raise self.error(self.robot, f"a URDF is a <robot> with 1 to {MAX_LINKS} <link> elements")
+        if self.robot.tag != "robot" or not 0 < len(links) <= MAX_LINKS or len(self.joints) > MAX_LINKS:
+            raise self.error(self.robot, f"a URDF is a <robot> with 1 to {MAX_LINKS} links and joints")
         by_name = {name: self.joint(element, links) for name, element in self.joints.items()}
         root, joints = self.in_order(list(links), [self.driven(joint, by_name) for joint in by_name.values()])
         names = [root, *(joint.child for joint in joints)]
@@ -79,10 +87,10 @@ class _Reader:
             return default
         text = element.get(key, "")
         try:
-            values = tuple(map(float, text.split()))
+            values = tuple(x if abs(x) < _ENDLESS else x * math.inf for x in map(float, text.split()))
         except ValueError:
             values = ()
-        if len(values) != count or not all(abs(x) < 1e100 or x in default for x in values):
+        if len(values) != count or not all(math.isfinite(x) or x in default for x in values):
             wanted = "a number" if count == 1 else f"{count} numbers"
             raise self.error(element, f'<{element.tag}> has {key}="{text}", but needs {wanted}')
         return values
@@ -163,10 +171,11 @@ class _Reader:
         """`joint`, mimicking an independent joint directly if it mimics at all."""
         if joint.mimic is None:
             return joint
-        for _ in joints:
+        for _ in range(_LONGEST_MIMICRY):
             leader = joints.get(joint.mimic or "")
             if leader is None:
-                break
+                cause = f'joint {joint.name} mimics "{joint.mimic}", which does not exist'
+                raise self.error(self.joints[joint.name], cause)
             if leader.kind == "fixed":
                 return replace(joint, kind="fixed", mimic=None)
             if leader.mimic is None:
@@ -175,7 +184,10 @@ class _Reader:
             joint = replace(
                 joint, mimic=leader.mimic, multiplier=joint.multiplier * leader.multiplier, offset=offset
             )
-        raise self.error(self.joints[joint.name], f"joint {joint.name} mimics itself or a missing joint")
+        raise self.error(
+            self.joints[joint.name],
+            f"joint {joint.name} mimics itself, or heads a row of over {_LONGEST_MIMICRY} mimic joints",
+        )
 
     def in_order(self, links: list[str], joints: list[Joint]) -> tuple[str, list[Joint]]:
         """The root, and the joints depth first."""

@@ -30,17 +30,19 @@ def robot_capsules(tree: Tree, chain: Tree) -> Table:
     A link's shape is guessed if its meshes cannot be found, or if the robot has no shapes at all.
     """
     rest, rows = tree.poses(tree.neutral), []
-    carriers = {0: 0} | {tree.index(joint.child): chain.index(joint.child) for joint in chain.moving}
+    moving = {0: 0} | {tree.index(joint.child): chain.index(joint.child) for joint in chain.moving}
+    carriers: list[int] = []
     length = max(0.1, *(_length(chain, link) for link in chain.links))
     bare = not any(part.visuals or part.collisions for part in tree.parts)
     for index, part in enumerate(tree.parts):
-        carrier = max(set(tree.path(part.name)) & set(carriers))
+        carrier = index if index in moving else carriers[tree.table["parent"][index]]
+        carriers.append(carrier)
         width = _STRIP * length if carrier == 0 else math.inf
         capsules = link_capsules(part, width)
         if not len(capsules) and (part.visuals or part.collisions or (bare and index > 1)):
             capsules = link_capsules(_guessed(tree, part, length, bulky=carrier == 0), width)
         ends = transform(compose(invert(rest[carrier]), rest[index]), capsules[:, :6].reshape(-1, 3))
-        rows += [(carriers[carrier], *row) for row in zip(ends.reshape(-1, 6), capsules[:, 6], strict=True)]
+        rows += [(moving[carrier], *row) for row in zip(ends.reshape(-1, 6), capsules[:, 6], strict=True)]
     return np.array(rows, CAPSULE)
 
 

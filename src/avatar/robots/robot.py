@@ -48,6 +48,8 @@ class Robot:
             leaves = [link for link in tree.links if link not in {joint.parent for joint in tree.edges}]
             raise AvatarError(f"name the link at the tip of each arm, such as: {', '.join(leaves)}")
         tips = {side: _first_match(arm.tip, tree.links, "link") for side, arm in profile.arms.items()}
+        if len(set(tips.values())) < len(tips):
+            raise AvatarError("the left and right hands need a tip each")
         driven = _arm_joints(tree, list(tips.values()), profile.base)
         self.mount = np.r_[0.0, 0.0, 0.0, np.roll(euler2quat(*profile.mount), -1)]
         mounting = Joint(ROOM, "fixed", "", tree.links[0], tuple(self.mount))
@@ -212,6 +214,8 @@ def _arm_joints(tree: Tree, tips: list[str], base: str) -> set[str]:
         own = list(dropwhile(lambda joint: joint in shared or joint.kind == "prismatic", chain))
         while own and own[-1].kind == "prismatic":
             own.pop()
+        if base and len(own) > 2 * _MOST_JOINTS:
+            raise AvatarError(f"an arm may have {2 * _MOST_JOINTS} joints, but has {len(own)} from {base}")
         driven |= {joint.driver for joint in own[0 if base else -_MOST_JOINTS :]}
     if not driven:
         raise AvatarError(f"no joint moves {' or '.join(tips)} alone")

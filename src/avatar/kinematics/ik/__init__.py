@@ -6,7 +6,7 @@ from avatar.errors import AvatarError
 from avatar.kinematics.ik.analytic import Analytic
 from avatar.kinematics.ik.ccd import CoordinateDescent
 from avatar.kinematics.ik.dls import DampedLeastSquares
-from avatar.kinematics.ik.follower import Follower
+from avatar.kinematics.ik.follower import Follower, lasting_start
 from avatar.kinematics.ik.gradient import GradientDescent
 from avatar.kinematics.ik.pinv import PseudoInverse
 from avatar.kinematics.ik.priorities import Task, solve_tasks
@@ -14,7 +14,17 @@ from avatar.kinematics.ik.solver import Solution, Solver, UnfitError
 from avatar.kinematics.ik.verlet import Verlet
 from avatar.kinematics.tree import Tree
 
-__all__ = ["SOLVERS", "Follower", "Solution", "Solver", "Task", "UnfitError", "make_solver", "solve_tasks"]
+__all__ = [
+    "SOLVERS",
+    "Follower",
+    "Solution",
+    "Solver",
+    "Task",
+    "UnfitError",
+    "lasting_start",
+    "make_solver",
+    "solve_tasks",
+]
 
 SOLVERS: dict[str, type[Solver]] = {
     solver.name: solver

@@ -1,6 +1,7 @@
 """Following a moving target within the joints' speed limits."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +14,8 @@ PATIENCE = 0.2
 """Seconds of being stuck short of the target, after which another way to it is looked for."""
 
 _WHILE_HURRYING = 0.2  # Patience runs out this much more slowly while a joint is at full speed.
-_CANDIDATES = 24
+_CANDIDATES, _STARTS = 24, 32
+_FORESIGHT = 2000  # steps
 _CENTRING = 0.9
 _HEADROOM = 0.9999  # Keeps speeds within the limits even after the values are rounded for a file.
 
@@ -94,3 +96,24 @@ class Follower:
         tips = chain.pose(np.linspace(q, postures, 7), solver.tip)[..., :3]
         strays = np.linalg.norm(tips - tips[-1], axis=-1).mean(axis=0)
         return postures[np.argmin((strays + 0.01) * np.abs(postures - q).max(axis=1))]
+
+
+def lasting_start(
+    solver: Solver, steps: Sequence[tuple[float, Array, Array | None]], speed: ArrayLike | None = None
+) -> Array:
+    """The start from which a `Follower` stays on target longest, for `steps` that are known in advance.
+
+    A path often suits only some of the postures that reach its first target.
+    """
+    chain, steps = solver.chain, steps[:_FORESIGHT]
+    best, longest = chain.middle, 0
+    for start in (chain.middle, *np.random.default_rng(0).uniform(*chain.span, (_STARTS, len(chain.joints)))):
+        follower = Follower(solver, start, speed)
+        lasted = next(
+            (row for row, step in enumerate(steps) if not follower.step(*step).converged), len(steps)
+        )
+        if lasted > longest:
+            best, longest = start, lasted
+        if longest == len(steps):
+            break
+    return best

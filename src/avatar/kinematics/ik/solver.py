@@ -70,7 +70,7 @@ class Solver:
     ) -> None:
         if not (0 < tolerance < math.inf and 0 < angle_tolerance < math.inf):
             raise AvatarError("tolerances must be positive")
-        self.chain = tree.chain(tip, elbow or tip, base=base)
+        self.chain = tree.chain(*filter(None, (tip, elbow)), base=base)
         self.tip, self.elbow, self.joints = tip, elbow, self.chain.joints
         if not self.chain.chain(tip).joints:
             raise AvatarError(f"no joint moves {tip} relative to {self.chain.links[0]}")
