@@ -23,7 +23,8 @@ from tests.ros.test_launch import pids
 from tests.trackers.emulators import Liberty
 from tests.trackers.motion import waving
 
-BUSY = "/**/robot_bridge: {ros__parameters: {state_timeout: 0.5, patience: 100}}"  # for a loaded machine
+# Patient enough for a loaded machine, and for DDS's stall of a second after a kill.
+BUSY = "/**/robot_bridge: {ros__parameters: {state_timeout: 3.0, patience: 100}}"
 
 
 def names(launched):
@@ -134,7 +135,10 @@ def test_the_robot_holds_and_only_its_own_nodes_need_a_new_engage(graph, launch,
             os.kill(pids(launched, name)[-1], signal.SIGCONT)
         elif name in ("robot_bridge", "robot_simulator"):
             kill(graph, launched, name)
+            if name == "robot_simulator":
+                os.kill(pids(launched, name)[-1], signal.SIGSTOP)
             graph.wait(lambda: statuses[-1].data.startswith("disengaged"))
+            os.kill(pids(launched, name)[-1], signal.SIGCONT)
             assert_at_rest(graph, states)
             assert states[-1].position[:7] != pytest.approx(robot_named("demo").home, abs=0.01)
             graph.wait(engaged)
@@ -174,3 +178,15 @@ def test_the_other_sources_come_back(graph, launch, tmp_path, tracker, name):
     kill(graph, launched, name)
     flowing(graph, hands)
     assert launched.interrupt() == 0
+
+
+def test_a_kilohertz_of_frames_drives_the_robot_and_is_recorded(graph, launch, tmp_path):
+    (tmp_path / "fast.yaml").write_text(f"{BUSY}\n/**/simulated_tracker: {{ros__parameters: {{rate: 1000}}}}")
+    statuses, launched = graph.listen("robot_status", String, LATCHED), launch("robot", "params:=fast.yaml")
+    recorder = graph.start("recorder", output="take", recording=True)
+    graph.wait(lambda: graph.spin(0.5) or graph.call("engage", SetBool, data=True).success)
+    graph.spin(5.0)
+    graph.wait(lambda: moving(statuses))
+    assert launched.interrupt() == recorder.interrupt() == 0
+    assert "process has died" not in launched.output.partition("ctrl-c")[0]
+    assert np.median(np.diff(read_recording(tmp_path / "take").time)) == pytest.approx(0.001, abs=1e-5)

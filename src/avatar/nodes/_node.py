@@ -220,4 +220,5 @@ def _spin(node: AvatarNode) -> None:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, signal.SIG_IGN)
         node.close()
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)  # nothing is left to lose, should DDS be slow to leave
         node.destroy_node()
