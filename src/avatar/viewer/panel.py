@@ -66,9 +66,11 @@ class Panel:
         self._model = gui.add_dropdown("Model", list(self._models), initial_value=model_name)
         self._stage.on_change(self._model, lambda name: session.configure(model=self._models[name]))
         self._add_upload("Load a model", load_model, self._offer)
-        self._error = gui.add_text("Error", "", disabled=True, hint="From each solved elbow to the true one")
+        self._error = gui.add_text(
+            "Elbow error", "", disabled=True, hint="From each solved elbow to the true one"
+        )
         self._fuse = gui.add_checkbox(
-            "Use true ones", session.fuse, hint="Give the true elbows to the solver"
+            "Use true elbows", session.fuse, hint="Give the true elbows to the solver"
         )
         self._stage.on_change(self._fuse, self._set_fuse)
 
@@ -76,7 +78,7 @@ class Panel:
         gui, session = self._stage.gui, self._session
         self._tracking = gui.add_checkbox("Tracking", True, hint="Off: pose with the keyboard and mouse")
         self._stage.on_change(self._tracking, session.track)
-        self._part = gui.add_dropdown("Pose the", _PARTS, initial_value=_PARTS[session.puppet.chosen])
+        self._part = gui.add_dropdown("Part to pose", _PARTS, initial_value=_PARTS[session.puppet.chosen])
         self._stage.on_change(self._part, self._choose)
         self._view = gui.add_dropdown("View", _VIEWS)
         self._stage.on_change(self._view, lambda view: self._look(view != _VIEWS[0]))
