@@ -18,7 +18,8 @@ _SAMPLE = 4000  # Rows that are enough to tell the unit by.
 
 def read_tracker_csv(path: PathName) -> Recording:
     """Read whichever roles the file has. A pose with an empty cell or an all-zero quaternion is lost."""
-    poses, rest = bytearray(), []  # Block by block, since an hour of columns is as large as its frames.
+    poses = bytearray()  # Filled block by block, since an hour of columns is as large as its frames.
+    rest: list[Table] = []
     for block in read_blocks(path, ["time"], [name for names in (*_COLUMNS, BUTTONS) for name in names]):
         if not rest:
             _check_roles(block)
