@@ -137,6 +137,11 @@ def test_a_markers_name_is_no_formula_in_trc_and_comes_back(tmp_path):
     assert read_capture(tmp_path / "take.trc").names == names
 
 
+def test_a_markers_name_cannot_control_the_terminal(tmp_path):
+    write_trc(tmp_path / "take.trc", replace(take(), names=("a\x1b[2J", *NAMES[1:])))
+    assert read_capture(tmp_path / "take.trc").names[0] == "a[2J"
+
+
 def test_c3d_says_which_points_are_angles_and_forces(tmp_path):
     write_c3d(tmp_path / "take.c3d", take(), ANGLES=["LKNE", "C7"], FORCES=["LTOE"])
     computed = read_capture(tmp_path / "take.c3d").computed

@@ -36,3 +36,8 @@ def test_aliases_work_but_cannot_multiply_without_limit():
     levels = [f"k{k + 1}: &k{k + 1} [{f'*k{k}, ' * 9}]" for k in range(20)]
     with pytest.raises(FileError, match="line 6: has more than the limit of 50,000 values"):
         parse_settings("\n".join(["k0: &k0 1", *levels]), "s.yaml")
+
+
+def test_an_alias_cannot_hold_itself():
+    with pytest.raises(FileError, match="line 2: has an alias inside"):
+        parse_settings("a: &a\n  b: *a", "s.yaml")

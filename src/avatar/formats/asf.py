@@ -51,7 +51,7 @@ def read_asf(path: PathName) -> Asf:
     degrees = not units.words("angle", ["deg"])[0].startswith("rad")
     (length,) = units.numbers("length", 1) if "length" in units.rows else (1.0,)
     joints, columns = _joints(path, root, _bones(path, sections["bonedata"]), sections["hierarchy"], degrees)
-    return Asf(tuple(joints), columns, _INCH / length if length > 0 else _INCH, degrees)
+    return Asf(tuple(joints), columns, _INCH / length if length > 1e-9 else _INCH, degrees)
 
 
 class _Fields:

@@ -84,7 +84,7 @@ def blank_missing(points: Array) -> Array:
 def _distinct(names: Sequence[str]) -> tuple[str, ...]:
     found: dict[str, None] = {}
     for number, label in enumerate(names, 1):
-        name = " ".join(label.split()) or f"M{number}"
+        name = "".join(filter(str.isprintable, " ".join(label.split()))) or f"M{number}"
         while name in found:
             name += f"-{number}"
         found[name] = None

@@ -158,6 +158,8 @@ def _check_size(text: str, source: PathName) -> None:
         elif isinstance(event, yaml.CollectionEndEvent):
             anchor, before = opened.pop()
             sizes[anchor] = count - before
+        elif isinstance(event, yaml.AliasEvent) and event.anchor in dict(opened):
+            raise FileError(source, "has an alias inside the value that it stands for", _line(event))
         count += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
         if len(opened) > MAX_DEPTH:
             raise FileError(source, f"is nested deeper than the limit of {MAX_DEPTH}", _line(event))

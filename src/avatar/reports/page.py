@@ -3,6 +3,7 @@
 import base64
 import io
 import math
+import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from html import escape
@@ -68,7 +69,11 @@ class Plot:
             if axes.name == "rectilinear":
                 axes.spines[["top", "right"]].set_visible(False)
         picture = io.BytesIO()
-        self.figure.savefig(picture, format="png", dpi=150)
+        with warnings.catch_warnings():
+            warnings.filterwarnings(
+                "ignore", "Glyph .* missing"
+            )  # For a name in a script that the font lacks.
+            self.figure.savefig(picture, format="png", dpi=150)
         source, caption = base64.b64encode(picture.getvalue()).decode(), escape(self.caption)
         image = f'<img alt="{caption}" src="data:image/png;base64,{source}">'
         return f"<figure>{image}<figcaption>{caption}</figcaption></figure>"
