@@ -45,6 +45,13 @@ def test_a_waist_that_both_arms_share_is_not_driven():
     assert len(robot.joints) == 14
 
 
+def test_only_a_shoulder_with_little_room_beyond_its_pole_is_kept_from_it():
+    g1, iiwa, panda = (robot_named(name).arms[-1] for name in ("g1", "iiwa", "panda"))
+    assert g1.lower[1] == pytest.approx(-1.65, abs=0.01)
+    assert (iiwa.lower[1], iiwa.side_of_home[0]) == pytest.approx((-2.09, 0.2), abs=0.01)
+    assert panda.side_of_home == pytest.approx((-1.76, 1.76), abs=0.01)
+
+
 def test_a_sliding_finger_may_be_the_tip():
     assert load_robot(DEMO, tip="finger").joints == robot_named("demo").joints
 

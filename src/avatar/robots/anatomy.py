@@ -19,7 +19,7 @@ from avatar.kinematics.tree import Tree
 from avatar.robots.profile import ArmProfile, Numbers
 
 _LEAST_BEND = 0.12  # rad from straight: the elbow never locks, and so never flips to the other side.
-_POLE_ROOM = 0.2  # rad
+_POLE_ROOM, _FAR_SIDE = 0.2, 1.5  # rad
 _HOME_ROOM = 0.25  # rad between the home pose and the limits
 
 
@@ -34,7 +34,9 @@ class Arm:
         elbow: `(3,)` the elbow's centre, in the frame of `elbow_link`.
         hand: `T_tip_hand`: the wrist's centre, with x along the fingers and z out of the back of the hand.
         reach: From shoulder to wrist with the elbow straight, in metres.
-        lower, upper: The joint limits, with the elbow's cut short of straight and the shoulder's of its pole.
+        lower, upper: The joint limits, with the elbow's cut short of straight.
+        side_of_home: The second joint's range between the shoulder's poles. It leaves that only for the
+            hand's sake, and never if its limits allow it only a little way beyond.
         home: A bent pose with the hand in front.
     """
 
@@ -49,6 +51,7 @@ class Arm:
     reach: float
     lower: Array
     upper: Array
+    side_of_home: Array
     home: Array
 
     @property
@@ -98,12 +101,15 @@ def study_arm(tree: Tree, tip: str, side: str, profile: ArmProfile, table: float
         home = _home(chain, wishes, shoulder, reach)
 
     lower, upper = _bent_limits(chain, hinge, straight, home[hinge])
-    if hinge >= 3:
-        lower[1], upper[1] = np.clip(_between_poles(chain, home), lower[1], upper[1])
+    side_of_home = np.clip(_between_poles(chain, home, hinge), lower[1], upper[1])
+    if upper[1] - lower[1] - np.ptp(side_of_home) < _FAR_SIDE:  # Too little lies beyond to be of use.
+        lower[1], upper[1] = side_of_home
     thumb = _thumb(chain.poses(home)[[hinge + 1, -1]], shoulder, elbow, wrist)
     hand = pose(wrist, _tool_axes(fingers, profile.palm, thumb, sign))
     link = chain.links[hinge + 1]
-    return Arm(side, tip, chain.joints, hinge, link, shoulder, elbow, hand, reach, lower, upper, home)
+    return Arm(
+        side, tip, chain.joints, hinge, link, shoulder, elbow, hand, reach, lower, upper, side_of_home, home
+    )
 
 
 def _nearest_on(points: Array, axes: Array, line: int, other: int) -> Array:
@@ -178,7 +184,7 @@ def _bent_limits(chain: Tree, hinge: int, straight: float, bent: float) -> tuple
     return lower, upper
 
 
-def _between_poles(chain: Tree, home: Array) -> tuple[float, float]:
+def _between_poles(chain: Tree, home: Array, hinge: int) -> tuple[float, float]:
     """The second joint's range on home's side of the poles, where the first and third axes line up.
 
     An upper arm that slips over a pole points the same way with both of those joints half a turn round,
@@ -187,7 +193,7 @@ def _between_poles(chain: Tree, home: Array) -> tuple[float, float]:
     first, second, third = map(vec.load, axis_lines(chain, home)[1][:3])
     above = angle_about(second, third, first) % np.pi
     skewed = max(abs(vec.dot(second, first)), abs(vec.dot(second, third))) > 0.5
-    if skewed or min(above, np.pi - above) < 3 * _POLE_ROOM:
+    if hinge < 3 or skewed or min(above, np.pi - above) < 3 * _POLE_ROOM:
         return -np.inf, np.inf
     return home[1] + above - np.pi + _POLE_ROOM, home[1] + above - _POLE_ROOM
 

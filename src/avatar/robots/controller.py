@@ -123,6 +123,7 @@ def _new_servo(robot: Robot, q: Array) -> Servo:
     for state, goal, arm, columns in zip(arms, goals, robot.arms, robot.columns, strict=True):
         state["first"], state["hinge"], state["end"] = columns.start, columns.start + arm.hinge, columns.stop
         state["shoulder"], state["elbow"], state["reach"] = arm.shoulder, arm.elbow, arm.reach
+        state["side_of_home"] = arm.side_of_home
         state["elbow_link"] = chain.index(arm.elbow_link) if arm.swivels else -1
         state["R_hand_tip"], state["turn_pace"] = invert(arm.hand)[3:], NO_CAP
         state["agility"] = _AGILITY * robot.limits[ACCELERATION, columns].min()

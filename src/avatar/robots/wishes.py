@@ -30,6 +30,7 @@ ARM = np.dtype(
         ("elbow_link", "i8"),  # -1 if the elbow cannot swivel
         ("elbow", "f8", 3),
         ("shoulder", "f8", 3),
+        ("side_of_home", "f8", 2),
         ("reach", "f8"),
         ("R_hand_tip", "f8", 4),
         ("agility", "f8"),  # rad/s² that the arm as a whole can count on
@@ -120,8 +121,11 @@ def add_joint_wishes(servo: Servo, index: int, dt: float, damping: Array, normal
             weight, change = arm["urge"] + damping[i], haste * (servo.posture[i] - q[i]) / furthest - v[i]
         elif arm["mode"] == FOLLOW and arm["elbow_link"] >= 0 and i < arm["hinge"]:
             # At a limit the shoulder could not answer the hand's next move, so the elbow gives way first.
-            down = _unhurried(q[i] - servo.room[LOWER, i], arm["agility"], dt)
-            up = _unhurried(servo.room[UPPER, i] - q[i], arm["agility"], dt)
+            lower, upper = servo.room[LOWER, i], servo.room[UPPER, i]
+            if i == arm["first"] + 1:
+                lower, upper = arm["side_of_home"]
+            down = _unhurried(q[i] - lower, arm["agility"], dt)
+            up = _unhurried(upper - q[i], arm["agility"], dt)
             change = min(max(v[i], -down), up) - v[i]
             weight = (_EASE_WEIGHT + 3.0 * damping[i]) * min(1.0, abs(change) / _EASE_ONSET) ** 2
         normal[i, i] += _REST_WEIGHT + damping[i] + weight
