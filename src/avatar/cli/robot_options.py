@@ -36,4 +36,7 @@ class RobotOptions:
         """The robot, which is our demo arm unless another is named."""
         from avatar.robots import load_robot
 
-        return load_robot(**vars(self) | {"robot": self.robot or self.urdf or "demo"})
+        name = self.robot or self.urdf or "demo"
+        return load_robot(
+            name, self.urdf, base=self.base, tip=self.tip, left_tip=self.left_tip, lift=self.lift
+        )
