@@ -179,6 +179,5 @@ def test_ten_wrong_codes_end_the_pairing(tmp_path):
 
 def test_a_bad_certificate_is_named(tmp_path):
     (tmp_path / "mine.pem").write_text("not a certificate")
-    rig = open_rig("webxr", 0, [f"certificate={tmp_path / 'mine.pem'}"])
-    with pytest.raises(FileError, match=r"mine\.pem: must be a PEM file"), rig:
-        pass
+    with pytest.raises(FileError, match=r"mine\.pem: must be a PEM file"):
+        open_rig("webxr", 0, [f"certificate={tmp_path / 'mine.pem'}"])
