@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from avatar.errors import AvatarError
 from avatar.markers.axes import UP_AXES
 from avatar.markers.fit import fit_capture
 from avatar.markers.live import LiveFit
@@ -45,6 +46,15 @@ def test_someone_lying_on_the_floor_is_not_stood_up():
     capture = perform().capture[:30]
     x, y, z = (capture.points - (1.0, 2.0, 0.9)).T
     assert refit(replace(capture, points=np.array([y, z, x - x.min()]).T)).up == "z"
+
+
+def test_a_tie_between_two_axes_is_refused():
+    frame = perform().capture[:1]
+    x, y, z = (frame.points - (1.0, 2.0, 0.9)).T
+    rolled, swapped = (np.array([x, y + z, z - y]).T, np.array([-x, z - y, y + z]).T)
+    points = np.concatenate([rolled, swapped]) * (1, 0.5**0.5, 0.5**0.5)
+    with pytest.raises(AvatarError, match=r"whether [yz] or [yz] points up; say which with --up"):
+        refit(replace(frame, time=np.array([0.0, 5.0]), points=points))
 
 
 def test_two_full_turns_and_an_overhead_reach():

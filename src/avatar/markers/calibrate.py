@@ -41,7 +41,7 @@ def calibrate(
     for row, (name, found) in zip(against, meanings.items(), strict=True):
         row[:] = _AGAINST_MAPPING if name in mapping or plain(name) in mapping else _AGAINST_LABEL
         row[list(found) or slice(None)] = 0.0
-    kept = against.any(axis=1)
+    kept = np.array([bool(found) for found in meanings.values()])
     if not kept.all():
         kept |= Pairs.of(frames).largest_body()
     shaped, left, doubt = _without_strays(frames, against, names, kept)
