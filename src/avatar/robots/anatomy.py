@@ -102,7 +102,7 @@ def study_arm(tree: Tree, tip: str, side: str, profile: ArmProfile, table: float
 
     lower, upper = _bent_limits(chain, hinge, straight, home[hinge])
     side_of_home = np.clip(_between_poles(chain, home, hinge), lower[1], upper[1])
-    if upper[1] - lower[1] - np.ptp(side_of_home) < _FAR_SIDE:  # Too little lies beyond to be of use.
+    if upper[1] - lower[1] < np.ptp(side_of_home) + _FAR_SIDE:  # Too little lies beyond to be of use.
         lower[1], upper[1] = side_of_home
     thumb = _thumb(chain.poses(home)[[hinge + 1, -1]], shoulder, elbow, wrist)
     hand = pose(wrist, _tool_axes(fingers, profile.palm, thumb, sign))
