@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from avatar.robots import Robot, load_robot
-from avatar.robots.envelope import enforce
+from avatar.robots.envelope import braking_travel, enforce
 from avatar.robots.hulls import enclose
 from tests.robots.bench import FORWARD, Bench, eased, frame, least_gap, robot_named
 
@@ -110,6 +110,15 @@ def test_the_last_check_holds_whatever_is_asked_at_any_pace():
             np.testing.assert_allclose(q - last_q, v * dt, atol=1e-12)
             assert ((limits[0] <= q) & (q <= limits[1]) & (abs(v) <= limits[2])).all()
             assert (abs(v - last_v) <= limits[3] * dt).all()
+
+
+def test_the_path_that_is_checked_is_the_one_that_braking_takes():
+    limits, dt = np.array([[-9.0], [9], [10], [100]]), 1 / 60
+    for speed in (0.0, 0.4, -2.7, 9.0):
+        q, v = np.array([speed * dt]), np.array([speed])
+        for step in range(1, 10):
+            assert braking_travel(limits, 0, speed, dt, step * dt) == pytest.approx(q[0], abs=1e-12)
+            enforce(limits, q, v, dt, np.zeros(1))
 
 
 @pytest.mark.parametrize("width", [0.1, np.inf])

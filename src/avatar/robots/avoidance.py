@@ -10,7 +10,7 @@ from avatar.geometry import vector as vec
 from avatar.jit import kernel
 from avatar.kinematics.motion import Table, forward, jacobian
 from avatar.robots.clearance import TABLE, gap, measure_gaps, place
-from avatar.robots.envelope import ACCELERATION, stopping_speed
+from avatar.robots.envelope import ACCELERATION, braking_travel, stopping_speed
 
 _WEIGHT = 1e3
 _BACKING_OFF = 3.0  # 1/s
@@ -130,15 +130,10 @@ def can_stop(
         return False
     samples = 1 + int(fastest * (duration + dt) / _STRIDE)
     there, ends, moved = np.empty(len(q)), np.empty((len(capsules), 6)), np.zeros(len(capsules) + 1)
-    for sample in range(samples, 0, -1):
-        time = (duration + dt) * sample / samples
+    for sample in range(samples, -1, -1):
+        time = (duration + dt) * sample / samples if sample else dt  # The next command itself is checked.
         for i in range(len(q)):
-            braking = min(max(time - dt, 0.0), abs(v[i]) / limits[ACCELERATION, i])
-            there[i] = (
-                q[i]
-                + v[i] * (min(time, dt) + braking)
-                - math.copysign(0.5 * limits[ACCELERATION, i], v[i]) * braking**2
-            )
+            there[i] = q[i] + braking_travel(limits, i, v[i], dt, time)
         forward(table, there, poses)
         place(capsules, poses, ends)
         for index in range(len(capsules)):  # `moved[TABLE]` stays zero.

@@ -31,6 +31,15 @@ def feasible(limits: Array, joint: int, q: float, v: float, dt: float, wanted: f
 
 
 @kernel
+def braking_travel(limits: Array, joint: int, v: float, dt: float, time: float) -> float:
+    """How far a joint has gone after `time`, if it holds `v` for one step of `dt` and brakes in the next."""
+    lost = _HEADROOM * limits[ACCELERATION, joint] * dt
+    steps = min(time // dt, abs(v) // lost + 1.0)
+    whole = steps * dt * (abs(v) - 0.5 * lost * (steps - 1.0))
+    return math.copysign(whole + (time - steps * dt) * max(abs(v) - steps * lost, 0.0), v)
+
+
+@kernel
 def enforce(limits: Array, q: Array, v: Array, dt: float, wanted: Array) -> None:
     """Advance `q` and `v` by `dt`, as near to the `wanted` velocities as is allowed.
 
