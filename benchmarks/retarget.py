@@ -15,6 +15,7 @@ from avatar.formats.recording import CHEST, ELBOW, HAND, SHOULDER, SIDES
 from avatar.geometry.poses import invert, transform
 from avatar.pipeline import Avatar
 from avatar.robots import Robot, load_robot, retarget
+from avatar.robots.controller import SAFE_HURRY
 from avatar.robots.recorded import warm_up
 from benchmarks.reachable import time_on_target
 from tests.kinematics.robots import description
@@ -55,17 +56,18 @@ def swivel_errors(motion, index, recording):
 
 
 def score(robot, recordings):
-    """By frame and arm: time on target, distance, angle, our swivel error and wrist-only IK's. And µs."""
+    """By frame and arm: time on target, distance, angle, two swivel errors and the live distance. And µs."""
     wrist_only, rows, seconds = variant(robot, swivel="free", arms=_same_arms(robot)), [], 0.0
     for recording, user, targets in recordings:
         start = time.process_time()
         motion = retarget(robot, user, recording.time, targets)
         seconds += time.process_time() - start
         plain = replace(retarget(wrist_only, user, recording.time, targets), robot=robot)
+        live = retarget(robot, user, recording.time, targets, hurry=SAFE_HURRY).errors[0]
         for index in range(len(robot.arms)):
             errors = (error[:, index] for error in motion.errors)
             swivels = (swivel_errors(each, index, recording) for each in (motion, plain))
-            rows.append([time_on_target(motion, index), *errors, *swivels])
+            rows.append([time_on_target(motion, index), *errors, *swivels, live[:, index]])
     return np.hstack(rows), 1e6 * seconds / sum(len(recording) for recording, *_ in recordings)
 
 
@@ -82,7 +84,7 @@ def robots():
 
 
 def report(name, robot, recordings):
-    (age, distance, angle, swivel, plain), cost = score(robot, recordings)
+    (age, distance, angle, swivel, plain, live), cost = score(robot, recordings)
     good, mm = age >= SETTLING, 1000 * distance
     ours, theirs = np.nanmean(swivel[good]), np.nanmean(plain[good])
     return {
@@ -91,6 +93,7 @@ def report(name, robot, recordings):
         "Under 1 mm": f"{np.mean(mm[good] < 1):.1%}",
         "Median mm": f"{np.median(mm[good]):.3f}",
         "Mean mm": f"{np.mean(mm[good]):.2f}",
+        "Mean mm, live": f"{1000 * np.mean(live[good]):.2f}",
         "Mean °": f"{np.degrees(np.mean(angle[good])):.1f}",
         "Swivel °": f"{ours:.1f}",
         "Wrist-only °": f"{theirs:.1f}",

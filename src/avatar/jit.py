@@ -45,8 +45,8 @@ def compiled_for(function: _Function, *examples: object) -> _Function:
 
 
 def _compile(function: _Function, **options: Any) -> _Function:
-    jit = numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
-    compiled: Any = jit(function)
+    options |= {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    compiled: Any = numba.njit(**options)(function)
     # Numba watches only a kernel's own file, and would run stale code after a change to one that it calls.
     compiled._cache._cache_file._source_stamp = _stamp(Path(function.__code__.co_filename))
     return compiled

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from avatar.formats.read import read_recording
+from avatar.formats.recording import empty_frames
 from avatar.trackers.guard import SETTLE, guard_frame, new_guard
 from avatar.trackers.health import Health
 from tests.trackers.motion import waving
@@ -86,3 +87,9 @@ def test_health_gives_each_roles_state_rate_and_age():
     assert rates == pytest.approx((100, 50, 50, 99.5, 0), abs=1)
     assert ages == pytest.approx((0.01, 1.01, 0.01, 0.01, np.inf))
     assert rejected == (0, 0, 0, 1, 0)
+
+
+def test_an_opening_t_pose_does_not_hold_back_the_take():
+    state, frames = new_guard(), empty_frames(3)
+    frames[:, 0] = [(0.9, 0, 1.4, 0, 0, 0, 1), (0.2, 0, 0.8, 0, 0, 0, 1), (0.2, 0, 0.8, 0, 0, 0, 1)]
+    assert [guard_frame(state, row / 120, frame) for row, frame in enumerate(frames)] == [(1, 0)] * 3

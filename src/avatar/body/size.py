@@ -20,7 +20,7 @@ def guess_user(recording: Recording) -> User:
     """
     if recording.user is not None:
         return recording.user
-    seen = np.isfinite(recording.frames[..., :3]).all(axis=2)
+    seen = np.isfinite(recording.frames[..., :3].sum(axis=2))
     for row in np.flatnonzero(seen[:, HAND:].all(axis=1))[:1]:
         return _measured(recording.frames[row, :, :3])
     for row in np.flatnonzero(seen[:, HEAD])[:1]:

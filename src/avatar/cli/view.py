@@ -30,15 +30,17 @@ def view(
     choice: RobotOptions,
     server: ServerOptions,
     subject: Annotated[str | None, typer.Option(help="Whom to show, if a marker file has several.")] = None,
+    mapping: Annotated[Path | None, typer.Option(help="For a marker file, as in `avatar fit`.")] = None,
+    up: Annotated[str | None, typer.Option(help="A marker file's up axis, such as y or -z.")] = None,
 ) -> None:
     """Play INPUT. If it has true elbows, they are drawn in orange and withheld from the solver."""
     if source.suffix.lower() in CAPTURE_SUFFIXES:
         if avatar != AvatarOptions() or choice.given:
             raise AvatarError("--user, --model, --method, --limits and --robot do not apply to marker files")
-        _view_markers(source, subject, server)
+        _view_markers(source, subject, mapping, up, server)
         return
-    if subject:
-        raise AvatarError("--subject applies only to marker files")
+    if subject or mapping or up:
+        raise AvatarError("--subject, --mapping and --up apply only to marker files")
     with working("Reading"):
         recording = read_recording(source)
         user = user_for(recording, avatar.user)
@@ -47,12 +49,16 @@ def view(
         stage.run(server.browser)
 
 
-def _view_markers(source: Path, subject: str | None, server: ServerOptions) -> None:
+def _view_markers(
+    source: Path, subject: str | None, mapping: Path | None, up: str | None, server: ServerOptions
+) -> None:
     from avatar.markers.fit import fit_capture
+    from avatar.markers.selection import read_mapping
     from avatar.viewer.markers import FitDisplay
 
     with working("Fitting the body"):
-        fit = fit_capture(read_capture(source), subject=subject)
+        places = read_mapping(mapping) if mapping else None
+        fit = fit_capture(read_capture(source), subject=subject, mapping=places, up=up)
     with server.stage(source.name) as stage:
         FitDisplay(stage, fit)
         stage.run(server.browser)

@@ -14,25 +14,32 @@ from avatar.robots.robot import Robot
 from avatar.robots.servo import NO_CAP, advance
 from avatar.robots.wishes import APPROACH, ARM, FOLLOW, HOLD, SWIVEL_WEIGHT, TURN_WEIGHT, Servo
 
+SAFE_HURRY = 3.0
+"""The operator did not ask for a change of posture, so on a real robot it must not startle."""
+
 _AGILITY = 0.3  # of the slowest joint's acceleration
 _CLOSE, _ARRIVED, _FAR = 0.1, 0.3, 1.0  # rad from a posture
 _REPLAN, _GRACE = 0.1, 1.0  # s
-_DETOUR_SPEED = 8.0  # times the ramp speed, since the hand is waiting
 _CONTENT = (0.002, 0.15, 0.4)  # Misses in m, rad and rad of swivel that are no reason to look round.
 _WOUND_UP = 1.8  # rad from home, at the shoulder
+_AT_REST, _BLOCKED = 0.1, 0.05  # rad/s, and m from the aim
 _WORTH_IT = 1.0  # in a posture's cost
 _OFF, _ASKEW = 0.01, 0.3  # the share of the reach, and the angle, that the hand may be disturbed to regain
 
 
 class Controller:
-    """Turns aims into joint positions that are always within `robot.limits`. It starts at rest at `q`."""
+    """Turns aims into joint positions that are always within `robot.limits`. It starts at rest at `q`.
 
-    def __init__(self, robot: Robot, q: Array) -> None:
-        self.robot, self.ramp_speed = robot, robot.profile.ramp_speed
+    A change of posture runs at `hurry` times the ramp speed.
+    """
+
+    def __init__(self, robot: Robot, q: Array, hurry: float = SAFE_HURRY) -> None:
+        self.robot, self.ramp_speed, self.hurry = robot, robot.profile.ramp_speed, hurry
         self._servo = servo = _new_servo(robot, q)
         self.q, self.v, self._arms = servo.q, servo.v, list(servo.arms)
         self._postures = Postures(robot, servo.goals, servo.room)
         self._timers, self._deadlines = [0.0] * len(robot.arms), [0.0] * len(robot.arms)
+        self._onward: dict[int, Array] = {}  # by arm: where it goes next, once round an obstacle
 
     @property
     def modes(self) -> list[int]:
@@ -42,6 +49,7 @@ class Controller:
     def interrupt(self, arm: int) -> None:
         """Make an arm ramp in afresh, because its aim has jumped."""
         self._arms[arm]["mode"], self._arms[arm]["urge"] = HOLD, 0.0
+        self._onward.pop(arm, None)
 
     def interrupt_turn(self, arm: int) -> None:
         """Make a hand ramp to its aim's orientation, which has jumped, while it keeps to its position."""
@@ -85,11 +93,16 @@ class Controller:
         self._timers[arm] += dt
         if state["urge"]:
             self._deadlines[arm] -= dt
-            if self._deadlines[arm] < 0 or self._way(arm, posture) < _ARRIVED:
+            done = self._deadlines[arm] < 0 or self._way(arm, posture) < _ARRIVED
+            if done and arm in self._onward:
+                self._set_out(arm, self._onward.pop(arm), self.hurry)
+            elif done:
                 state["mode"], state["urge"] = FOLLOW, 0.0
-        if self._timers[arm] < _REPLAN:
+        if self._timers[arm] < _REPLAN or arm in self._onward:
             return
         self._timers[arm] = 0.0
+        if self._blocked(arm) and self._go_round(arm, aim):
+            return
         if state["urge"]:
             there = self._postures.solve(arm, aim, self._servo.posture, self.q)
             posture[:] = there.q
@@ -98,13 +111,28 @@ class Controller:
         elif self._uneasy(arm):
             there = self._postures.another(arm, aim, self.q)
             if self._way(arm, there.q) > _FAR:
-                self._set_out(arm, there.q, _DETOUR_SPEED)
+                self._set_out(arm, there.q, self.hurry)
                 self._weigh_detour(arm, aim, there, _WORTH_IT)
 
     def _uneasy(self, arm: int) -> bool:
         anatomy = self.robot.arms[arm]
         shoulder = (self.q[self.robot.columns[arm]] - anatomy.home)[: anatomy.hinge]
         return (self._arms[arm]["miss"] > _CONTENT).any() or np.abs(shoulder).max(initial=0.0) > _WOUND_UP
+
+    def _blocked(self, arm: int) -> bool:
+        """Whether the arm has come to rest against an obstacle, far from its aim."""
+        at_rest = np.abs(self.v[self.robot.columns[arm]]).max() < _AT_REST
+        return at_rest and self._arms[arm]["miss"][0] > _BLOCKED and bool(self._servo.obstacles.heeded.any())
+
+    def _go_round(self, arm: int, aim: Array) -> bool:
+        """Set out for a posture that reaches `aim`, if one turns up with a clear way to it."""
+        there, state = self._postures.another(arm, aim, self.q), self._arms[arm]
+        if there.miss > _OFF or (waypoint := self._postures.waypoint(arm, self.q, there.q)) is None:
+            return False
+        self._set_out(arm, waypoint, self.hurry)
+        self._onward[arm] = there.q
+        state["mode"], state["urge"], state["pace"] = APPROACH, 1.0, state["haste"]
+        return True
 
     def _weigh_detour(self, arm: int, aim: Array, there: Posture, margin: float) -> None:
         """A change of posture may disturb only what it will put right: position, orientation or swivel."""

@@ -12,12 +12,14 @@ from avatar.geometry import vector as vec
 from avatar.kinematics.axes import angle_about
 from avatar.kinematics.ik.priorities import refine
 from avatar.kinematics.least_squares import GOAL, Goals, measure, minimise
+from avatar.kinematics.motion import forward
 from avatar.robots.clearance import measure_gaps
 from avatar.robots.robot import Robot
 from avatar.robots.wishes import TURN_WEIGHT
 
 _RESTARTS = 12
 _REACHED = 1e-3
+_STRIDE = 0.05  # rad between the poses at which a way is checked
 _ENOUGH = (0.1 * _REACHED) ** 2
 _FIRM_TURN = 0.04  # For arms that can match any orientation; it converges faster than the servo's weight.
 
@@ -44,7 +46,8 @@ class Postures:
         self._robot, self._hands, self._springs = robot, hands, springs
         self._poses = robot.chain.poses(robot.home)
         self._ends, self._gaps = np.empty((len(robot.capsules), 6)), np.empty(len(robot.pairs))
-        self._starts = robot.home + np.random.default_rng(0).normal(0.0, 1.0, (_RESTARTS, len(robot.home)))
+        self._rng = np.random.default_rng(0)
+        self._starts = robot.home + self._rng.normal(0.0, 1.0, (_RESTARTS, len(robot.home)))
         self._next_starts = [cycle(self._starts) for _ in robot.arms]
 
     def best(self, arm: int, aim: Array, q: Array) -> Posture:
@@ -60,6 +63,18 @@ class Postures:
         """A quick look round: the better of those that home and one more start, a new one, lead to."""
         starts = self._robot.home, next(self._next_starts[arm])
         return min((self.solve(arm, aim, start, q) for start in starts), key=lambda posture: posture.cost)
+
+    def waypoint(self, arm: int, q: Array, posture: Array) -> Array | None:
+        """Joint values with a clear straight way from `q` and on to `posture`, if a few tries find any."""
+        columns, anatomy = self._robot.columns[arm], self._robot.arms[arm]
+        middle, end = q.copy(), q.copy()
+        end[columns] = posture
+        for spread in np.linspace(0.0, 1.5, _RESTARTS):
+            guess = self._rng.normal(0.5 * (q[columns] + posture), spread)
+            middle[columns] = np.clip(guess, anatomy.lower, anatomy.upper)
+            if self._is_clear(q, middle) and self._is_clear(middle, end):
+                return middle[columns]
+        return None
 
     def solve(self, index: int, aim: Array, start: Array, q: Array, swivel: bool = True) -> Posture:
         """The posture that `start` leads to. Without `swivel`, the elbow is left where it comes."""
@@ -94,6 +109,13 @@ class Postures:
         elbow["link"], elbow["point"], elbow["weight"] = self._robot.chain.index(arm.elbow_link), arm.elbow, 1
         elbow["target"][:3] = (arm.shoulder + aim[:3] + arm.reach * np.array(vec.unit(vec.load(aim, 7)))) / 2
         return goals
+
+    def _is_clear(self, start: Array, end: Array) -> bool:
+        for q in np.linspace(start, end, math.ceil(np.abs(end - start).max() / _STRIDE) + 1):
+            forward(self._robot.chain.table, q, self._poses)
+            if self._overlap() > 0.0:
+                return False
+        return True
 
     def _overlap(self) -> float:
         measure_gaps(self._robot.capsules, self._robot.pairs, self._poses, self._ends, self._gaps)

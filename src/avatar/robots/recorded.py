@@ -14,6 +14,7 @@ from avatar.formats.user import User
 from avatar.geometry import Array
 from avatar.geometry.poses import compose, invert
 from avatar.pipeline import Targets
+from avatar.robots.controller import SAFE_HURRY
 from avatar.robots.envelope import SPEED
 from avatar.robots.robot import Robot
 from avatar.robots.teleop import LONGEST_STEP, Teleop
@@ -73,13 +74,15 @@ def retarget(
     targets: Targets,
     buttons: Array | None = None,
     progress: Callable[[range], Iterable[int]] = iter,
+    hurry: float = 8.0,
 ) -> RobotMotion:
     """Drive `robot` from the pipeline's `targets` at each `time`, as if engaged throughout.
 
     The robot has already ramped in at the first row, and uses each pause to get to the next take.
-    `buttons` `(N, 6)`, if given, work the clutch and the grippers.
+    `buttons` `(N, 6)`, if given, work the clutch and the grippers. `hurry` is as for `Teleop`, but
+    higher, since nobody stands beside this robot and its hand is off target while it changes posture.
     """
-    player = Player(robot, user)
+    player = Player(robot, user, hurry)
     q, aims = np.empty((len(time), len(robot.joints))), np.empty((len(time), len(robot.arms), 7))
     closed, gaps = np.empty(aims.shape[:2]), np.diff(time, prepend=-math.inf).tolist()
     for row in progress(range(len(time))):
@@ -99,10 +102,10 @@ def retarget(
 class Player:
     """Drives a perfect robot, on a clock of its own. It engages as soon as it can, while `willing`."""
 
-    def __init__(self, robot: Robot, user: User) -> None:
+    def __init__(self, robot: Robot, user: User, hurry: float = SAFE_HURRY) -> None:
         never = math.inf
         self.teleop = Teleop(
-            robot, user, timeout=1.5 * TAKE_GAP, state_timeout=never, patience=never, leash=never
+            robot, user, timeout=1.5 * TAKE_GAP, state_timeout=never, patience=never, leash=never, hurry=hurry
         )
         self.now, self.q, self.willing = 0.0, robot.home, True
 

@@ -10,7 +10,7 @@ from avatar.errors import AvatarError
 from avatar.formats.recording import BUTTONS, ROLES, SIDES
 from avatar.formats.user import User
 from avatar.geometry import Array
-from avatar.robots.controller import Controller
+from avatar.robots.controller import SAFE_HURRY, Controller
 from avatar.robots.mapping import AIM_SIZE, Mapping
 from avatar.robots.robot import Robot
 from avatar.robots.stream import MOVED, TURNED, AimStream
@@ -38,6 +38,7 @@ class Teleop:
         state_timeout: The age at which the robot's state is stale: the arms brake, and it disengages.
         patience: How long all tracking may be lost before it disengages.
         leash: How far a command may run ahead of the measured joint, in radians.
+        hurry: The speed of a change of posture, as a multiple of `ramp_speed`.
 
     Attributes:
         ramp_speed: How fast joints may turn on the way to the operator's pose, in rad/s.
@@ -54,10 +55,11 @@ class Teleop:
         state_timeout: float = 0.25,
         patience: float = 10.0,
         leash: float = 0.5,
+        hurry: float = SAFE_HURRY,
     ) -> None:
         self.robot, self._state_timeout, self._patience, self._leash = robot, state_timeout, patience, leash
         self._mapping, self._stream = Mapping(robot, user), AimStream(timeout)
-        self._controller, self._user = Controller(robot, robot.home), user
+        self._controller, self._user = Controller(robot, robot.home, hurry), user
         self.ramp_speed, count = robot.profile.ramp_speed, len(robot.arms)
         self._nothing = np.full((count, AIM_SIZE), np.nan)
         self.engaged, self.reason = False, "not engaged yet"
@@ -141,7 +143,7 @@ class Teleop:
             raise AvatarError("the operator's hand is not being tracked")
         if self._controller.v.any():
             raise AvatarError("the robot is still braking")
-        self._controller = Controller(robot, self._measured)
+        self._controller = Controller(robot, self._measured, self._controller.hurry)
         self.engaged, self._tracked_at = True, now
         self.recentre()
 

@@ -60,7 +60,9 @@ def _follows(state: Array, time: float, pose: Array) -> bool:
     elapsed = time - state[_SEEN + 3]
     momentum = min(state[_STEP], slack + 2.0 * _SPEED * elapsed)
     if not 0.0 <= elapsed <= TAKE_GAP:
-        step, state[_JUMPED] = 0.0, np.nan
+        step, state[_JUMPED] = math.inf, np.nan
+    elif math.isinf(state[_STEP]):  # One pose is no evidence against the next: many clips open with a T-pose.
+        step = min(step, slack)
     elif step > slack + _SPEED * elapsed + momentum:
         # A second jump, back to where the role could have got to meanwhile, ends a glitch.
         returned = away < min(step, slack + _SPEED * (time - state[_TRUSTED + 3]) + momentum)
