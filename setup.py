@@ -43,6 +43,7 @@ setup(
         "rosbags>=0.11",
         "safetensors>=0.5",
         "scipy>=1.11.4",
+        "threadpoolctl>=3.5",
         "transforms3d>=0.4.2",
         "trimesh>=4.6",
         "typer>=0.19",

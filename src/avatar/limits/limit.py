@@ -9,6 +9,7 @@ from typing import Literal, get_args
 import numpy as np
 import safetensors.numpy
 from numpy.typing import ArrayLike, NDArray
+from threadpoolctl import threadpool_limits
 
 from avatar.errors import AvatarError, FileError
 from avatar.formats.output import PathName, writing
@@ -162,7 +163,9 @@ def learn_limit(
         raise AvatarError(f"There is no kind of joint {kind!r}. The kinds are {', '.join(KINDS)}")
     outskirts = find_outskirts(samples, margin, trim)
     nodes = som.train_som(samples[outskirts.kept], side)
-    return Limit(nodes, *fit_boundary(outskirts), kind, len(samples), int(np.sum(~outskirts.kept)))
+    with threadpool_limits(1):  # NumPy's and SciPy's BLAS threads fight, and take six times as long
+        faces = fit_boundary(outskirts)
+    return Limit(nodes, *faces, kind, len(samples), int(np.sum(~outskirts.kept)))
 
 
 def _unit_rows(quaternions: ArrayLike) -> Array:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from avatar.errors import AvatarError
 from avatar.formats.capture import Capture
@@ -28,6 +29,7 @@ _ODD, _IMPLAUSIBLE = 0.052, 0.063  # Metres of `_astray`. Skin markers have 3 or
 _NO_PERSON = "the markers do not sit and move as those on one person do; say where some are with --mapping"
 
 
+@threadpool_limits.wrap(limits=1)  # The matrices are small, so more threads only spin.
 def calibrate(
     capture: Capture, subject: str | None = None, mapping: Mapping[str, str] | None = None
 ) -> tuple[Calibration, dict[str, str]]:
