@@ -60,7 +60,8 @@ def test_angles_stay_within_the_limits_of_the_urdf():
 
 @pytest.mark.parametrize("method", ["network", "rule", "correction"])
 @pytest.mark.parametrize("reach", [0.8, 1.0])
-def test_angles_are_continuous_hanging_forward_overhead_and_sideways(method, reach):
+@pytest.mark.parametrize("limits", [True, False])
+def test_angles_are_continuous_hanging_forward_overhead_and_sideways(method, reach, limits):
     recording = standing(12)
     hanging, sideways = (90, 90, 0), (90, 0, -90)
     tour = [hanging, (90, 0, 0), (90, -90, 0), (0, 0, -90), hanging, (90, 0, 45), sideways, (90, -90, 0)]
@@ -70,7 +71,8 @@ def test_angles_are_continuous_hanging_forward_overhead_and_sideways(method, rea
     recording.frames[:, HAND + RIGHT] = np.hstack(
         [RIGHT_SHOULDER + turn.apply((reach * ARM, 0, 0)), turn.as_quat()]
     )
-    assert np.abs(np.diff(Avatar(USER, method=method).solve(recording).joints, axis=0)).max() < 0.2
+    joints = Avatar(USER, method=method, limits=limits).solve(recording).joints
+    assert np.abs(np.diff(joints, axis=0)).max() < 0.2
 
 
 @pytest.mark.parametrize("chest", [True, False])

@@ -1,9 +1,12 @@
 """Elbows by rule, in arm space: the `rule` method, and the baselines that the network must beat."""
 
+import math
+
 import numpy as np
 
 from avatar.body.arm import elbow_towards
 from avatar.body.arm_space import Size, point_to_world, pose_to_arm, relaxed_shoulder
+from avatar.body.swivel_limits import eased
 from avatar.formats.recording import CHEST, HAND
 from avatar.geometry import Array, Quat, Vec
 from avatar.geometry import quaternion as quat
@@ -12,6 +15,7 @@ from avatar.jit import kernel
 
 _AHEAD: Vec = (0.96, -0.28, 0.0)
 _DOWN_AND_OUT: Vec = (-0.14, -0.48, -0.87)
+_FARTHEST = math.radians(90.0)  # of swivel from the fixed rule
 
 
 @kernel
@@ -21,8 +25,24 @@ def fixed_rule(wrist: Vec, size: Size) -> Vec:
     Unlike a pole vector, this flips only when the arm points back through the body.
     """
     shoulder = relaxed_shoulder(size)
-    swing = quat.between(_AHEAD, vec.unit(vec.sub(wrist, shoulder)))
-    return elbow_towards(shoulder, wrist, quat.rotate(swing, _DOWN_AND_OUT), size)
+    return elbow_towards(shoulder, wrist, _usual_bend(vec.unit(vec.sub(wrist, shoulder))), size)
+
+
+@kernel
+def unwound(bend: Vec, line: Vec, dt: float) -> Vec:
+    """The direction `bend`, turned about the arm's `line` towards the fixed rule's if it is far from that.
+
+    An elbow that only keeps near its last place would wind the arm up a little with each circle of the hand.
+    """
+    usual, bend = vec.perpendicular(line, _usual_bend(line)), vec.perpendicular(line, bend)
+    angle = math.atan2(vec.dot(vec.cross(bend, usual), line), vec.dot(bend, usual))
+    excess = angle - min(max(angle, -_FARTHEST), _FARTHEST)
+    return quat.rotate(quat.about(line, eased(0.0, excess, dt)), bend)
+
+
+@kernel
+def _usual_bend(line: Vec) -> Vec:
+    return quat.rotate(quat.between(_AHEAD, line), _DOWN_AND_OUT)
 
 
 @kernel

@@ -18,7 +18,7 @@ from avatar.body.joints import (
     neck_shape,
 )
 from avatar.body.swivel_limits import eased, swivelled, valid_turn
-from avatar.elbow.rules import fixed_rule
+from avatar.elbow.rules import fixed_rule, unwound
 from avatar.errors import AvatarError
 from avatar.formats.recording import CHEST, ELBOW, HAND, HEAD, ROLES, SHOULDER, SIDES, empty_frames
 from avatar.geometry import Array
@@ -126,7 +126,7 @@ def _correct_arm(body: _Body, frame: Array, side: int, limited: bool, dt: float,
     aimless = not math.isfinite(vec.norm(elbow))
     if aimless:
         hint = vec.along(vec.sub(vec.load(body.elbows[side]), shoulder), bend, 0.1)
-        elbow = elbow_towards(shoulder, wrist, hint, size)
+        elbow = elbow_towards(shoulder, wrist, unwound(hint, vec.unit(vec.sub(wrist, shoulder)), dt), size)
 
     free = correct(shoulder, elbow, wrist, size, bend, dt)
     faces = body.faces
