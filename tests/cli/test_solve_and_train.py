@@ -106,3 +106,25 @@ def test_the_shipped_model_meets_its_targets_on_unseen_people(shared_data):
     assert stretch <= 0.1
     assert shake <= 1.5
     assert pops <= 1.0
+
+
+INTERRUPTED_IN_LLVM = """
+import signal
+from llvmlite.binding import ExecutionEngine as Engine
+from avatar.cli.main import main
+
+def once(engine, pointer, find=Engine._find_module_ptr):
+    Engine._find_module_ptr = find
+    signal.raise_signal(signal.SIGINT)
+    return find(engine, pointer)
+
+Engine._find_module_ptr = once
+main()
+"""
+
+
+def test_ctrl_c_while_a_kernel_loads_is_quiet():
+    command = [sys.executable, "-c", INTERRUPTED_IN_LLVM, "demo", "--port", "0", "--no-browser"]
+    run = subprocess.run(command, capture_output=True, text=True, timeout=200)
+    assert run.returncode in (0, 130)
+    assert "Traceback" not in run.stderr

@@ -4,6 +4,9 @@ import os
 import signal
 import sys
 from importlib import import_module
+from threading import Timer
+from traceback import walk_stack
+from types import FrameType
 
 import typer
 
@@ -29,7 +32,8 @@ def main() -> None:
     """Run the subcommand named on the command line, and turn the user's errors into one line."""
     # Our matrices are small: more threads only spin, and make a trained model depend on the core count.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that unfinished output is cleared away
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, _interrupt)
     name, *arguments = sys.argv[1:] or ["--help"]
     if name == "--version":
         from importlib.metadata import version
@@ -43,6 +47,15 @@ def main() -> None:
         sys.exit(f"avatar {name}: {error}")
     except KeyboardInterrupt:  # Typer catches it only once the command has loaded
         sys.exit(130)
+
+
+def _interrupt(number: int, frame: FrameType | None) -> None:
+    """Unwind, which clears unfinished output away. Inside LLVM that would crash, so try again shortly."""
+    if not any("llvmlite" in caller.f_code.co_filename for caller, _ in walk_stack(frame)):
+        raise KeyboardInterrupt
+    retry = Timer(0.01, os.kill, (os.getpid(), number))
+    retry.daemon = True
+    retry.start()
 
 
 def _overview() -> typer.Typer:
