@@ -93,6 +93,7 @@ def test_retarget_names_a_lift_that_brings_the_hand_above_the_table(tmp_path):
         ("x,y,z,qx,qy,qz,qw\n0.3,0,1,0,0,0,0", "line 2: .* not a unit quaternion"),
         ("x,y,z,qx,qy,qz,qw\n0.3,0,1,0,0,,1", "line 2: give all of qx"),
         ("x,y,z,qx,qy,qz\n0.3,0,1,0,0,0", "no column qw"),
+        ("tiem,x,y,z\n0,0.3,0,1", "line 1: .* no column time .it has 'tiem'"),
         ("time,x,y,z\n1,0.3,0,1\n0,0.3,0,1", "line 3: time runs backwards"),
     ],
 )
