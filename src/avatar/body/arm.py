@@ -96,7 +96,7 @@ def _steady_bend(line: Vec, offset: Vec, last_bend: Vec, dt: float) -> Vec:
     if radius >= _CLEAR_BEND:
         return vec.unit(offset)
     last = vec.perpendicular(line, last_bend)
-    angle = math.atan2(vec.dot(vec.cross(last, offset), line), vec.dot(last, offset))
+    angle = vec.angle_about(line, last, offset)
     share = 1.0 - math.exp(-dt * (radius + 1e-6) / (_SWIVEL_TIME * (_CLEAR_BEND - radius)))
     return quat.rotate(quat.about(line, share * angle), last)
 

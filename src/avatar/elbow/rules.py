@@ -34,8 +34,8 @@ def unwound(bend: Vec, line: Vec, dt: float) -> Vec:
 
     An elbow that only keeps near its last place would wind the arm up a little with each circle of the hand.
     """
-    usual, bend = vec.perpendicular(line, _usual_bend(line)), vec.perpendicular(line, bend)
-    angle = math.atan2(vec.dot(vec.cross(bend, usual), line), vec.dot(bend, usual))
+    bend = vec.perpendicular(line, bend)
+    angle = vec.angle_about(line, bend, _usual_bend(line))
     excess = angle - min(max(angle, -_FARTHEST), _FARTHEST)
     return quat.rotate(quat.about(line, eased(0.0, excess, dt)), bend)
 

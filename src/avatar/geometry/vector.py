@@ -97,6 +97,12 @@ def perpendicular(axis: Vec, hint: Vec) -> Vec:
 
 
 @kernel
+def angle_about(axis: Vec, a: Vec, b: Vec) -> float:
+    """The turn about the unit `axis` that takes `a` nearest to `b`."""
+    return math.atan2(dot(axis, cross(a, b)), dot(a, b) - dot(a, axis) * dot(b, axis))
+
+
+@kernel
 def mirror(v: Vec, sign: float) -> Vec:
     """`v` with left and right swapped if `sign` is -1, and unchanged if it is 1."""
     return (v[0], sign * v[1], v[2])

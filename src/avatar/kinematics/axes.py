@@ -4,8 +4,7 @@ import math
 
 import numpy as np
 
-from avatar.geometry import Array, Vec
-from avatar.geometry import vector as vec
+from avatar.geometry import Array
 from avatar.geometry.poses import transform
 from avatar.jit import kernel
 from avatar.kinematics.motion import FIXED
@@ -28,12 +27,6 @@ def meeting_point(points: Array, directions: Array) -> tuple[Array, float]:
     offsets = np.einsum("kij,kj->ki", across, points - points[-1])
     shift = np.linalg.lstsq(across.sum(axis=0), offsets.sum(axis=0), rcond=1e-6)[0]
     return points[-1] + shift, float(np.linalg.norm(across @ shift - offsets, axis=1).max())
-
-
-@kernel
-def angle_about(axis: Vec, a: Vec, b: Vec) -> float:
-    """The turn about the unit `axis` that takes `a` nearest to `b`."""
-    return math.atan2(vec.dot(axis, vec.cross(a, b)), vec.dot(a, b) - vec.dot(a, axis) * vec.dot(b, axis))
 
 
 @kernel

@@ -13,7 +13,7 @@ from avatar.geometry import Array, Quat, Vec
 from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
 from avatar.geometry.poses import compose, invert, pose, transform
-from avatar.kinematics.axes import angle_about, axis_lines, meeting_point, wrap
+from avatar.kinematics.axes import axis_lines, meeting_point, wrap
 from avatar.kinematics.least_squares import GOAL, LOWER, REST, STIFFNESS, UPPER, minimise, new_springs
 from avatar.kinematics.tree import Tree
 from avatar.robots.profile import ArmProfile, Numbers
@@ -191,7 +191,7 @@ def _between_poles(chain: Tree, home: Array, hinge: int) -> tuple[float, float]:
     and soon meets their limits. An arm whose home is near a pole, like an upright one, has to cross it.
     """
     first, second, third = map(vec.load, axis_lines(chain, home)[1][:3])
-    above = angle_about(second, third, first) % np.pi
+    above = vec.angle_about(second, third, first) % np.pi
     skewed = max(abs(vec.dot(second, first)), abs(vec.dot(second, third))) > 0.5
     if hinge < 3 or skewed or min(above, np.pi - above) < 3 * _POLE_ROOM:
         return -np.inf, np.inf

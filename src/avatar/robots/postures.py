@@ -9,7 +9,6 @@ import numpy as np
 from avatar.geometry import Array
 from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
-from avatar.kinematics.axes import angle_about
 from avatar.kinematics.ik.priorities import refine
 from avatar.kinematics.least_squares import GOAL, Goals, measure, minimise
 from avatar.kinematics.motion import forward
@@ -93,7 +92,7 @@ class Postures:
                 solved, overlap = turned, then
         measure(table, goals, springs, solved, poses)
         wrist, elbow = (vec.load(point) for point in goals["at"] - arm.shoulder)
-        askew = vec.norm(way) * abs(angle_about(vec.unit(wrist), elbow, way)) * arm.swivels
+        askew = vec.norm(way) * abs(vec.angle_about(vec.unit(wrist), elbow, way)) * arm.swivels
         error, joints = goals["error"][0].tolist(), solved[columns]
         miss, angle = math.hypot(*error[:3]) / arm.reach + overlap, math.hypot(*error[3:]) * arm.turns
         travel = 0.5 * math.dist(joints, q[columns]) + 0.8 * math.dist(joints, arm.home)

@@ -13,7 +13,6 @@ from avatar.geometry import Array, Vec
 from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
 from avatar.jit import kernel
-from avatar.kinematics.axes import angle_about
 from avatar.kinematics.least_squares import Goals
 from avatar.kinematics.motion import Table, jacobian, point_on
 from avatar.robots.avoidance import Obstacles, add_row, add_speeds
@@ -160,7 +159,7 @@ def add_swivel(
     rate = 0.0
     for i in range(size):
         rate += row[i] * servo.v[i]
-    error, most = angle_about(line, bend, way), 2.5 * arm["agility"]
+    error, most = vec.angle_about(line, bend, way), 2.5 * arm["agility"]
     arm["miss"][2] = sure * abs(error)
     speed = sure * min(_SWIVEL_GAIN * abs(error), stopping_speed(abs(error), 0.5 * most, dt), _SWIVEL_SPEED)
     change = min(max(math.copysign(speed, error) - rate, -most * dt), most * dt)

@@ -12,7 +12,7 @@ from avatar.geometry import Array, Quat, Vec
 from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
 from avatar.jit import kernel
-from avatar.kinematics.axes import angle_about, axis_lines, meeting_point, wrap
+from avatar.kinematics.axes import axis_lines, meeting_point, wrap
 from avatar.kinematics.ik.solver import Solver, UnfitError
 from avatar.kinematics.least_squares import LOWER, UPPER, Goals, measure
 from avatar.kinematics.motion import Table
@@ -84,7 +84,7 @@ def _two_angles(first: Vec, second: Vec, a: Vec, b: Vec, branch: float, idle: fl
         between, normal, branch * math.sqrt(max(1.0 - vec.dot(between, between), 0.0) / square)
     )
     singular = vec.norm(vec.cross(first, b)) < 1e-7
-    return idle if singular else angle_about(first, between, b), angle_about(second, a, between)
+    return idle if singular else vec.angle_about(first, between, b), vec.angle_about(second, a, between)
 
 
 @kernel
@@ -102,7 +102,7 @@ def _elbow_angle(axis: Vec, upper: Vec, lower: Vec, distance: float, branch: flo
     """The turn of `lower` about `axis` that puts its end nearest to `distance` from that of `upper`."""
     a, b = vec.norm(vec.reject(upper, axis)), vec.norm(vec.reject(lower, axis))
     cosine = (a * a + b * b + vec.dot(vec.sub(upper, lower), axis) ** 2 - distance * distance) / (2.0 * a * b)
-    return angle_about(axis, lower, upper) + branch * math.acos(min(max(cosine, -1.0), 1.0))
+    return vec.angle_about(axis, lower, upper) + branch * math.acos(min(max(cosine, -1.0), 1.0))
 
 
 @kernel
@@ -124,7 +124,7 @@ def _candidate(
     bent, aim = vec.unit(vec.sub(quat.rotate(quat.about(axis, q[hinge]), lower), upper)), vec.unit(reach)
     branch = 1.0 - (branches & 2)
     if hinge == 1:
-        q[0] = angle_about(vec.load(axes[0]), bent, aim)
+        q[0] = vec.angle_about(vec.load(axes[0]), bent, aim)
     elif hinge == 2:
         q[0], q[1] = _two_angles(vec.load(axes[0]), vec.load(axes[1]), bent, aim, branch, q[0])
     else:
@@ -132,7 +132,7 @@ def _candidate(
         turn = quat.multiply(quat.between(quat.rotate(turn, bent), aim), turn)
         if not math.isnan(goals[1]["target"][0]):
             elbow = quat.rotate(turn, vec.sub(vec.load(points[_ELBOW]), shoulder))
-            swivel += angle_about(aim, elbow, vec.sub(vec.load(goals[1]["target"]), shoulder))
+            swivel += vec.angle_about(aim, elbow, vec.sub(vec.load(goals[1]["target"]), shoulder))
         _three_angles(axes, 0, quat.multiply(quat.about(aim, swivel), turn), branch, q)
     if oriented:
         left = quat.relative(_product(axes, q, 0, hinge + 1), whole)

@@ -10,7 +10,7 @@ from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
 from avatar.geometry.poses import invert, transform
 from avatar.jit import kernel
-from avatar.kinematics.axes import angle_about, wrap
+from avatar.kinematics.axes import wrap
 from avatar.kinematics.ik.solver import Solver, UnfitError, finished, new_watch
 from avatar.kinematics.least_squares import LOWER, UPPER, Goals
 from avatar.kinematics.motion import FIXED, PRISMATIC, Table, forward, point_on
@@ -173,7 +173,7 @@ def _bound(
     """Read `q` from the hinges, and turn back any that is past a limit or at odds with one that it mimics."""
     for joint in range(len(rows)):
         axis, mark, pointer = _hinge(now, joint)
-        angles[joint] = wrap(angle_about(axis, mark, pointer), angles[joint])
+        angles[joint] = wrap(vec.angle_about(axis, mark, pointer), angles[joint])
     for column in range(len(q)):
         total, weight = 0.0, 1e-30
         for joint in range(len(rows)):
