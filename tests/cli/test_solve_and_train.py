@@ -1,3 +1,4 @@
+import signal
 import subprocess
 import sys
 import time
@@ -56,13 +57,16 @@ def test_a_mistake_gets_one_line_and_no_output(take, arguments, words):
     assert not Path("out").exists()
 
 
-def test_a_solve_that_is_terminated_leaves_nothing(take):
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGHUP])
+def test_a_solve_that_is_terminated_leaves_nothing(take, stop):
     frames = np.tile(read_recording(take).frames, (200, 1, 1))
     write_tracker_csv(take, Recording(np.arange(len(frames)) / 60, frames))
-    with subprocess.Popen([sys.executable, "-m", "avatar", "solve", take, "-o", "out"]) as run:
+    command = [sys.executable, "-m", "avatar", "solve", take, "-o", "out"]
+    # The tests may themselves run under nohup.
+    with subprocess.Popen(command, preexec_fn=lambda: signal.signal(stop, signal.SIG_DFL)) as run:
         while run.poll() is None and len(list(take.parent.iterdir())) == 2:
             time.sleep(0.01)
-        run.terminate()
+        run.send_signal(stop)
     assert run.returncode != 0
     assert {path.name for path in take.parent.iterdir()} == {"take.csv", "me.txt"}
 

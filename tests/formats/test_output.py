@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from avatar.errors import FileError
@@ -16,6 +19,37 @@ def test_a_failure_leaves_the_old_file_and_nothing_else(tmp_path, name):
     with pytest.raises(KeyboardInterrupt):
         fail()
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+INTERRUPT_AT_EACH_STEP = """
+import itertools, sys
+from pathlib import Path
+from avatar.formats.output import writing
+
+def interrupt(*_):
+    if next(steps_left) == 0:
+        raise KeyboardInterrupt
+    return interrupt
+
+for step in itertools.count():
+    steps_left = itertools.count(step, -1)
+    try:
+        sys.settrace(interrupt)
+        with writing(f"{step}.txt") as temporary:
+            temporary.write_text("whole")
+        sys.settrace(None)
+    except (KeyboardInterrupt, OSError):  # an interrupted rmtree can close a descriptor twice
+        pass
+    if next(steps_left) >= 0:
+        break
+"""
+
+
+def test_ctrl_c_at_any_step_leaves_a_whole_file_or_nothing(tmp_path):
+    subprocess.run([sys.executable, "-c", INTERRUPT_AT_EACH_STEP], cwd=tmp_path, check=True)
+    assert not list(tmp_path.glob(".*"))
+    assert {path.read_text() for path in tmp_path.iterdir()} == {"whole"}
+    assert min(int(path.stem) for path in tmp_path.iterdir()) > 100
 
 
 def test_a_folder_with_contents_is_never_replaced(tmp_path):

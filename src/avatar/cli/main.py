@@ -34,6 +34,8 @@ def main() -> None:
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _interrupt)
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:  # not under nohup
+        signal.signal(signal.SIGHUP, _interrupt)
     name, *arguments = sys.argv[1:] or ["--help"]
     if name == "--version":
         from importlib.metadata import version

@@ -3,12 +3,12 @@
 import os
 import re
 import shutil
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from avatar.errors import FileError
+from avatar.formats.scratch import scratch_folder
 
 PathName = str | os.PathLike[str]
 
@@ -55,7 +55,7 @@ def writing(path: PathName) -> Iterator[Path]:
 def writing_all(paths: Sequence[PathName]) -> Iterator[list[Path]]:
     """Like `writing`, for outputs that appear together or not at all."""
     with ExitStack() as scratches:
-        made = [Path(path) if _is_stream(path) else scratches.enter_context(_scratch(path)) for path in paths]
+        made = [Path(path) if _is_stream(path) else _scratch(path, scratches) for path in paths]
         yield made
         moves = [(new, path) for new, path in zip(made, paths, strict=True) if not _is_stream(path)]
         for new, path in moves:
@@ -76,8 +76,7 @@ def _is_stream(path: PathName) -> bool:
     return Path(path).is_char_device() or Path(path).is_fifo()
 
 
-@contextmanager
-def _scratch(path: PathName) -> Iterator[Path]:
+def _scratch(path: PathName, scratches: ExitStack) -> Path:
     """A hidden place on the same disk, from which a rename takes no time."""
     target = Path(os.path.realpath(path))
     if target.is_dir() and any(target.iterdir()):
@@ -85,9 +84,8 @@ def _scratch(path: PathName) -> Iterator[Path]:
     if target.exists() and not os.access(target, os.W_OK):
         raise FileError(path, "cannot be written: it is read-only")
     with _naming(path):
-        folder = tempfile.TemporaryDirectory(prefix=".avatar-", dir=next(filter(Path.exists, target.parents)))
-    with folder:
-        yield Path(folder.name, target.name)
+        parent = next(filter(Path.exists, target.parents))
+        return scratches.enter_context(scratch_folder(parent)) / target.name
 
 
 @contextmanager

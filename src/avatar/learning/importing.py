@@ -2,7 +2,6 @@
 
 import shutil
 import tarfile
-import tempfile
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -14,6 +13,7 @@ from avatar.formats.bag import check_bag_name, is_bag, write_bag
 from avatar.formats.mocap import MOCAP_SUFFIXES, read_skeleton
 from avatar.formats.output import writing
 from avatar.formats.recording import Recording
+from avatar.formats.scratch import scratch_folder
 from avatar.formats.unpacking import Unpacker
 from avatar.formats.zeroing import zero_hands
 from avatar.learning.data_files import protect_inputs, read_example
@@ -74,9 +74,9 @@ def import_recordings(
 @contextmanager
 def _scratch(inputs: Sequence[Path]) -> Iterator[Path]:
     """A folder in which input `k` unpacks to `k/`. Errors name the archive in place of that folder."""
-    with tempfile.TemporaryDirectory() as folder:
+    with scratch_folder() as folder:
         try:
-            yield Path(folder)
+            yield folder
         except FileError as error:
             if not Path(error.path).is_relative_to(folder):
                 raise
