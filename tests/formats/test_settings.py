@@ -1,7 +1,7 @@
 import pytest
 
 from avatar.errors import FileError
-from avatar.formats.settings import parse_settings
+from avatar.formats.settings import Settings, parse_settings
 
 
 def test_values_keep_their_spelling_until_a_type_is_asked_for():
@@ -25,6 +25,22 @@ def test_values_keep_their_spelling_until_a_type_is_asked_for():
 def test_the_wrong_type_names_the_line(ask, message):
     with pytest.raises(FileError, match=message):
         ask(parse_settings("a: 2\nb:\n  c: 1\n", "s.yaml"))
+
+
+@pytest.mark.parametrize("ask", [Settings.number, Settings.text, Settings.flag])
+def test_a_forgotten_value_does_not_take_the_default(ask):
+    with pytest.raises(FileError, match="line 2: forearm has no value"):
+        ask(parse_settings("height: 1.8\nforearm:  # to measure\n", "s.yaml"), "forearm", 1)
+
+
+def test_null_takes_the_default_and_a_blank_collection_is_empty():
+    settings = parse_settings("rate: null\nlinks:\nboxes:\n# - size: 1\noffsets:\n", "s.yaml")
+    assert settings.number("rate", 60) == 60
+    assert (settings.texts("links"), settings.sections("boxes"), [*settings.section("offsets")]) == (
+        (),
+        [],
+        [],
+    )
 
 
 def test_tags_build_no_objects():

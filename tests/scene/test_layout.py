@@ -48,7 +48,7 @@ def test_colour_and_heading_are_read(tmp_path):
         (BALL.replace("sphere", "box"), "line 3: size needs a list of 3"),
         (BALL.replace("[1,", "[1000,"), "line 4: position is off the floor"),
         (BALL + "    heading: 90", "line 5: heading is 90, but must be in radians"),
-        (BALL + "    colour: #ff0000", "line 5: colour must be .* in quotes"),
+        (BALL + "    colour: #ff0000", "line 5: colour has no value.* must be in quotes"),
         (BALL + "    color: red", "line 5: .*did you mean colour"),
         ("objects: [" + "{}," * (MAX_OBJECTS + 1) + "]", "the limit is 500"),
     ],

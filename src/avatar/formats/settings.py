@@ -21,6 +21,7 @@ class Settings:
     """One YAML mapping. A key that is asked for without a default is required.
 
     If `keys` is given, no other key may appear, and letter case, spaces and hyphens do not matter.
+    `null` asks for the default. A blank is an empty list or mapping, or else a forgotten value.
     """
 
     def __init__(self, source: PathName, node: yaml.Node | None, keys: Keys = None) -> None:
@@ -34,7 +35,7 @@ class Settings:
             if name in self._lines:
                 raise FileError(source, f"{name} is given twice", _line(key))
             self._lines[name] = _line(key)
-            if not value.tag.endswith(":null"):
+            if _is_blank(value) or not value.tag.endswith(":null"):
                 self._nodes[name] = value
 
     def __contains__(self, key: str) -> bool:
@@ -56,7 +57,9 @@ class Settings:
         """A single value, as it was written."""
         if key not in self and default is not None:
             return default
-        return self._scalar(key, self._node(key))
+        if _is_blank(node := self._node(key)):
+            raise self.error(key, f"{key} has no value; if it starts with #, it must be in quotes")
+        return self._scalar(key, node)
 
     def texts(self, key: str, default: tuple[str, ...] | None = None) -> tuple[str, ...]:
         """A list of values. A single value counts as a list of one."""
@@ -90,7 +93,8 @@ class Settings:
 
     def section(self, key: str, keys: Keys = None) -> "Settings":
         """The mapping under `key`, which is empty if the key is absent."""
-        return Settings(self.source, self._nodes.get(key), keys)
+        node = self._nodes.get(key)
+        return Settings(self.source, None if _is_blank(node) else node, keys)
 
     def sections(self, key: str, keys: Keys = None) -> list["Settings"]:
         """The list of mappings under `key`, which is empty if the key is absent."""
@@ -114,7 +118,7 @@ class Settings:
 
     def _items(self, key: str) -> list[yaml.Node]:
         node = self._node(key)
-        return node.value if isinstance(node, yaml.SequenceNode) else [node]
+        return node.value if isinstance(node, yaml.SequenceNode) else [] if _is_blank(node) else [node]
 
     def _scalar(self, key: str, node: yaml.Node) -> str:
         if not isinstance(node, yaml.ScalarNode):
@@ -166,6 +170,10 @@ def _check_size(text: str, source: PathName) -> None:
         if count > MAX_VALUES:
             cause = f"has more than the limit of {MAX_VALUES:,} values, with its aliases written out"
             raise FileError(source, cause, _line(event))
+
+
+def _is_blank(node: yaml.Node | None) -> bool:
+    return node is not None and node.tag.endswith(":null") and not node.value
 
 
 def _line(part: yaml.Node | yaml.Event) -> int:

@@ -83,9 +83,7 @@ def _item(entry: Settings, floor: float) -> Item:
 
 
 def _rgba(entry: Settings) -> tuple[float, ...]:
-    # Without quotes, YAML takes the # for a comment and leaves the key with no value.
-    unquoted = "colour" not in entry and entry.error("colour", "").line is not None
     digits = re.fullmatch("#?([0-9a-fA-F]{6})", entry.text("colour", "#bec2c8"))
-    if unquoted or not digits:
+    if not digits:
         raise entry.error("colour", 'colour must be six hexadecimal digits in quotes, such as "#e2574c"')
     return (*(part / 255 for part in bytes.fromhex(digits[1])), 1.0)
