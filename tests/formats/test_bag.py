@@ -282,6 +282,29 @@ def test_topics_and_tf_frames_can_be_given_roles(tmp_path):
     actor.assert_same_poses(read_recording(bag).frames[:, :3], in_room[:, :3], 1e-9)
 
 
+@pytest.mark.parametrize("scale", [100, 1000])
+def test_a_bag_that_is_not_in_metres_is_refused(tmp_path, scale):
+    frames = FRAMES * [*[scale] * 3, 1, 1, 1, 1]
+    write_bag(tmp_path / "ours", Recording(np.arange(len(frames)) / 60, frames))
+    theirs = [pose_message(0, f"/{ROLES[role]}", "map", frames[0, role]) for role in (HEAD, HAND)]
+    for bag in (tmp_path / "ours", recorded(tmp_path / "theirs", theirs)):
+        with pytest.raises(FileError, match=r"head and left_hand are .* apart; positions must be in metres"):
+            read_recording(bag)
+
+
+def test_devices_that_are_not_yet_aligned_are_no_wrong_unit(tmp_path):
+    frames = FRAMES.copy()
+    frames[:, HEAD, 0] += 6
+    write_bag(tmp_path / "bag", Recording(np.arange(len(frames)) / 60, frames))
+    np.testing.assert_array_equal(read_recording(tmp_path / "bag").frames, frames)
+
+
+def test_an_absurd_pose_is_lost(tmp_path):
+    poses = [TURNED, (1e200, *TURNED[1:]), (*TURNED[:6], 1e200)]
+    bag = recorded(tmp_path / "bag", [tf(row, "map", "left_hand", pose) for row, pose in enumerate(poses)])
+    assert np.isnan(read_recording(bag).frames[:, HAND]).all(axis=1).tolist() == [False, True, True]
+
+
 def test_a_bag_of_tf_alone_needs_no_roles_and_loses_stale_poses(tmp_path):
     messages = [tf(0, "world", "avatar/tracker/head", FRAMES[0, HEAD]), tf(0, "world", "avatar/head", TURNED)]
     messages += [tf(row, "world", "avatar/tracker/left_hand", FRAMES[row, HAND]) for row in range(40)]

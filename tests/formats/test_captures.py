@@ -120,6 +120,7 @@ def test_trc_dialects(tmp_path, dialect):
         ),
         ("take.cme", lambda text: text.replace("0.000000 ", "", 1), "line 19: has 2 numbers"),
         ("take.cme", lambda text: text.partition("\n")[2], "must start with a line such as"),
+        ("take.cme", lambda text: text.replace("Hz = 60", "Hz = 1e-320"), "line 1: .* frames a second"),
     ],
 )
 def test_mistakes_are_named(tmp_path, name, change, message):

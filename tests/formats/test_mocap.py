@@ -7,6 +7,7 @@ from scipy.spatial.transform import Rotation
 
 from avatar.errors import FileError
 from avatar.formats import text as text_module
+from avatar.formats.asf import read_asf
 from avatar.formats.joint_names import name_parts
 from avatar.formats.mocap import read_mocap
 from tests.formats import actor
@@ -164,6 +165,15 @@ def test_amc_gives_the_same_poses(amc):
     recording = read(amc)
     actor.assert_same_poses(recording.frames, actor.expected())
     assert recording.time[1] == pytest.approx(1 / 120)
+
+
+def test_an_absurd_unit_counts_as_none(amc):
+    asf = amc.with_name("07.asf")
+    text = asf.read_text()
+    asf.write_text(text.replace("length 0.45", "length 1e-320", 1))
+    absurd = read_asf(asf)
+    asf.write_text(text.replace("length 0.45\n", "", 1))
+    assert absurd.unit == read_asf(asf).unit == 0.0254
 
 
 def test_long_files_are_read_in_stretches(amc, monkeypatch):

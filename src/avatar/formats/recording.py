@@ -18,10 +18,24 @@ BUTTONS = ("left_trigger", "left_grip", "left_thumb", "right_trigger", "right_gr
 TAKE_GAP = 1.0
 """A pause of more seconds than this starts a new take."""
 
+_SAMPLE = 4000  # Frames that are enough to tell the unit by.
+
 
 def empty_frames(*shape: int) -> Array:
     """Frames `(*shape, 8, 7)` in which nothing is tracked."""
     return np.full((*shape, len(ROLES), 7), np.nan)
+
+
+def wrong_unit(frames: Array, widest: float) -> tuple[int, str] | None:
+    """A row and a cause, if the head and hands are nearly always more than `widest` metres apart."""
+    stride = len(frames) // _SAMPLE + 1
+    for first, second in ((HEAD, HAND), (HEAD, HAND + 1), (HAND, HAND + 1)):
+        span = np.hypot.reduce(frames[::stride, first, :3] - frames[::stride, second, :3], axis=1)
+        if (span > widest).sum() > 0.9 * np.isfinite(span).sum():
+            row = int((span > widest).argmax())
+            cause = f"{ROLES[first]} and {ROLES[second]} are {span[row]:.4g} apart"
+            return row * stride, f"{cause}; positions must be in metres, not millimetres or centimetres"
+    return None
 
 
 @dataclass(frozen=True, eq=False)

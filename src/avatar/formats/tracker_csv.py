@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from avatar.formats.output import PathName
-from avatar.formats.recording import BUTTONS, ELBOW, HAND, HEAD, ROLES, TAKE_GAP, Recording
+from avatar.formats.recording import BUTTONS, ELBOW, HAND, ROLES, TAKE_GAP, Recording, wrong_unit
 from avatar.formats.table import Table, concatenated, read_blocks, write_table
 from avatar.geometry import Array
 
@@ -28,7 +28,8 @@ def read_tracker_csv(path: PathName) -> Recording:
         rest.append(replace(block, columns=kept))
     table, frames = concatenated(rest), np.frombuffer(poses).reshape(-1, len(ROLES), 7)
     time = table.time()
-    _check_metres(table, frames)
+    if fault := wrong_unit(frames, _MAX_SPAN):
+        raise table.error(*fault)
     _check_seconds(table, time, frames)
     if not any(name in table for name in BUTTONS):
         return Recording(time, frames)
@@ -83,17 +84,6 @@ def _fill(table: Table, row: int, poses: Array) -> None:
     if row >= ELBOW:
         np.copyto(turns, [[0], [0], [0], [1]], where=np.isnan(turns[3]) if oriented else True)
     poses[:, np.isnan(poses.sum(axis=0))] = np.nan
-
-
-def _check_metres(table: Table, frames: Array) -> None:
-    stride = len(frames) // _SAMPLE + 1
-    for first, second in ((HEAD, HAND), (HEAD, HAND + 1), (HAND, HAND + 1)):
-        span = np.linalg.norm(frames[::stride, first, :3] - frames[::stride, second, :3], axis=1)
-        if (span > _MAX_SPAN).sum() > 0.9 * np.isfinite(span).sum():
-            row = int((span > _MAX_SPAN).argmax())
-            cause = f"{ROLES[first]} and {ROLES[second]} are {span[row]:.4g} apart"
-            advice = "positions must be in metres, not millimetres or centimetres"
-            raise table.error(row * stride, f"{cause}; {advice}")
 
 
 def _check_seconds(table: Table, time: Array, frames: Array) -> None:

@@ -13,7 +13,7 @@ from avatar.formats.bag.messages import JOY, STRING, TF, deserialise
 from avatar.formats.bag.storage import Storage
 from avatar.formats.merge import Merger
 from avatar.formats.output import PathName
-from avatar.formats.recording import BUTTONS, ROLES, TAKE_GAP, Recording
+from avatar.formats.recording import BUTTONS, ROLES, TAKE_GAP, Recording, wrong_unit
 from avatar.formats.roles_file import read_roles, roles_path
 from avatar.formats.user import User
 from avatar.formats.user_file import user_from_yaml
@@ -21,6 +21,7 @@ from avatar.geometry import Array
 
 _TOPICS = {"trackers": TF, "buttons": JOY, "calibration": STRING}
 _MAX_DRIVERS = 16
+_MAX_SPAN = 10.0  # Metres. Before they are aligned, two devices can put one body in two parts of a room.
 
 
 def read_bag(path: PathName) -> Recording:
@@ -28,15 +29,16 @@ def read_bag(path: PathName) -> Recording:
     storage = Storage(path)
     roles = read_roles(storage.path, ("namespace", "world"))
     try:
-        if not any(role in roles for role in ROLES):
-            recording = _read_ours(storage, roles.text("namespace", "").strip("/"))
-            if recording is not None:
-                return recording
-        return read_foreign(storage, roles)
+        named = any(role in roles for role in ROLES)
+        ours = None if named else _read_ours(storage, roles.text("namespace", "").strip("/"))
+        recording = ours or read_foreign(storage, roles)
     except FileError:
         raise
     except (AvatarError, zstandard.ZstdError) as error:
         raise FileError(path, str(error)) from error
+    if fault := wrong_unit(recording.frames, _MAX_SPAN):
+        raise FileError(path, fault[1])
+    return recording
 
 
 class _Avatar:
