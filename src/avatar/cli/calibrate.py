@@ -1,6 +1,5 @@
 """`avatar calibrate`: measure a person and how their trackers sit."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -17,7 +16,7 @@ from avatar.body.calibration.guide import ALIGN, PATIENCE, Step, cue, steps_for
 from avatar.cli.options import new_app
 from avatar.cli.tracking import DRIVER_HELP, Params, Port, Settings
 from avatar.errors import AvatarError, FileError
-from avatar.formats.output import refuse_overwrite
+from avatar.formats.output import check_writable, refuse_overwrite
 from avatar.formats.read import read_recording
 from avatar.formats.recording import HAND, HEAD, Recording
 from avatar.formats.tracker_csv import write_tracker_csv
@@ -63,7 +62,7 @@ def main(
     start = read_user(user) if user else User.from_height()
     for path in filter(None, (output, save)):
         refuse_overwrite(path, source, user, params, *start.limits.values())
-        _check_writable(path)
+        check_writable(path)
     rig = open_rig(tracker, port, settings or (), params) if tracker else None
     if output is None:
         _align(together or "", source, rig, save)
@@ -75,13 +74,6 @@ def main(
         measured = replace(start, shoulder=shoulder, upper_arm=upper_arm, forearm=forearm)
     write_user(output, measured)
     print(f"Wrote {output}")
-
-
-def _check_writable(path: Path) -> None:
-    """Say so now, and not after the person has been through the steps."""
-    folder = next(filter(Path.exists, path.absolute().parents))
-    if path.is_dir() or not folder.is_dir() or not os.access(path if path.exists() else folder, os.W_OK):
-        raise FileError(path, "cannot be written; choose another output path")
 
 
 def _measure(source: Path | None, rig: Rig | None, save: Path | None, start: User) -> User:

@@ -265,7 +265,7 @@ def _summary(recording: Recording, limit: int) -> str:
     tracked = ", ".join(f"{role} {share:.0%}" for role, share in zip(ROLES, seen, strict=True) if share)
     lines = [f"{_frames_in(len(recording), len(takes))}, {sum(spans):.1f} s{rate}", f"tracked: {tracked}"]
     if user := recording.user:
-        lines.append("size: shoulder {:.3f} m, upper arm {:.3f} m, forearm {:.3f} m".format(*user.size))
+        lines.append(f"size: {user.describe()}")
     for number, (take, span) in enumerate(zip(takes[:limit], spans, strict=False), 1):
         start = take.time[0] - recording.time[0]
         lines.append(f"take {number}: {span:.1f} s from {start:.1f} s, {_counted(len(take), 'frame')}")

@@ -6,11 +6,9 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
-from rich.console import Console
-from rich.progress import Progress
 
 from avatar.cli.options import new_app
-from avatar.cli.progress import working
+from avatar.cli.progress import bars, working
 from avatar.errors import AvatarError
 from avatar.formats.output import refuse_overwrite, writing_all
 from avatar.formats.read_capture import read_capture
@@ -94,8 +92,7 @@ def fit(
 @contextmanager
 def _fitting(frames: int) -> Iterator[Callable[[int], None]]:
     """On a terminal, a bar that pulses during the calibration and then counts the frames."""
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+    with bars() as bar:
         task = bar.add_task("Calibrating", total=None)
         yield lambda done: bar.update(task, description="Fitting", total=frames, advance=done)
 

@@ -2,7 +2,7 @@
 
 import math
 import time
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from itertools import compress
 from pathlib import Path
 from typing import Annotated
@@ -17,7 +17,7 @@ from rich.text import Text
 from avatar.cli.options import new_app
 from avatar.cli.tracking import DRIVER_HELP, Params, Port, Settings
 from avatar.errors import AvatarError
-from avatar.formats.output import refuse_overwrite, writing
+from avatar.formats.output import check_writable, refuse_overwrite
 from avatar.formats.recording import BUTTONS, ROLES
 from avatar.formats.tracker_csv import write_tracker_csv
 from avatar.trackers.driver import Sample, recording_of
@@ -47,23 +47,22 @@ def listen(
     ] = None,
 ) -> None:
     """Show each tracker's position, rate and state until Ctrl-C."""
-    refuse_overwrite(output, params, port)
+    if output:
+        refuse_overwrite(output, params, port)
+        check_writable(output)
     rig = open_rig(driver, port, settings or (), params, keep_jumps=True)  # they are what one looks for
     if wait is None:
         serial = all(isinstance(device.driver, SerialDriver) for device in rig.devices.values())
         wait = _SERIAL_PATIENCE if serial else math.inf
     watcher = _Watcher(rig, keep=output is not None)
-    # An output that cannot be written is refused now, and not when the take is over.
-    with writing(output) if output else nullcontext() as temporary:
-        with suppress(KeyboardInterrupt), rig:
-            print(rig.notice, flush=True)
-            with Live(get_renderable=watcher.view, console=Console(), refresh_per_second=4):
-                watcher.run(frames or math.inf, wait)
-        if not watcher.count:
-            raise AvatarError(f"no poses arrived. {watcher.last_status}".strip())
-        if temporary:
-            write_tracker_csv(temporary, recording_of(watcher.kept))
+    with suppress(KeyboardInterrupt), rig:
+        print(rig.notice, flush=True)
+        with Live(get_renderable=watcher.view, console=Console(), refresh_per_second=4):
+            watcher.run(frames or math.inf, wait)
+    if not watcher.count:
+        raise AvatarError(f"no poses arrived. {watcher.last_status}".strip())
     if output:
+        write_tracker_csv(output, recording_of(watcher.kept))
         print(f"Wrote {len(watcher.kept)} frames to {output}")
 
 

@@ -1,11 +1,24 @@
-"""What long work shows on a terminal. Elsewhere it shows nothing, and Rich is not loaded."""
+"""What long work shows on a terminal. Elsewhere it shows nothing. Rich is loaded only when needed."""
 
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from rich.progress import Progress, ProgressColumn
 
 _Item = TypeVar("_Item")
+
+
+def bars(*columns: "str | ProgressColumn") -> "Progress":
+    """Bars that clear themselves, for work that reports its own steps. Print through their `console`."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
+    hidden = not sys.stderr.isatty()
+    return Progress(*columns, console=console, transient=True, disable=hidden, redirect_stdout=False)
 
 
 def progress(items: Sequence[_Item], description: str) -> Iterable[_Item]:
@@ -24,10 +37,8 @@ def working(description: str) -> Iterator[None]:
     if not sys.stderr.isatty():
         yield
         return
-    from rich.console import Console
-    from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
+    from rich.progress import SpinnerColumn, TimeElapsedColumn
 
-    columns = (SpinnerColumn(), description, TimeElapsedColumn())
-    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as spinner:
+    with bars(SpinnerColumn(), description, TimeElapsedColumn()) as spinner:
         spinner.add_task(description)
         yield

@@ -38,6 +38,5 @@ def solve(
         starts = progress(range(0, len(recording), _BLOCK), "Solving")
         blocks = (recording[start : start + _BLOCK] for start in starts)
         write_blocks(output, (avatar.step(block.time, block.frames).columns() for block in blocks))
-    size = "shoulder {:.3f} m, upper arm {:.3f} m, forearm {:.3f} m".format(*avatar.user.size)
     guessed = "" if user or recording.user else " (estimated; give --user for the real size)"
-    typer.echo(f"{len(recording)} frames to {output}, for {size}{guessed}", err=True)
+    typer.echo(f"{len(recording)} frames to {output}, for {avatar.user.describe()}{guessed}", err=True)

@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from rich.console import Console
-from rich.progress import Progress
 
 from avatar.cli.options import Output, UserFile, new_app
-from avatar.cli.progress import progress
+from avatar.cli.progress import bars, progress
 from avatar.elbow.model import Model, load_model
 from avatar.errors import require
 from avatar.formats.output import writing
@@ -106,13 +105,13 @@ def _run(
     points: list[Point] = []
     if checkpoints.exists():
         console.print(f"Resuming from {checkpoints}")
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+    with bars() as bar:
         task = bar.add_task("Training", total=plan.epochs * (1 + plan.torso))
 
         def report(point: "Point") -> None:
             points.append(point)
             bar.advance(task)
             errors = f"training {point.training:.2f}, validation {point.validation:.2f}"
-            console.print(f"{point.network} epoch {point.epoch}/{plan.epochs}: {errors}")
+            bar.console.print(f"{point.network} epoch {point.epoch}/{plan.epochs}: {errors}")
 
         return Trainer(plan, base, report, checkpoints).train(people, validation), points

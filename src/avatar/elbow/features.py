@@ -27,10 +27,10 @@ MEMORY = np.dtype(
 )
 """What one arm's features remember."""
 
-FINGERS, GRAVITY, SIDE, _TRAILS = 0, 15, 28, 29
+FINGERS, GRAVITY, _REACHED, SIDE, _TRAILS = 0, 15, 25, 28, 29
 """Where, among the inputs, the hand's x axis, the world's z axis and the arm's side are."""
 INPUTS = _TRAILS + 9 * len(SPANS)
-HISTORY = [25, 26, 27, *range(_TRAILS, INPUTS)]
+HISTORY = [*range(_REACHED, SIDE), *range(_TRAILS, INPUTS)]
 """The inputs that tell of earlier frames."""
 OUTPUTS = 12
 """The forearm's direction from the wrist, plus the hand's x axis (3); the shoulder's shift (3); and the
@@ -38,6 +38,8 @@ elbow's uncertainty, as the logarithms of a Cholesky factor's diagonal (3) and i
 
 SHIFT_UNIT, SPREAD_UNIT = 0.1, 0.03
 """The shoulder's shift is in tenths of the arm's length, and the uncertainty in units of 3 cm."""
+NINETY_PERCENT = 6.251
+"""The squared Mahalanobis distance that holds 90% of elbows: a chi-squared with three degrees of freedom."""
 
 
 @kernel
@@ -80,9 +82,9 @@ def arm_inputs(
     fresh = math.isinf(dt)
     memory.age = 0.0 if fresh else memory.age + dt
     memory.longest = distance if fresh else max(distance, memory.longest - 0.001 * dt)
-    out[25] = math.tanh(12.0 * (memory.longest - 0.98))
-    out[26] = math.tanh(12.0 * (memory.longest - distance))
-    out[27] = math.tanh(0.3 * memory.age)
+    out[_REACHED] = math.tanh(12.0 * (memory.longest - 0.98))
+    out[_REACHED + 1] = math.tanh(12.0 * (memory.longest - distance))
+    out[_REACHED + 2] = math.tanh(0.3 * memory.age)
     out[SIDE] = handedness(side)
 
     for i, signal in enumerate((vec.scale(reach, 2.0), fingers, thumb)):

@@ -72,6 +72,15 @@ def writing_all(paths: Sequence[PathName]) -> Iterator[list[Path]]:
                 new.replace(target)
 
 
+def check_writable(path: PathName) -> None:
+    """Raise now what `writing` would raise for a file, so that no long work is lost to a bad path."""
+    if Path(path).is_dir():
+        raise FileError(path, "is already a folder; choose another output path")
+    if not _is_stream(path):
+        with ExitStack() as scratches:
+            _scratch(path, scratches)
+
+
 def _is_stream(path: PathName) -> bool:
     return Path(path).is_char_device() or Path(path).is_fifo()
 

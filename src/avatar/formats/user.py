@@ -71,6 +71,10 @@ class User:
         """Shoulder, upper arm and forearm."""
         return (float(self.shoulder), float(self.upper_arm), float(self.forearm))
 
+    def describe(self) -> str:
+        """The size, in words."""
+        return "shoulder {:.3f} m, upper arm {:.3f} m, forearm {:.3f} m".format(*self.size)
+
     @property
     def height(self) -> float:
         """The standing height that usually goes with arms of this length."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from avatar.body.calibrated import calibrated
+from avatar.elbow.features import NINETY_PERCENT
 from avatar.elbow.rules import rule_elbows
 from avatar.errors import AvatarError
 from avatar.formats.recording import CHEST, ELBOW, HAND, SHOULDER, SIDES, Recording
@@ -19,7 +20,6 @@ MODEL = "network"
 """The name of the method under test. The others are there for comparison."""
 MEASURES = ("mean cm", "median cm", "95% cm", "RMS cm", "SSE m²", "mean °", "RMS °", "SSE rad²")
 _BLOCK = 8192  # Frames solved at a time, which bounds the memory.
-_CHI_SQUARE_90 = 6.251  # With three degrees of freedom.
 _MIRROR = np.array([[1, -1, 1], [1, 1, 1]])
 
 
@@ -147,7 +147,7 @@ def testing_rows(results: Sequence[Evaluation]) -> Array:
 def _inside(poses: Poses, measured: Array) -> np.ndarray:
     miss = np.nan_to_num(measured - poses.elbows)
     scaled = np.linalg.solve(poses.targets.covariance + 1e-10 * np.eye(3), miss[..., None])[..., 0]
-    return (miss * scaled).sum(axis=2) <= _CHI_SQUARE_90
+    return (miss * scaled).sum(axis=2) <= NINETY_PERCENT
 
 
 def _rms(values: Array) -> float:

@@ -24,7 +24,6 @@ from avatar.learning.plan import Plan
 _SHORTEST = 2.0  # seconds of measured elbows
 _EPOCH = 300_000  # examples at most
 _TORSO = (160, 160, 128)
-_NINETY_PERCENT = 6.251  # of a chi-squared with three degrees of freedom
 
 
 @dataclass(frozen=True)
@@ -122,4 +121,4 @@ def _calibrate_uncertainty(arm: list[Layer], unseen: Examples) -> None:
     inputs, targets = (torch.from_numpy(array) for array in unseen)
     outputs = as_module(arm)(inputs)
     ninetieth = np.percentile(squared_sigmas(outputs, elbow_miss(inputs, outputs, targets)).numpy(), 90)
-    arm[-1][1][6:9] += 0.5 * np.log(ninetieth / _NINETY_PERCENT)
+    arm[-1][1][6:9] += 0.5 * np.log(ninetieth / features.NINETY_PERCENT)
