@@ -10,6 +10,7 @@ from std_srvs.srv import Trigger
 from avatar.errors import AvatarError
 from avatar.nodes._node import AvatarNode, parameter, run
 from avatar.nodes._streams import LATCHED
+from tests.ros.harness import ROOT
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,15 @@ def test_parameters_are_described_converted_and_checked(graph):
     assert graph.call("report", Trigger).message == expected
 
     assert node.interrupt() == 0
+    assert node.output == "closed\n"
+
+
+def test_a_node_that_hangs_as_it_leaves_is_ended(graph):
+    hang = "Example.destroy_node = lambda self: time.sleep(600); avatar.nodes._node._LEAVING = 1"
+    imports = f"import sys, time, avatar; sys.path.append({str(ROOT)!r}); from {__name__} import *"
+    node = graph.run(sys.executable, "-uc", f"{imports}; {hang}; main()")
+    graph.call("report", Trigger)
+    assert node.interrupt() == -signal.SIGALRM
     assert node.output == "closed\n"
 
 

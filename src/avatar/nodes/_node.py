@@ -41,6 +41,7 @@ STEADY = Clock(clock_type=ClockType.STEADY_TIME)
 
 _Parameters = TypeVar("_Parameters", bound="DataclassInstance")
 _USER_ERRORS = (AvatarError, OSError)
+_LEAVING = 10  # seconds that a node has to leave the graph, once its work is saved
 
 
 class AvatarNode(Node, Generic[_Parameters]):
@@ -220,5 +221,7 @@ def _spin(node: AvatarNode) -> None:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, signal.SIG_IGN)
         node.close()
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)  # nothing is left to lose, should DDS be slow to leave
+        # Nothing is left to lose. Should DDS hang as it leaves, only the system can end this process.
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        signal.alarm(_LEAVING)
         node.destroy_node()
