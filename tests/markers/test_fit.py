@@ -109,6 +109,33 @@ def test_a_stream_gives_what_the_file_does(lookahead):
     np.testing.assert_array_equal(postures, fit.postures[: len(postures)])
 
 
+def test_a_stream_may_reuse_its_arrays_and_give_none_for_a_hidden_marker():
+    capture, buffer = perform().capture[:250], np.empty_like(perform().capture.points[0])
+    frame = dict(zip(capture.names, buffer, strict=True)) | {"T10": None}
+    live, fresh = LiveFit(seconds=2.0), LiveFit(seconds=2.0)
+    for time, buffer[:] in zip(capture.time, capture.points, strict=True):
+        found = live.step(time, frame)
+        expected = fresh.step(time, {name: tuple(point) for name, point in frame.items() if name != "T10"})
+    np.testing.assert_array_equal(found.postures, expected.postures)
+
+
+@pytest.mark.parametrize(
+    ("time", "change", "words"),
+    [
+        (0.0, lambda points: 100 * points, "must be in metres"),
+        (0.0, lambda points: points[:, :2], "three numbers"),
+        (np.nan, lambda points: points, "finite number of seconds"),
+    ],
+)
+def test_a_wrong_frame_of_a_stream_is_refused_and_harms_nothing(time, change, words):
+    fit = clean_fit()
+    live = LiveFit(fit.calibration)
+    with pytest.raises(AvatarError, match=words):
+        live.step(time, dict(zip(fit.names, change(fit.measured[0]), strict=True)))
+    found = live.step(0.0, dict(zip(fit.names, fit.measured[0], strict=True)))
+    assert np.abs(found.markers[0] - fit.measured[0]).mean() < 0.003
+
+
 @MODES
 def test_a_marker_never_seen_a_gap_at_the_start_and_empty_frames(lookahead):
     capture = hidden(hidden(perform().capture, ["T10"], slice(None)), ["LKNE", "RFIN"], slice(0, 40))

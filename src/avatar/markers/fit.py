@@ -16,7 +16,7 @@ from avatar.markers.axes import UP_AXES, find_up
 from avatar.markers.calibrate import calibrate
 from avatar.markers.calibration import Calibration
 from avatar.markers.elbows import tracker_frames
-from avatar.markers.fitter import Fitter
+from avatar.markers.fitter import Fitter, check_lookahead
 from avatar.markers.sampling import sample_frames
 from avatar.markers.selection import match
 from avatar.markers.solve import OUTLIER
@@ -138,8 +138,7 @@ def fit_capture(
     """
     if up not in (None, *UP_AXES):
         raise AvatarError(f"the up axis is {up}, but must be one of {', '.join(UP_AXES)}")
-    if lookahead is not None and lookahead < 0:
-        raise AvatarError(f"the lookahead is {lookahead} frames, but cannot be negative")
+    check_lookahead(lookahead or 0)
     if calibration is None:
         calibration, aside = calibrate(capture, subject, mapping)
     else:

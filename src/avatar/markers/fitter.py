@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from avatar.errors import AvatarError
 from avatar.geometry import Array
 from avatar.markers.bridge import bridge
 from avatar.markers.calibration import Calibration
@@ -12,6 +13,12 @@ from avatar.markers.track import follow, new_track
 
 REACH = 2.0
 """Seconds. What a marker does further ahead than this says nothing about where it is now."""
+
+
+def check_lookahead(frames: int) -> None:
+    """Raise if it is negative."""
+    if frames < 0:
+        raise AvatarError(f"the lookahead is {frames} frames, but cannot be negative")
 
 
 class Fitted(NamedTuple):
