@@ -7,6 +7,7 @@ from avatar.formats.user import User
 from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
 from avatar.geometry.poses import compose, pose
+from avatar.robots import Teleop
 from tests.robots.bench import FORWARD, Bench, eased, frame
 
 AWAY = (0.25, -0.25, 0.15)
@@ -44,6 +45,23 @@ def test_engage_needs_a_fresh_whole_state_and_a_tracked_hand():
     with pytest.raises(AvatarError, match="no fresh state for shoulder_pitch"):
         teleop.engage(bench.now)
     assert bench.sent == 0
+
+
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        (lambda teleop: teleop.measure(np.nan, np.zeros(7)), "finite number of seconds"),
+        (lambda teleop: teleop.engage(np.nan), "finite number of seconds"),
+        (lambda teleop: teleop.step(np.nan), "finite number of seconds"),
+        (lambda teleop: teleop.measure(0.0, 0.0), "a value for each of shoulder_pitch"),
+        (lambda teleop: teleop.clutch(True, "Right"), "must be left, right"),
+        (lambda teleop: teleop.press(0.0, [1]), "a value for each of left_trigger"),
+        (lambda teleop: Teleop(teleop.robot, User.from_height(), state_timeout=np.nan), "above zero"),
+    ],
+)
+def test_a_slip_that_would_switch_a_guard_off_is_refused(call, words):
+    with pytest.raises(AvatarError, match=words):
+        call(Bench().teleop)
 
 
 def test_the_hand_is_scaled_shoulder_to_shoulder_and_followed_without_lag():

@@ -57,6 +57,8 @@ class Teleop:
         leash: float = 0.5,
         hurry: float = SAFE_HURRY,
     ) -> None:
+        if not all(value > 0 for value in (timeout, state_timeout, patience, leash, hurry)):
+            raise AvatarError("timeout, state_timeout, patience, leash and hurry must be above zero")
         self.robot, self._state_timeout, self._patience, self._leash = robot, state_timeout, patience, leash
         self._mapping, self._stream = Mapping(robot, user), AimStream(timeout)
         self._controller, self._user = Controller(robot, robot.home, hurry), user
@@ -91,9 +93,10 @@ class Teleop:
 
     def observe(self, stamp: float, frame: ArrayLike, tracked: ArrayLike) -> None:
         """Take a frame of targets `(8, 7)`. Only roles that are `tracked` `(8,)` are followed."""
+        _check_time(stamp)
         frame, tracked = np.ascontiguousarray(frame, float), np.ascontiguousarray(tracked, bool)
-        if frame.shape != (len(ROLES), 7) or tracked.shape != (len(ROLES),) or not math.isfinite(stamp):
-            raise AvatarError("expected a finite stamp, a frame of shape (8, 7) and 8 flags")
+        if frame.shape != (len(ROLES), 7) or tracked.shape != (len(ROLES),):
+            raise AvatarError("expected a frame of shape (8, 7) and 8 flags")
         dt = stamp - self._stream.newest
         if dt <= 0 and self._stream.fresh(stamp):
             return  # A repeat, or out of order.
@@ -117,15 +120,19 @@ class Teleop:
 
     def measure(self, stamp: float, joints: Named[str, float] | ArrayLike) -> None:
         """Take the robot's state: some joints by name, or all in the order of `robot.joints`."""
+        _check_time(stamp)
         if isinstance(joints, Named):
             joints = [joints.get(name, math.nan) for name in self.robot.joints]
         known = np.isfinite(joints)
+        if known.shape != self._measured.shape:
+            raise AvatarError(f"expected a value for each of {', '.join(self.robot.joints)}")
         np.copyto(self._measured, joints, where=known)
         self._measured_at[known] = stamp
         self._oldest_state = self._measured_at.min()
 
     def engage(self, now: float) -> None:
         """Begin to ramp in from the measured pose. Raises if anything is not ready."""
+        _check_time(now)
         if self.engaged:
             return
         robot, old = self.robot, np.abs(now - self._measured_at) > self._state_timeout
@@ -171,11 +178,15 @@ class Teleop:
             self._closing[arm] = min(max(closed, 0.0), 1.0) if math.isfinite(closed) else self._closing[arm]
 
     def _arms_on(self, side: str | None) -> list[int]:
+        if side not in (None, *SIDES):
+            raise AvatarError(f"the side is {side!r}, but must be left, right, or None for both")
         return [index for index, arm in enumerate(self.robot.arms) if side in (None, arm.side)]
 
     def press(self, now: float, buttons: ArrayLike, device: str = "") -> None:
         """Take a device's buttons: a thumb engages or disengages, a grip clutches, a trigger grips."""
         new = np.nan_to_num(np.asarray(buttons, float))
+        if new.shape != (len(BUTTONS),):
+            raise AvatarError(f"expected a value for each of {', '.join(BUTTONS)}")
         # A thumb that is already down when the buttons first arrive is no request.
         old, self._buttons[device] = self._buttons.get(device, _THUMBS_DOWN), new
         for side, trigger, grip in zip(SIDES, _TRIGGER, _GRIP, strict=True):
@@ -191,6 +202,7 @@ class Teleop:
 
     def step(self, now: float) -> Array | None:
         """The command for `robot.joints`, or None if nothing should be sent."""
+        _check_time(now)
         dt, self._now = now - self._now, now
         if dt < 0:
             self.disengage("the clock went backwards")
@@ -230,3 +242,9 @@ class Teleop:
             for joint, ends in gripper.items()
             if not math.isnan(closed)
         }
+
+
+def _check_time(seconds: float) -> None:
+    """NaN fails every comparison, so it would never count as stale."""
+    if not math.isfinite(seconds):
+        raise AvatarError(f"a time must be a finite number of seconds, but is {seconds}")
