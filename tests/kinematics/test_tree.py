@@ -90,6 +90,20 @@ def test_locked_joints_stay_at_neutral():
     assert_same_poses(locked.poses(q), tree.poses(tree.configuration(locked.values(q))))
 
 
+def test_locking_takes_whole_names_that_exist():
+    tree = Tree.from_text(MIXED.replace('"aside"', '"spin_2"'))
+    assert tree.locked("spin_2").joints == ("slide", "spin", "bend")
+    with pytest.raises(AvatarError, match=r"no free joint bent\. It has: slide"):
+        tree.locked(["bent"])
+
+
+def test_an_array_of_configurations_gives_an_array_of_jacobians():
+    tree = Tree.from_text(MIXED)
+    q = np.random.default_rng(0).uniform(*tree.span, (2, 3, len(tree.joints)))
+    each = [[tree.jacobian(one, "tool", (0.1, 0, 0)) for one in row] for row in q]
+    np.testing.assert_array_equal(tree.jacobian(q, "tool", (0.1, 0, 0)), each)
+
+
 def test_a_floating_root_adds_six_joints():
     tree = Tree.from_text(MIXED)
     q = random_q(tree.floating())

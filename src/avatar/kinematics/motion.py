@@ -86,6 +86,16 @@ def jacobian(table: Table, poses: Array, link: int, point: Vec, out: Array) -> N
 
 
 @kernel
+def jacobian_rows(table: Table, link: int, point_link: Array, q: Array, out: Array) -> None:
+    """`jacobian` in the root's axes, for `q` `(N, joints)` and `out` `(N, 6, joints)`."""
+    poses = np.zeros((len(table), 7))
+    quat.store(poses[0], quat.IDENTITY)
+    for row in range(len(q)):
+        forward(table, q[row], poses)
+        jacobian(table, poses, link, point_on(poses[link], vec.load(point_link)), out[row])
+
+
+@kernel
 def jacobian_times(table: Table, poses: Array, rates: Array, twists: Array) -> None:
     """J v for all links at once: fill `twists[1:]` `(links, 6)`. The caller puts the root's in row 0."""
     for link in range(1, len(table)):

@@ -1,5 +1,6 @@
 """The kinematic tree that the body, robots and markers share."""
 
+import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
@@ -11,7 +12,7 @@ from numpy.typing import ArrayLike
 from avatar.errors import AvatarError
 from avatar.geometry import Array
 from avatar.geometry import vector as vec
-from avatar.geometry.poses import IDENTITY, compose, invert, transform
+from avatar.geometry.poses import IDENTITY, compose, invert
 from avatar.kinematics import motion
 from avatar.kinematics.description import Joint, Link
 from avatar.kinematics.source import urdf_source
@@ -133,9 +134,14 @@ class Tree:
         return self.poses(q)[..., self.index(link), :].copy()
 
     def jacobian(self, q: ArrayLike, link: str, point: ArrayLike = vec.ZERO) -> Array:
-        """`(6, joints)`: the velocity of `point` of `link`, then the angular velocity, in the root's axes."""
-        poses, index, out = self.poses(q), self.index(link), np.empty((6, len(self.joints)))
-        motion.jacobian(self.table, poses, index, tuple(transform(poses[index], point)), out)
+        """`(..., 6, joints)`: the velocity of `point` of `link`, then its angular one, in the root's axes."""
+        q, point = self._checked(q), np.array(point, float)
+        if point.shape != (3,):
+            raise AvatarError(f"a point is x y z, but this one has shape {point.shape}")
+        out = np.empty((*q.shape[:-1], 6, len(self.joints)))
+        count = math.prod(q.shape[:-1])
+        rows = (q.reshape(count, len(self.joints)), out.reshape(count, 6, len(self.joints)))
+        motion.jacobian_rows(self.table, self.index(link), point, *rows)
         return out
 
     def _checked(self, q: ArrayLike) -> Array:
@@ -173,6 +179,9 @@ class Tree:
 
     def locked(self, joints: Collection[str]) -> "Tree":
         """This tree with `joints`, and any that mimic them, fixed at their neutral values."""
+        joints = {joints} if isinstance(joints, str) else set(joints)
+        if unknown := ", ".join(sorted(joints.difference(self.joints))):
+            raise AvatarError(f"{self.name} has no free joint {unknown}. It has: {', '.join(self.joints)}")
         rest, edges = self.poses(self.neutral), list(self.edges)
         for index, joint in enumerate(edges):
             if joint.driver in joints:
