@@ -128,6 +128,8 @@ def test_mistakes_in_a_mapping_are_named(tmp_path):
         read_mapping(tmp_path / "map.yaml")
     with pytest.raises(AvatarError, match="the mapping names Nose"):
         calibrate(perform().capture, mapping={"Nose": "head"})
+    with pytest.raises(AvatarError, match="C7 is mapped to 'nape'"):
+        calibrate(perform().capture, mapping={"C7": "nape"})
 
 
 def test_too_few_markers_and_noise_are_refused():

@@ -169,6 +169,11 @@ def test_bad_input_is_explained(time, trackers, words):
         Avatar().step(time, trackers)
 
 
+def test_a_recording_in_millimetres_is_refused(truth):
+    with pytest.raises(AvatarError, match="must be in metres"):
+        Avatar().solve(replace(truth, frames=truth.frames * [1000, 1000, 1000, 1, 1, 1, 1]))
+
+
 def test_an_unknown_method_lists_the_methods():
     with pytest.raises(AvatarError, match="network, rule, correction"):
         Avatar(method="magic")

@@ -18,6 +18,7 @@ BUTTONS = ("left_trigger", "left_grip", "left_thumb", "right_trigger", "right_gr
 TAKE_GAP = 1.0
 """A pause of more seconds than this starts a new take."""
 
+_WIDEST = 10.0  # Metres. Before they are aligned, two devices can put one body in two parts of a room.
 _SAMPLE = 4000  # Frames that are enough to tell the unit by.
 
 
@@ -26,7 +27,7 @@ def empty_frames(*shape: int) -> Array:
     return np.full((*shape, len(ROLES), 7), np.nan)
 
 
-def wrong_unit(frames: Array, widest: float) -> tuple[int, str] | None:
+def wrong_unit(frames: Array, widest: float = _WIDEST) -> tuple[int, str] | None:
     """A row and a cause, if the head and hands are nearly always more than `widest` metres apart."""
     stride = len(frames) // _SAMPLE + 1
     for first, second in ((HEAD, HAND), (HEAD, HAND + 1), (HAND, HAND + 1)):

@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -30,10 +31,14 @@ def read_mapping(path: PathName) -> dict[str, str]:
     """Read lines of `marker: place`. A place is a label that we know, a site, a segment, or `ignore`."""
     settings = read_settings(path)
     for name in settings:
-        if settings.text(name).lower() != IGNORE and not places(settings.text(name)):
-            hint = "a label such as LASI, a segment such as left_forearm, or ignore"
-            raise settings.error(name, f"{name} is mapped to {settings.text(name)[:40]!r}, but needs {hint}")
+        _check_place(name, settings.text(name), partial(settings.error, name))
     return {name: settings.text(name) for name in settings}
+
+
+def _check_place(name: str, place: str, blame: Callable[[str], AvatarError] = AvatarError) -> None:
+    if place.lower() != IGNORE and not places(place):
+        hint = "a label such as LASI, a segment such as left_forearm, or ignore"
+        raise blame(f"{name} is mapped to {place[:40]!r}, but needs {hint}")
 
 
 def places(word: str) -> tuple[int, ...]:
@@ -55,7 +60,8 @@ def select(
     capture: Capture, subject: str | None, mapping: Mapping[str, str]
 ) -> tuple[dict[str, tuple[int, ...]], dict[str, str]]:
     """The markers to fit, each with the sites that it may be at, and the others with the reason why not."""
-    for name in mapping:
+    for name, place in mapping.items():
+        _check_place(name, place)
         if name not in capture.names and name not in map(plain, capture.names):
             raise AvatarError(f"the mapping names {name}, but the markers are {', '.join(capture.names)}")
     mapped = {name: mapping.get(name, mapping.get(plain(name), "")) for name in capture.names}

@@ -5,11 +5,12 @@ from dataclasses import replace
 from numpy.typing import ArrayLike
 
 from avatar.body.size import guess_user
-from avatar.formats.recording import Recording
+from avatar.errors import AvatarError
+from avatar.formats.recording import Recording, wrong_unit
 from avatar.formats.user import User
 from avatar.geometry.poses import IDENTITY
 from avatar.pipeline.corrector import Corrector
-from avatar.pipeline.inputs import FrameLike, UserLike, as_user
+from avatar.pipeline.inputs import FrameLike, UserLike, as_frames, as_user
 from avatar.pipeline.predictor import Method, ModelLike, Predictor
 from avatar.pipeline.results import Poses
 from avatar.pipeline.smooth import smooth_targets
@@ -68,6 +69,8 @@ class Avatar:
 
         What `step` remembers is untouched.
         """
+        if fault := wrong_unit(as_frames(recording.time, recording.frames)[1]):
+            raise AvatarError(fault[1])
         fresh = Avatar(self.user, self.predictor.model, self.method, self.corrector.limits)
         if not smooth:
             return fresh.step(recording.time, recording.frames)

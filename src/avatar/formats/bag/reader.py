@@ -21,7 +21,6 @@ from avatar.geometry import Array
 
 _TOPICS = {"trackers": TF, "buttons": JOY, "calibration": STRING}
 _MAX_DRIVERS = 16
-_MAX_SPAN = 10.0  # Metres. Before they are aligned, two devices can put one body in two parts of a room.
 
 
 def read_bag(path: PathName) -> Recording:
@@ -36,7 +35,7 @@ def read_bag(path: PathName) -> Recording:
         raise
     except (AvatarError, zstandard.ZstdError) as error:
         raise FileError(path, str(error)) from error
-    if fault := wrong_unit(recording.frames, _MAX_SPAN):
+    if fault := wrong_unit(recording.frames):
         raise FileError(path, fault[1])
     return recording
 
