@@ -72,6 +72,23 @@ def test_the_hand_is_scaled_shoulder_to_shoulder_and_followed_without_lag():
     assert np.abs(hands[:, 3:] @ frame()[HAND + 1, 3:]).min() > np.cos(1e-3)
 
 
+def test_a_passing_miss_starts_no_swing_to_another_posture():
+    bench, across, misses = Bench().engaged(), (-0.07, 0.44, -0.08), []
+    for each in [*moving(end=across), *moving(across, FORWARD)]:
+        bench.run([each])
+        misses.append(bench.miss())
+    assert 0.01 < max(misses) < 0.06
+
+
+def test_a_lasting_miss_is_put_right_by_another_posture():
+    bench, behind = Bench().engaged(), (-0.44, 0.2, 0.16)
+    bench.run(moving(end=behind))
+    assert bench.miss() > 0.01
+    bench.hold(frame(behind), 8.0)
+    assert bench.miss() < 0.001
+    bench.assert_safe()
+
+
 def test_a_hand_that_is_only_carried_is_not_followed_but_the_other_is():
     bench, tracked = Bench("g1").engaged(), np.arange(8) != HAND + 1
     left, right = np.split(np.ptp(bench.run(moving(), tracked), axis=0), 2)

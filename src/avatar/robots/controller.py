@@ -21,10 +21,11 @@ _AGILITY = 0.3  # of the slowest joint's acceleration
 _CLOSE, _ARRIVED, _FAR = 0.1, 0.3, 1.0  # rad from a posture
 _REPLAN, _GRACE = 0.1, 1.0  # s
 _CONTENT = (0.002, 0.15, 0.4)  # Misses in m, rad and rad of swivel that are no reason to look round.
-_WOUND_UP = 1.8  # rad from home, at the shoulder
+_WOUND_UP = 1.3  # rad from home, at the shoulder
 _AT_REST, _BLOCKED = 0.1, 0.05  # rad/s, and m from the aim
 _WORTH_IT = 1.0  # in a posture's cost
 _OFF, _ASKEW = 0.01, 0.3  # the share of the reach, and the angle, that the hand may be disturbed to regain
+_STRAYED = 0.05  # reaches times seconds of missing, which is about what a swing to another posture costs
 
 
 class Controller:
@@ -39,6 +40,7 @@ class Controller:
         self.q, self.v, self._arms = servo.q, servo.v, list(servo.arms)
         self._postures = Postures(robot, servo.goals, servo.room)
         self._timers, self._deadlines = [0.0] * len(robot.arms), [0.0] * len(robot.arms)
+        self._strayed = [0.0] * len(robot.arms)  # the miss, summed over the time since it was last on target
         self._onward: dict[int, Array] = {}  # by arm: where it goes next, once round an obstacle
 
     @property
@@ -49,6 +51,7 @@ class Controller:
     def interrupt(self, arm: int) -> None:
         """Make an arm ramp in afresh, because its aim has jumped."""
         self._arms[arm]["mode"], self._arms[arm]["urge"] = HOLD, 0.0
+        self._strayed[arm] = 0.0
         self._onward.pop(arm, None)
 
     def interrupt_turn(self, arm: int) -> None:
@@ -91,9 +94,12 @@ class Controller:
     def _carry_on(self, arm: int, aim: Array, dt: float) -> None:
         state, posture = self._arms[arm], self._servo.posture[self.robot.columns[arm]]
         self._timers[arm] += dt
+        miss = state["miss"][0]
+        self._strayed[arm] = self._strayed[arm] + dt * miss / state["reach"] if miss > _CONTENT[0] else 0.0
         if state["urge"]:
             self._deadlines[arm] -= dt
-            done = self._deadlines[arm] < 0 or self._way(arm, posture) < _ARRIVED
+            near = _CLOSE if arm in self._onward else _ARRIVED  # Cutting the corner could catch the obstacle.
+            done = self._deadlines[arm] < 0 or self._way(arm, posture) < near
             if done and arm in self._onward:
                 self._set_out(arm, self._onward.pop(arm), self.hurry)
             elif done:
@@ -135,11 +141,14 @@ class Controller:
         return True
 
     def _weigh_detour(self, arm: int, aim: Array, there: Posture, margin: float) -> None:
-        """A change of posture may disturb only what it will put right: position, orientation or swivel."""
+        """A change of posture may disturb only what it will put right: position, orientation or swivel.
+
+        Most misses pass by themselves, so the position is given up only for one that has lasted.
+        """
         state, here = self._arms[arm], self._postures.solve(arm, aim, self.q, self.q, swivel=False)
         if there.cost > here.cost - margin:
             state["urge"] = 0.0
-        elif here.miss > 2 * there.miss + _OFF:
+        elif here.miss > 2 * there.miss + _OFF and self._strayed[arm] > _STRAYED:
             state["urge"] = 1.0
         else:
             outranked = TURN_WEIGHT if here.angle > there.angle + _ASKEW else SWIVEL_WEIGHT
