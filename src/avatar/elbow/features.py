@@ -28,7 +28,7 @@ MEMORY = np.dtype(
 """What one arm's features remember."""
 
 FINGERS, GRAVITY, _REACHED, SIDE, _TRAILS = 0, 15, 25, 28, 29
-"""Where, among the inputs, the hand's x axis, the world's z axis and the arm's side are."""
+"""Where, among the inputs, the hand's x axis, the world's z axis, past reach and the arm's side are."""
 INPUTS = _TRAILS + 9 * len(SPANS)
 HISTORY = [*range(_REACHED, SIDE), *range(_TRAILS, INPUTS)]
 """The inputs that tell of earlier frames."""
