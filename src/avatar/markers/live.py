@@ -1,12 +1,11 @@
 """Fitting a stream of named markers, calibrating on its start if need be."""
 
-import math
 from collections.abc import Mapping
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from avatar.errors import AvatarError
+from avatar.errors import AvatarError, check_time
 from avatar.formats.capture import Capture, blank_missing
 from avatar.geometry import Array
 from avatar.markers.calibrate import calibrate
@@ -48,8 +47,7 @@ class LiveFit:
 
     def step(self, time: float, markers: Markers) -> Fitted | None:
         """The frame from `lookahead` steps ago, as a batch of one; None while there is none yet."""
-        if not math.isfinite(time):
-            raise AvatarError(f"time must be a finite number of seconds, but is {time}")
+        check_time(time)
         if self.calibration is None:
             self._watch(time, dict(zip(markers, _points(list(markers.values())), strict=True)))
             return None

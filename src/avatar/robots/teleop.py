@@ -6,7 +6,7 @@ from collections.abc import Mapping as Named
 import numpy as np
 from numpy.typing import ArrayLike
 
-from avatar.errors import AvatarError
+from avatar.errors import AvatarError, check_time
 from avatar.formats.recording import BUTTONS, ROLES, SIDES
 from avatar.formats.user import User
 from avatar.geometry import Array
@@ -93,7 +93,7 @@ class Teleop:
 
     def observe(self, stamp: float, frame: ArrayLike, tracked: ArrayLike) -> None:
         """Take a frame of targets `(8, 7)`. Only roles that are `tracked` `(8,)` are followed."""
-        _check_time(stamp)
+        check_time(stamp)
         frame, tracked = np.ascontiguousarray(frame, float), np.ascontiguousarray(tracked, bool)
         if frame.shape != (len(ROLES), 7) or tracked.shape != (len(ROLES),):
             raise AvatarError("expected a frame of shape (8, 7) and 8 flags")
@@ -120,7 +120,7 @@ class Teleop:
 
     def measure(self, stamp: float, joints: Named[str, float] | ArrayLike) -> None:
         """Take the robot's state: some joints by name, or all in the order of `robot.joints`."""
-        _check_time(stamp)
+        check_time(stamp)
         if isinstance(joints, Named):
             joints = [joints.get(name, math.nan) for name in self.robot.joints]
         known = np.isfinite(joints)
@@ -132,7 +132,7 @@ class Teleop:
 
     def engage(self, now: float) -> None:
         """Begin to ramp in from the measured pose. Raises if anything is not ready."""
-        _check_time(now)
+        check_time(now)
         if self.engaged:
             return
         robot, old = self.robot, np.abs(now - self._measured_at) > self._state_timeout
@@ -202,7 +202,7 @@ class Teleop:
 
     def step(self, now: float) -> Array | None:
         """The command for `robot.joints`, or None if nothing should be sent."""
-        _check_time(now)
+        check_time(now)
         dt, self._now = now - self._now, now
         if dt < 0:
             self.disengage("the clock went backwards")
@@ -242,9 +242,3 @@ class Teleop:
             for joint, ends in gripper.items()
             if not math.isnan(closed)
         }
-
-
-def _check_time(seconds: float) -> None:
-    """NaN fails every comparison, so it would never count as stale."""
-    if not math.isfinite(seconds):
-        raise AvatarError(f"a time must be a finite number of seconds, but is {seconds}")
