@@ -33,10 +33,16 @@ def test_a_forgotten_value_does_not_take_the_default(ask):
         ask(parse_settings("height: 1.8\nforearm:  # to measure\n", "s.yaml"), "forearm", 1)
 
 
+@pytest.mark.parametrize("ask", [lambda s: s.texts("a"), lambda s: s.numbers("a", None, ())])
+def test_a_forgotten_list_is_not_taken_for_an_empty_one(ask):
+    with pytest.raises(FileError, match="line 1: a has no value"):
+        ask(parse_settings("a:\n", "s.yaml"))
+
+
 def test_null_takes_the_default_and_a_blank_collection_is_empty():
     settings = parse_settings("rate: null\nlinks:\nboxes:\n# - size: 1\noffsets:\n", "s.yaml")
     assert settings.number("rate", 60) == 60
-    assert (settings.texts("links"), settings.sections("boxes"), [*settings.section("offsets")]) == (
+    assert (settings.texts("links", ()), settings.sections("boxes"), [*settings.section("offsets")]) == (
         (),
         [],
         [],

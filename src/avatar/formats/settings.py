@@ -21,7 +21,7 @@ class Settings:
     """One YAML mapping. A key that is asked for without a default is required.
 
     If `keys` is given, no other key may appear, and letter case, spaces and hyphens do not matter.
-    `null` asks for the default. A blank is an empty list or mapping, or else a forgotten value.
+    `null` asks for the default. A blank is an error, except for a section or an optional list of texts.
     """
 
     def __init__(self, source: PathName, node: yaml.Node | None, keys: Keys = None) -> None:
@@ -57,13 +57,11 @@ class Settings:
         """A single value, as it was written."""
         if key not in self and default is not None:
             return default
-        if _is_blank(node := self._node(key)):
-            raise self.error(key, f"{key} has no value; if it starts with #, it must be in quotes")
-        return self._scalar(key, node)
+        return self._scalar(key, self._node(key))
 
     def texts(self, key: str, default: tuple[str, ...] | None = None) -> tuple[str, ...]:
         """A list of values. A single value counts as a list of one."""
-        if key not in self and default is not None:
+        if not self._filled(key) and default is not None:
             return default
         return tuple(self._scalar(key, item) for item in self._items(key))
 
@@ -93,12 +91,11 @@ class Settings:
 
     def section(self, key: str, keys: Keys = None) -> "Settings":
         """The mapping under `key`, which is empty if the key is absent."""
-        node = self._nodes.get(key)
-        return Settings(self.source, None if _is_blank(node) else node, keys)
+        return Settings(self.source, self._nodes[key] if self._filled(key) else None, keys)
 
     def sections(self, key: str, keys: Keys = None) -> list["Settings"]:
         """The list of mappings under `key`, which is empty if the key is absent."""
-        return [Settings(self.source, item, keys) for item in self._items(key)] if key in self else []
+        return [Settings(self.source, item, keys) for item in self._items(key)] if self._filled(key) else []
 
     def _name(self, key: yaml.Node, keys: Keys) -> str:
         name = self._scalar("a key", key)
@@ -111,14 +108,19 @@ class Settings:
         hint = f"did you mean {known[close[0]]}?" if close else f"the keys are {', '.join(keys)}"
         raise FileError(self.source, f"unknown key {name[:40]!r}; {hint}", _line(key))
 
+    def _filled(self, key: str) -> bool:
+        return key in self and not _is_blank(self._nodes[key])
+
     def _node(self, key: str) -> yaml.Node:
         if key not in self:
             raise self.error(key, f"{key} is missing")
+        if _is_blank(self._nodes[key]):
+            raise self.error(key, f"{key} has no value; if it starts with #, it must be in quotes")
         return self._nodes[key]
 
     def _items(self, key: str) -> list[yaml.Node]:
         node = self._node(key)
-        return node.value if isinstance(node, yaml.SequenceNode) else [] if _is_blank(node) else [node]
+        return node.value if isinstance(node, yaml.SequenceNode) else [node]
 
     def _scalar(self, key: str, node: yaml.Node) -> str:
         if not isinstance(node, yaml.ScalarNode):
@@ -172,8 +174,8 @@ def _check_size(text: str, source: PathName) -> None:
             raise FileError(source, cause, _line(event))
 
 
-def _is_blank(node: yaml.Node | None) -> bool:
-    return node is not None and node.tag.endswith(":null") and not node.value
+def _is_blank(node: yaml.Node) -> bool:
+    return node.tag.endswith(":null") and not node.value
 
 
 def _line(part: yaml.Node | yaml.Event) -> int:
