@@ -10,8 +10,8 @@ from scipy.spatial.transform import Rotation
 
 from avatar import Avatar, read_recording
 from avatar.formats.bag import write_bag
-from avatar.formats.tracker_csv import write_tracker_csv
-from avatar.formats.trc import write_trc
+from avatar.formats.capture.trc import write_trc
+from avatar.formats.table.tracker_csv import write_tracker_csv
 from avatar.kinematics.ik import SOLVERS, Follower, Task, lasting_start, make_solver, solve_tasks
 from avatar.kinematics.tree import Tree
 from avatar.limits import learn_limit

@@ -13,9 +13,9 @@ import numpy as np
 from scipy.stats import chi2
 
 from avatar import Avatar, Recording
-from avatar.formats.recording import CHEST, ELBOW, SHOULDER
-from avatar.formats.tracker_csv import write_tracker_csv
-from avatar.learning.data_files import read_example
+from avatar.core.roles import CHEST, ELBOW, SHOULDER
+from avatar.data.files import read_example
+from avatar.formats.table.tracker_csv import write_tracker_csv
 
 MINUTE = 60.0
 

@@ -13,8 +13,8 @@ import polars as pl
 
 from avatar.formats.bag import write_bag
 from avatar.formats.read import read_recording
-from avatar.formats.table import write_table
-from avatar.formats.tracker_csv import write_tracker_csv
+from avatar.formats.table.sheet import write_table
+from avatar.formats.table.tracker_csv import write_tracker_csv
 
 ROWS = 432_000
 

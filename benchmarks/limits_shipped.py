@@ -13,8 +13,8 @@ import yaml
 
 from avatar import read_recording
 from avatar.body.joint_rotations import joint_rotations
+from avatar.data.split import find_recordings
 from avatar.learning.shipped_limits import Recipe, learn_shipped, recorded_rotations
-from avatar.learning.split import find_recordings
 from avatar.limits.joints import LIMITED, kind_of, shipped_limit
 from benchmarks.limit_peers import box_volume_accepting
 from benchmarks.limits import row, table

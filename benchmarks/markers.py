@@ -12,15 +12,15 @@ from pathlib import Path
 
 import numpy as np
 
-from avatar.formats.capture import Capture
-from avatar.formats.read_capture import read_capture
-from avatar.formats.trc import write_trc
+from avatar.formats.capture.points import Capture
+from avatar.formats.capture.read import read_capture
+from avatar.formats.capture.trc import write_trc
 from avatar.markers.body import whole_body_urdf
-from avatar.markers.calibrate import FRAMES, calibrate
+from avatar.markers.calibration.calibrate import FRAMES, calibrate
 from avatar.markers.fit import fit_capture
-from avatar.markers.fitter import Fitter
 from avatar.markers.live import LiveFit
 from avatar.markers.sampling import sample_frames
+from avatar.markers.tracking.fitter import Fitter
 from benchmarks.marker_peers import PREFIX, opensim_ik, pinocchio_ik
 from tests.markers.measures import cut_gaps, flexion_differences, gap_errors, wrist_gap_steps, write_cme
 

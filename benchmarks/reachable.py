@@ -9,11 +9,11 @@ import math
 import numba
 import numpy as np
 
-from avatar.formats.recording import TAKE_GAP
+from avatar.core.recording import TAKE_GAP
 from avatar.geometry.poses import compose, invert
 from avatar.kinematics.least_squares import GOAL, LOWER, UPPER, minimise, new_springs
 from avatar.kinematics.motion import forward
-from avatar.robots.clearance import measure_gaps
+from avatar.robots.collision.clearance import measure_gaps
 
 SWARM, FRESH = 24, 6
 EXACT = 1e-4  # m, and ten times as many radians

@@ -10,12 +10,12 @@ from pathlib import Path
 
 import numpy as np
 
+from avatar.core.roles import CHEST, ELBOW, HAND, SHOULDER, SIDES
 from avatar.formats.read import read_recording
-from avatar.formats.recording import CHEST, ELBOW, HAND, SHOULDER, SIDES
 from avatar.geometry.poses import invert, transform
 from avatar.pipeline import Avatar
 from avatar.robots import Robot, load_robot, retarget
-from avatar.robots.controller import SAFE_HURRY
+from avatar.robots.control.controller import SAFE_HURRY
 from avatar.robots.recorded import warm_up
 from benchmarks.reachable import time_on_target
 from tests.kinematics.robots import description

@@ -14,9 +14,9 @@ import numpy as np
 from sensor_msgs.msg import JointState
 from tf2_msgs.msg import TFMessage
 
-from avatar.formats.recording import ROLES
-from avatar.formats.transforms import encode
-from avatar.nodes._streams import STREAM_OUT
+from avatar.core.roles import ROLES
+from avatar.formats.bag.transforms import encode
+from avatar.nodes.support.streams import STREAM_OUT
 from avatar.trackers.simulated import simulate
 from tests.ros.harness import EVERYTHING, Graph
 

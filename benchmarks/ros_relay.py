@@ -10,9 +10,9 @@ from rclpy.serialization import deserialize_message, serialize_message
 from sensor_msgs.msg import JointState
 from tf2_msgs.msg import TFMessage
 
-from avatar.formats.recording import ROLES
-from avatar.formats.transforms import encode
-from avatar.nodes._streams import STREAM_IN, STREAM_OUT
+from avatar.core.roles import ROLES
+from avatar.formats.bag.transforms import encode
+from avatar.nodes.support.streams import STREAM_IN, STREAM_OUT
 from avatar.pipeline import JOINTS
 from avatar.trackers.simulated import simulate
 

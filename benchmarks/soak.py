@@ -21,13 +21,13 @@ from std_srvs.srv import SetBool
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
+from avatar.core.roles import ELBOW, ROLES
+from avatar.formats.bag.transforms import encode
 from avatar.formats.read import read_recording
-from avatar.formats.recording import ELBOW, ROLES
-from avatar.formats.transforms import encode
 from avatar.geometry.poses import IDENTITY, compose, invert
-from avatar.nodes._streams import LATCHED, LATEST, STREAM_OUT
+from avatar.nodes.support.streams import LATCHED, LATEST, STREAM_OUT
+from avatar.trackers.drivers.vmc.names import SLIMEVR
 from avatar.trackers.simulated import simulate
-from avatar.trackers.vmc_names import SLIMEVR
 from benchmarks.ros import CHILDREN, FRAMES, age, usage
 from tests.ros.harness import EVERYTHING, Graph
 from tests.ros.test_drivers import port_of

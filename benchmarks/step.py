@@ -13,8 +13,8 @@ import numpy as np
 
 from avatar import Avatar, Recording, User
 from avatar.cli.main import COMMANDS
-from avatar.formats.recording import CHEST, ELBOW, HAND, SIDES
-from avatar.formats.tracker_csv import write_tracker_csv
+from avatar.core.roles import CHEST, ELBOW, HAND, SIDES
+from avatar.formats.table.tracker_csv import write_tracker_csv
 from avatar.geometry import poses
 from avatar.trackers.simulated import simulate
 

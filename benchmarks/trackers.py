@@ -12,7 +12,7 @@ import pytest
 from pythonosc.osc_packet import OscPacket
 
 from avatar.body.calibration.fit import calibrate
-from avatar.errors import AvatarError
+from avatar.core.errors import AvatarError
 from avatar.geometry.poses import IDENTITY
 from avatar.trackers.catalogue import make_drivers
 from avatar.trackers.health import Health

@@ -8,8 +8,8 @@ import time
 import timeit
 from pathlib import Path
 
-from avatar.formats.tracker_csv import write_tracker_csv
-from avatar.formats.user import User
+from avatar.core.user import User
+from avatar.formats.table.tracker_csv import write_tracker_csv
 from avatar.scene.layout import read_layout
 from avatar.trackers.simulated import simulate
 from avatar.viewer.page import AvatarPage

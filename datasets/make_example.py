@@ -3,8 +3,8 @@
 import sys
 from dataclasses import replace
 
+from avatar.data.prepare import join
 from avatar.formats.bag import write_bag
-from avatar.learning.prepare import join
 from avatar.trackers.simulated import simulate
 
 takes = join([simulate(seed=seed, duration=15.0, rate=30.0) for seed in range(3)])

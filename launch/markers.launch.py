@@ -2,7 +2,7 @@
 
 from launch import Action, LaunchContext, LaunchDescription
 
-from avatar.nodes._launch import (
+from avatar.nodes.support.launch import (
     argument,
     describe,
     fixed_frame,

@@ -2,7 +2,7 @@
 
 from launch import Action, LaunchContext, LaunchDescription
 
-from avatar.nodes._launch import argument, avatar_arguments, avatar_graph, describe, node, rviz, value
+from avatar.nodes.support.launch import argument, avatar_arguments, avatar_graph, describe, node, rviz, value
 
 
 def generate_launch_description() -> LaunchDescription:

@@ -2,8 +2,17 @@
 
 from launch import Action, LaunchContext, LaunchDescription
 
-from avatar.errors import AvatarError
-from avatar.nodes._launch import argument, avatar_arguments, avatar_graph, describe, node, number, rviz, value
+from avatar.core.errors import AvatarError
+from avatar.nodes.support.launch import (
+    argument,
+    avatar_arguments,
+    avatar_graph,
+    describe,
+    node,
+    number,
+    rviz,
+    value,
+)
 
 _OUTPUTS = ["simulator", "position", "trajectory", "joint_state", "pose"]
 

@@ -2,7 +2,7 @@
 
 from launch import LaunchDescription
 
-from avatar.nodes._launch import describe_session
+from avatar.nodes.support.launch import describe_session
 
 
 def generate_launch_description() -> LaunchDescription:

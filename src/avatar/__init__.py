@@ -6,10 +6,10 @@ _PUBLIC = {
     "Avatar": "pipeline",
     "JOINTS": "pipeline",
     "Poses": "pipeline",
-    "AvatarError": "errors",
-    "ROLES": "formats.recording",
-    "Recording": "formats.recording",
-    "User": "formats.user",
+    "AvatarError": "core.errors",
+    "ROLES": "core.roles",
+    "Recording": "core.recording",
+    "User": "core.user",
     "read_recording": "formats.read",
 }
 __all__ = list(_PUBLIC)

@@ -3,7 +3,7 @@
 from functools import cache
 from pathlib import Path
 
-from avatar.errors import AvatarError
+from avatar.core.errors import AvatarError
 
 
 @cache

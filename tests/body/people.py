@@ -11,8 +11,9 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.transform import Rotation
 
 from avatar.body.calibration.guide import GET_READY, STEPS
-from avatar.formats.recording import ROLES, Recording, empty_frames
-from avatar.formats.user import User
+from avatar.core.recording import Recording, empty_frames
+from avatar.core.roles import ROLES
+from avatar.core.user import User
 from avatar.geometry.poses import compose, invert, pose
 
 RATE = 60

@@ -8,9 +8,9 @@ from avatar.body.calibrated import calibrated
 from avatar.body.calibration.alignment import align
 from avatar.body.calibration.fit import calibrate
 from avatar.body.calibration.guide import GET_READY, STEPS, cue
-from avatar.errors import AvatarError
-from avatar.formats.recording import Recording
-from avatar.formats.user import User
+from avatar.core.errors import AvatarError
+from avatar.core.recording import Recording
+from avatar.core.user import User
 from avatar.geometry.poses import compose, invert, pose
 from avatar.trackers.mounting import offset
 from tests.body.people import NO_CHEST, RATE, SIX, TRAINING, errors, session

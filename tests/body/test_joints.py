@@ -5,7 +5,8 @@ from scipy.spatial.transform import Rotation, Slerp
 from avatar import JOINTS, Avatar, User
 from avatar.body.description import body_urdf
 from avatar.body.joints import joint_bounds
-from avatar.formats.recording import CHEST, HAND, HEAD, SIDES, empty_frames
+from avatar.core.recording import empty_frames
+from avatar.core.roles import CHEST, HAND, HEAD, SIDES
 from avatar.trackers.simulated import simulate
 from tests.pipeline.people import ARM, RIGHT, RIGHT_SHOULDER, USER, standing
 

@@ -5,11 +5,11 @@ import pytest
 from typer.testing import CliRunner
 
 from avatar.cli import calibrate
-from avatar.errors import AvatarError
-from avatar.formats.recording import Recording
-from avatar.formats.tracker_csv import write_tracker_csv
-from avatar.formats.user import User
-from avatar.formats.user_file import read_user
+from avatar.core.errors import AvatarError
+from avatar.core.recording import Recording
+from avatar.core.user import User
+from avatar.formats.table.tracker_csv import write_tracker_csv
+from avatar.formats.user import read_user
 from avatar.geometry.poses import compose, invert
 from avatar.trackers.driver import Driver, DriverSettings, Sample
 from avatar.trackers.mounting import offset

@@ -9,16 +9,16 @@ import zstandard
 from typer.testing import CliRunner
 
 from avatar.cli import data, evaluate
-from avatar.errors import AvatarError
+from avatar.core.errors import AvatarError
+from avatar.core.roles import ELBOW, HAND, SHOULDER
+from avatar.core.user import User
+from avatar.data.files import read_example
+from avatar.data.split import apply_split, find_recordings
 from avatar.formats.bag import write_bag
 from avatar.formats.read import read_recording
-from avatar.formats.recording import ELBOW, HAND, SHOULDER
-from avatar.formats.table import read_table
-from avatar.formats.user import User
-from avatar.formats.user_file import write_user
+from avatar.formats.table.sheet import read_table
+from avatar.formats.user import write_user
 from avatar.geometry.poses import transform
-from avatar.learning.data_files import read_example
-from avatar.learning.split import apply_split, find_recordings
 from tests.formats import actor
 from tests.learning.person import USER, person
 

@@ -6,15 +6,15 @@ import pytest
 from typer.testing import CliRunner
 
 from avatar.cli.fit import app
-from avatar.errors import AvatarError
-from avatar.formats.bvh import read_bvh
+from avatar.core.errors import AvatarError
+from avatar.core.roles import ELBOW
+from avatar.formats.capture.read import read_capture
+from avatar.formats.capture.trc import write_trc
 from avatar.formats.read import read_recording
-from avatar.formats.read_capture import read_capture
-from avatar.formats.recording import ELBOW
-from avatar.formats.table import read_table
-from avatar.formats.trc import write_trc
+from avatar.formats.skeleton.bvh import read_bvh
+from avatar.formats.table.sheet import read_table
 from avatar.markers.axes import UP_AXES
-from avatar.markers.calibration import read_calibration
+from avatar.markers.calibration.subject import read_calibration
 from tests.markers.measures import hidden
 from tests.markers.performer import joined, perform
 

@@ -5,10 +5,11 @@ import pytest
 from typer.testing import CliRunner
 
 from avatar.cli import ik, retarget
-from avatar.errors import AvatarError
-from avatar.formats.recording import HAND, Recording
-from avatar.formats.table import read_table, write_table
-from avatar.formats.tracker_csv import write_tracker_csv
+from avatar.core.errors import AvatarError
+from avatar.core.recording import Recording
+from avatar.core.roles import HAND
+from avatar.formats.table.sheet import read_table, write_table
+from avatar.formats.table.tracker_csv import write_tracker_csv
 from avatar.kinematics.tree import Tree
 from avatar.resources import resource
 from avatar.trackers.simulated import simulate

@@ -6,10 +6,10 @@ from typer.testing import CliRunner
 
 from avatar.body.joint_rotations import joint_rotations
 from avatar.cli.limits import app
-from avatar.errors import AvatarError
+from avatar.core.errors import AvatarError
 from avatar.formats.bag import write_bag
-from avatar.formats.table import read_table, write_table
-from avatar.formats.tracker_csv import write_tracker_csv
+from avatar.formats.table.sheet import read_table, write_table
+from avatar.formats.table.tracker_csv import write_tracker_csv
 from avatar.limits import Limit
 from avatar.limits.joints import shipped_limit
 from avatar.trackers.simulated import simulate

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from avatar.formats.tracker_csv import read_tracker_csv
+from avatar.formats.table.tracker_csv import read_tracker_csv
 from tests.trackers.emulators import Fastrak, Liberty
 from tests.trackers.motion import assert_same, until, waving
 

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from avatar import JOINTS, Avatar, Recording, User, read_recording
-from avatar.formats.recording import ELBOW, SHOULDER
-from avatar.formats.tracker_csv import write_tracker_csv
+from avatar.core.roles import ELBOW, SHOULDER
+from avatar.formats.table.tracker_csv import write_tracker_csv
 from avatar.trackers.simulated import simulate
 
 USER = User(0.2, 0.31, 0.27)

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from avatar import Avatar
+from avatar.core.roles import CHEST, ELBOW, HAND
 from avatar.elbow import features
 from avatar.elbow.history import SPANS
-from avatar.formats.recording import CHEST, ELBOW, HAND
 from avatar.trackers.simulated import simulate
 from tests.pipeline.people import ARM, RIGHT, USER, distance, standing
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
+from avatar.core.errors import FileError
 from avatar.elbow import classic
 from avatar.elbow.model import SHIPPED, Model, load_model
-from avatar.errors import FileError
 
 
 def test_a_model_survives_its_file(tmp_path):

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from avatar.formats.recording import ROLES
+from avatar.core.roles import ROLES
 
 RATE, COUNT = 60, 40
 SIZE = (0.19, 0.30, 0.26)

@@ -4,7 +4,7 @@ import os
 import random
 import warnings
 
-from avatar.errors import FileError
+from avatar.core.errors import FileError
 
 _PIECES = [
     b"",

@@ -13,14 +13,15 @@ from rosbags.highlevel import AnyReader
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
 from avatar.body.calibrated import calibrated
-from avatar.errors import FileError
+from avatar.core.errors import FileError
+from avatar.core.recording import Recording
+from avatar.core.roles import CHEST, HAND, HEAD, ROLES
+from avatar.core.user import User
 from avatar.formats.bag import BagWriter, write_bag
 from avatar.formats.bag.messages import JOY, STRING, TF, header, serialise, typestore
+from avatar.formats.bag.transforms import encode
 from avatar.formats.read import read_recording
-from avatar.formats.recording import CHEST, HAND, HEAD, ROLES, Recording
-from avatar.formats.transforms import encode
-from avatar.formats.user import User
-from avatar.formats.user_file import user_to_yaml
+from avatar.formats.user import user_to_yaml
 from avatar.geometry.poses import compose, invert
 from tests.formats import actor
 from tests.formats.damage import survivors

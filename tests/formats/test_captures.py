@@ -4,10 +4,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from avatar.errors import FileError
-from avatar.formats.capture import UNITS, Capture
-from avatar.formats.read_capture import read_capture
-from avatar.formats.trc import write_trc
+from avatar.core.errors import FileError
+from avatar.formats.capture.points import UNITS, Capture
+from avatar.formats.capture.read import read_capture
+from avatar.formats.capture.trc import write_trc
 from tests.formats.damage import survivors
 
 NAMES = ("L.ASIS", "R ASIS", "Ann:C7", "LKNE", "RKNE", "LANK", "RANK", "LTOE")

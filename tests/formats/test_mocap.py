@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from avatar.errors import FileError
-from avatar.formats import text as text_module
-from avatar.formats.asf import read_asf
-from avatar.formats.joint_names import name_parts
-from avatar.formats.mocap import read_mocap
+from avatar.core.errors import FileError
+from avatar.core.files import text as text_module
+from avatar.formats.skeleton.asf import read_asf
+from avatar.formats.skeleton.joint_names import name_parts
+from avatar.formats.skeleton.read import read_mocap
 from tests.formats import actor
 from tests.formats.damage import survivors
 

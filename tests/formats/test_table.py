@@ -3,9 +3,9 @@ import csv
 import numpy as np
 import pytest
 
-from avatar.errors import FileError
-from avatar.formats import text as module
-from avatar.formats.table import read_table, write_blocks, write_table
+from avatar.core.errors import FileError
+from avatar.core.files import text as module
+from avatar.formats.table.sheet import read_table, write_blocks, write_table
 from tests.formats.damage import survivors
 
 CLEAN = "time,note,left_x\n0.0,a,1.5\n0.5,b,\n1.25,c,-2e-3\n"

@@ -3,10 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from avatar.errors import FileError
+from avatar.core.errors import FileError
+from avatar.core.recording import Recording
+from avatar.core.roles import CHEST, ELBOW, HAND
 from avatar.formats.read import read_recording
-from avatar.formats.recording import CHEST, ELBOW, HAND, Recording
-from avatar.formats.tracker_csv import write_tracker_csv
+from avatar.formats.table.tracker_csv import write_tracker_csv
 from tests.formats import actor
 from tests.formats.damage import survivors
 

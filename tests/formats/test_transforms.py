@@ -5,9 +5,10 @@ import pytest
 from numpy.testing import assert_array_equal
 from rosbags.typesys import Stores, get_typestore
 
-from avatar.errors import AvatarError
-from avatar.formats.recording import ROLES, empty_frames
-from avatar.formats.transforms import decode, encode
+from avatar.core.errors import AvatarError
+from avatar.core.recording import empty_frames
+from avatar.core.roles import ROLES
+from avatar.formats.bag.transforms import decode, encode
 
 CHILDREN = [f"avatar/{'estimate' if row % 2 else 'target'}/{role}" for row, role in enumerate(ROLES)]
 FRAME = np.arange(56.0).reshape(8, 7)

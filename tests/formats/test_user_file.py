@@ -1,8 +1,8 @@
 import pytest
 
-from avatar.errors import AvatarError, FileError
-from avatar.formats.user import User
-from avatar.formats.user_file import read_user, user_from_yaml, user_to_yaml, write_user
+from avatar.core.errors import AvatarError, FileError
+from avatar.core.user import User
+from avatar.formats.user import read_user, user_from_yaml, user_to_yaml, write_user
 from tests.formats.damage import survivors
 
 CALIBRATED = User(0.2, 0.3, 0.25, {"head": (0.1, 0, 1e-7, 0, 0.6, 0, 0.8)}, (1, 2, 0, 0, 0, 1, 0))

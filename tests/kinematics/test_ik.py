@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from avatar.errors import AvatarError
+from avatar.core.errors import AvatarError
 from avatar.geometry.poses import compose, invert, pose
 from avatar.kinematics.ik import SOLVERS, Follower, Task, UnfitError, make_solver, solve_tasks
 from avatar.kinematics.tree import Tree

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from avatar.errors import AvatarError
+from avatar.core.errors import AvatarError
 from avatar.geometry import quaternion as quat
 from avatar.geometry.poses import compose, invert, transform
 from avatar.kinematics import motion

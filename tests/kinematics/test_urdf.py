@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from avatar.errors import FileError
+from avatar.core.errors import FileError
 from avatar.kinematics.tree import Tree
 from tests.kinematics.robots import MIXED
 

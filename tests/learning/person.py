@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from avatar.formats.user import User
+from avatar.core.user import User
 from avatar.trackers.simulated import simulate
 
 USER = User(0.19, 0.31, 0.26)

@@ -3,9 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from avatar.formats.recording import CHEST, ELBOW, HAND, SHOULDER
+from avatar.core.roles import CHEST, ELBOW, HAND, SHOULDER
+from avatar.data.text2002 import arm_rows
 from avatar.geometry.poses import compose, invert
-from avatar.learning import arm_rows, evaluation
+from avatar.learning import evaluation
 from avatar.learning.evaluation import MEASURES, MODEL, evaluate, summary
 from avatar.pipeline import Avatar
 from tests.learning.person import USER, person

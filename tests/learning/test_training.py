@@ -6,9 +6,9 @@ import torch
 from scipy.spatial.transform import Rotation
 
 from avatar import Avatar, AvatarError, User
+from avatar.core.roles import CHEST, ELBOW, HAND, SHOULDER
 from avatar.elbow import network
 from avatar.elbow.model import load_model
-from avatar.formats.recording import CHEST, ELBOW, HAND, SHOULDER
 from avatar.geometry import poses
 from avatar.learning.descent import as_module, fresh_layers
 from avatar.learning.motion import add_shrugs, completed, to_motion

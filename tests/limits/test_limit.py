@@ -6,7 +6,7 @@ import pytest
 import safetensors.numpy
 from scipy.spatial.transform import Rotation
 
-from avatar.errors import AvatarError, FileError
+from avatar.core.errors import AvatarError, FileError
 from avatar.limits import METHODS, Limit, learn_limit
 from avatar.limits.sphere import spread_evenly
 from tests.limits.shapes import Ball, Cone, degrees_between, turned

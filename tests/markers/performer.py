@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from avatar.formats.capture import Capture
+from avatar.formats.capture.points import Capture
 from avatar.geometry.poses import pose, transform
 from avatar.markers.body import USUAL_LENGTHS, Body
 from avatar.markers.fit import fit_capture

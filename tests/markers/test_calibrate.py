@@ -3,12 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from avatar.errors import AvatarError, FileError
-from avatar.formats.capture import Capture
-from avatar.markers.calibrate import calibrate
-from avatar.markers.calibration import read_calibration, write_calibration
+from avatar.core.errors import AvatarError, FileError
+from avatar.formats.capture.points import Capture
+from avatar.markers.calibration.calibrate import calibrate
+from avatar.markers.calibration.subject import read_calibration, write_calibration
 from avatar.markers.fit import fit_capture
-from avatar.markers.selection import places, read_mapping, select
+from avatar.markers.labelling.selection import places, read_mapping, select
 from avatar.markers.sites import sites
 from tests.formats.damage import survivors
 from tests.markers.performer import LENGTHS, LOWER, UPPER, clean_fit, joined, nameless, only, perform

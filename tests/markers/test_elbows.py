@@ -1,8 +1,8 @@
 import numpy as np
 
-from avatar.formats.recording import CHEST, ELBOW, HAND, SHOULDER
-from avatar.markers.elbows import ElbowGuides, tracker_frames
+from avatar.core.roles import CHEST, ELBOW, HAND, SHOULDER
 from avatar.markers.fit import fit_capture
+from avatar.markers.tracking.elbows import ElbowGuides, tracker_frames
 from avatar.pipeline import Predictor
 from tests.markers.measures import hidden
 from tests.markers.performer import clean_fit, perform

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from avatar.errors import AvatarError
+from avatar.core.errors import AvatarError
 from avatar.markers.axes import UP_AXES
 from avatar.markers.fit import fit_capture
 from avatar.markers.live import LiveFit

@@ -3,8 +3,8 @@ from functools import cache
 import numpy as np
 import pytest
 
-from avatar.formats.read_capture import read_capture
-from avatar.markers.calibrate import calibrate
+from avatar.formats.capture.read import read_capture
+from avatar.markers.calibration.calibrate import calibrate
 from avatar.markers.fit import fit_capture
 from tests.markers.measures import cut_gaps, flexion_differences, gap_errors, wrist_gap_steps, write_cme
 from tests.markers.performer import nameless

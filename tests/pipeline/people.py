@@ -4,7 +4,8 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from avatar import Recording, User
-from avatar.formats.recording import CHEST, HAND, HEAD, empty_frames
+from avatar.core.recording import empty_frames
+from avatar.core.roles import CHEST, HAND, HEAD
 
 USER = User(0.19, 0.30, 0.26)
 ARM = USER.upper_arm + USER.forearm

@@ -5,7 +5,8 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from avatar import JOINTS, ROLES, Avatar, AvatarError, Recording, User
-from avatar.formats.recording import CHEST, ELBOW, HAND, HEAD, empty_frames
+from avatar.core.recording import empty_frames
+from avatar.core.roles import CHEST, ELBOW, HAND, HEAD
 from avatar.geometry import poses as pose_math
 from avatar.pipeline import METHODS, user_for
 from avatar.trackers.simulated import simulate

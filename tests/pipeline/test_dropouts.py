@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from avatar import Avatar
-from avatar.formats.recording import CHEST, ELBOW, HAND, HEAD
+from avatar.core.roles import CHEST, ELBOW, HAND, HEAD
 from avatar.trackers.simulated import simulate
 from tests.pipeline.people import LEFT, RIGHT, USER, distance, standing, steps
 

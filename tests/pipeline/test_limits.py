@@ -7,8 +7,9 @@ from scipy.spatial.transform import Rotation
 from avatar import JOINTS, read_recording
 from avatar.body.joint_rotations import joint_rotations
 from avatar.body.limit_outlines import LimitOutlines
-from avatar.errors import AvatarError
-from avatar.formats.recording import ELBOW, HAND, SHOULDER, Recording
+from avatar.core.errors import AvatarError
+from avatar.core.recording import Recording
+from avatar.core.roles import ELBOW, HAND, SHOULDER
 from avatar.geometry.poses import pose
 from avatar.limits import learn_limit
 from avatar.limits.joints import LIMITED, kind_of, limits_for, shipped_limit

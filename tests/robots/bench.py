@@ -4,13 +4,14 @@ from functools import cache
 
 import numpy as np
 
-from avatar.formats.recording import CHEST, ELBOW, HAND, HEAD, SHOULDER, empty_frames
-from avatar.formats.user import User
+from avatar.core.recording import empty_frames
+from avatar.core.roles import CHEST, ELBOW, HAND, HEAD, SHOULDER
+from avatar.core.user import User
 from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
 from avatar.geometry.poses import IDENTITY, pose
 from avatar.robots import Teleop, load_robot
-from avatar.robots.clearance import measure_gaps
+from avatar.robots.collision.clearance import measure_gaps
 from tests.kinematics.robots import description
 
 USER = User(0.18, 0.3, 0.26)

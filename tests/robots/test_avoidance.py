@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from avatar.robots import Robot, load_robot
-from avatar.robots.envelope import braking_travel, enforce
-from avatar.robots.hulls import enclose
+from avatar.robots.collision.hulls import enclose
+from avatar.robots.control.envelope import braking_travel, enforce
 from tests.robots.bench import FORWARD, Bench, eased, frame, least_gap, robot_named
 
 

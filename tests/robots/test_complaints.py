@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from avatar.formats.recording import CHEST, ELBOW, HAND, HEAD
+from avatar.core.roles import CHEST, ELBOW, HAND, HEAD
 from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
 from avatar.pipeline import Predictor
@@ -138,7 +138,7 @@ def test_a_start_from_all_zeros(robot):
 
 def test_a_lagging_robot_neither_runs_away_nor_oscillates_at_a_limit():
     pytest.importorskip("mujoco")
-    from avatar.robots.simulation import Simulation
+    from avatar.simulation.dynamics import Simulation
 
     simulation = Simulation(robot_named("demo"), lag=0.4)
     bench, leads = Bench(simulation=simulation, leash=0.3).engaged(), []

@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from avatar.errors import AvatarError
+from avatar.core.errors import AvatarError
 from avatar.geometry.poses import transform
 from avatar.kinematics.tree import Tree
 from avatar.resources import resource
 from avatar.robots import Robot, load_robot
-from avatar.robots.profile import ArmProfile, Profile
+from avatar.robots.model.profile import ArmProfile, Profile
 from tests.kinematics.robots import description
 from tests.robots.bench import robot_named
 

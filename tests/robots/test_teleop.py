@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from avatar.errors import AvatarError
-from avatar.formats.recording import BUTTONS, HAND
-from avatar.formats.user import User
+from avatar.core.errors import AvatarError
+from avatar.core.roles import BUTTONS, HAND
+from avatar.core.user import User
 from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
 from avatar.geometry.poses import compose, pose

@@ -5,10 +5,10 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 from tf2_msgs.msg import TFMessage
 
-from avatar.formats.transforms import decode
-from avatar.formats.user_file import user_from_yaml
-from avatar.nodes._messages import from_time
-from avatar.nodes._streams import LATCHED, FramePublisher
+from avatar.formats.bag.transforms import decode
+from avatar.formats.user import user_from_yaml
+from avatar.nodes.support.messages import from_time
+from avatar.nodes.support.streams import LATCHED, FramePublisher
 from avatar.trackers.simulated import simulate
 from tests.ros.harness import EVERYTHING
 

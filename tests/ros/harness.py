@@ -18,8 +18,8 @@ from rclpy.qos import QoSProfile
 from rclpy.signals import SignalHandlerOptions
 
 from avatar.nodes import MEMORY_VARIABLE
-from avatar.nodes._node import AvatarNode
-from avatar.nodes._streams import STREAM_OUT
+from avatar.nodes.support.node import AvatarNode
+from avatar.nodes.support.streams import STREAM_OUT
 
 ROOT = Path(__file__).resolve().parents[2]
 PATIENCE = 120.0  # seconds; the first node may have to compile

@@ -4,8 +4,8 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from avatar.body.calibration.guide import STEPS, cue
-from avatar.formats.user_file import read_user, user_from_yaml
-from avatar.nodes._streams import LATCHED, FramePublisher
+from avatar.formats.user import read_user, user_from_yaml
+from avatar.nodes.support.streams import LATCHED, FramePublisher
 from tests.body.people import RATE, errors, session
 from tests.ros.body import SECOND
 

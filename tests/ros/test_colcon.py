@@ -3,7 +3,7 @@ import sys
 import pytest
 from std_msgs.msg import Bool
 
-from avatar.nodes._streams import LATCHED
+from avatar.nodes.support.streams import LATCHED
 from tests.ros.harness import ROOT
 from tests.ros.workspace import build
 

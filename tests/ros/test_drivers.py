@@ -9,10 +9,10 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from sensor_msgs.msg import Joy
 from std_msgs.msg import String
 
-from avatar.formats.recording import ELBOW, HAND, SHOULDER
-from avatar.formats.user_file import user_from_yaml
+from avatar.core.roles import ELBOW, HAND, SHOULDER
+from avatar.formats.user import user_from_yaml
 from avatar.geometry.poses import compose, invert
-from avatar.nodes._streams import LATCHED
+from avatar.nodes.support.streams import LATCHED
 from avatar.trackers.mounting import GRIPS, SENSORS, exactly, offset
 from tests.ros.body import MOTION, SECOND, Body, frames_on
 from tests.trackers import emulators

@@ -13,11 +13,11 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 from std_srvs.srv import SetBool
 
+from avatar.core.user import User
 from avatar.formats.read import read_recording
-from avatar.formats.user import User
-from avatar.formats.user_file import write_user
-from avatar.nodes._messages import to_time
-from avatar.nodes._streams import LATCHED, FramePublisher
+from avatar.formats.user import write_user
+from avatar.nodes.support.messages import to_time
+from avatar.nodes.support.streams import LATCHED, FramePublisher
 from avatar.pipeline import Avatar
 from avatar.trackers.mounting import GRIPS, offset
 from tests.robots.bench import FORWARD, frame, robot_named

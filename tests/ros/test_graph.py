@@ -11,13 +11,14 @@ from std_msgs.msg import String
 from std_srvs.srv import SetBool
 from tf2_msgs.msg import TFMessage
 
-from avatar.formats.recording import CHEST, ELBOW, HAND, HEAD, empty_frames
-from avatar.formats.table import read_table
-from avatar.formats.tracker_csv import read_tracker_csv, write_tracker_csv
-from avatar.formats.user import User
-from avatar.formats.user_file import user_to_yaml, write_user
-from avatar.nodes._messages import from_transform
-from avatar.nodes._streams import LATCHED
+from avatar.core.recording import empty_frames
+from avatar.core.roles import CHEST, ELBOW, HAND, HEAD
+from avatar.core.user import User
+from avatar.formats.table.sheet import read_table
+from avatar.formats.table.tracker_csv import read_tracker_csv, write_tracker_csv
+from avatar.formats.user import user_to_yaml, write_user
+from avatar.nodes.support.messages import from_transform
+from avatar.nodes.support.streams import LATCHED
 from avatar.pipeline import JOINTS, Avatar, Corrector
 from avatar.pipeline.solvers import SolverCorrector
 from avatar.trackers.mounting import Mounting, offset

@@ -10,9 +10,9 @@ from std_msgs.msg import Header
 from visualization_msgs.msg import InteractiveMarkerFeedback, InteractiveMarkerUpdate
 from visualization_msgs.srv import GetInteractiveMarkers
 
-from avatar.formats.recording import BUTTONS, HAND
-from avatar.nodes._messages import from_pose, to_pose
-from avatar.nodes._streams import subscribe_frames
+from avatar.core.roles import BUTTONS, HAND
+from avatar.nodes.support.messages import from_pose, to_pose
+from avatar.nodes.support.streams import subscribe_frames
 
 
 @pytest.fixture

@@ -16,14 +16,14 @@ from std_srvs.srv import SetBool
 from tf2_msgs.msg import TFMessage
 
 from avatar.body.description import body_urdf
+from avatar.core.roles import ELBOW, HAND
+from avatar.core.user import User
 from avatar.formats.bag import write_bag
 from avatar.formats.read import read_recording
-from avatar.formats.recording import ELBOW, HAND
-from avatar.formats.user import User
-from avatar.formats.user_file import write_user
+from avatar.formats.user import write_user
 from avatar.geometry.poses import IDENTITY, compose
-from avatar.nodes._messages import from_transform
-from avatar.nodes._streams import LATCHED
+from avatar.nodes.support.messages import from_transform
+from avatar.nodes.support.streams import LATCHED
 from tests.ros.body import MOTION, Body, stamp_of
 
 pytestmark = pytest.mark.skipif(not shutil.which("ros2"), reason="the ros2 command is missing")

@@ -3,10 +3,10 @@ from sensor_msgs.msg import JointState
 from visualization_msgs.msg import MarkerArray
 
 from avatar.body.limit_outlines import BEYOND, WITHIN
-from avatar.formats.user import User
+from avatar.core.user import User
 from avatar.limits.joints import LIMITED
-from avatar.nodes._messages import from_pose
-from avatar.nodes._streams import LATCHED
+from avatar.nodes.support.messages import from_pose
+from avatar.nodes.support.streams import LATCHED
 
 
 def test_an_outline_turns_red_when_its_joint_leaves_it(graph):

@@ -3,12 +3,12 @@ from sensor_msgs.msg import JointState
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
-from avatar.formats.transforms import encode
-from avatar.formats.trc import write_trc
+from avatar.formats.bag.transforms import encode
+from avatar.formats.capture.trc import write_trc
 from avatar.geometry.poses import pose
-from avatar.markers.calibration import read_calibration, write_calibration
+from avatar.markers.calibration.subject import read_calibration, write_calibration
 from avatar.markers.fit import fit_capture
-from avatar.nodes._messages import from_time, from_transform
+from avatar.nodes.support.messages import from_time, from_transform
 from tests.markers.measures import hidden
 from tests.markers.performer import clean_fit, perform
 

@@ -7,9 +7,9 @@ from rcl_interfaces.srv import DescribeParameters
 from std_msgs.msg import Float64
 from std_srvs.srv import Trigger
 
-from avatar.errors import AvatarError
-from avatar.nodes._node import AvatarNode, parameter, run
-from avatar.nodes._streams import LATCHED
+from avatar.core.errors import AvatarError
+from avatar.nodes.support.node import AvatarNode, parameter, run
+from avatar.nodes.support.streams import LATCHED
 from tests.ros.harness import ROOT
 
 
@@ -56,7 +56,7 @@ def test_parameters_are_described_converted_and_checked(graph):
 
 
 def test_a_node_that_hangs_as_it_leaves_is_ended(graph):
-    hang = "Example.destroy_node = lambda self: time.sleep(600); avatar.nodes._node._LEAVING = 1"
+    hang = "Example.destroy_node = lambda self: time.sleep(600); avatar.nodes.support.node._LEAVING = 1"
     imports = f"import sys, time, avatar; sys.path.append({str(ROOT)!r}); from {__name__} import *"
     node = graph.run(sys.executable, "-uc", f"{imports}; {hang}; main()")
     graph.call("report", Trigger)

@@ -7,12 +7,13 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Joy
 from std_msgs.msg import String
 
+from avatar.core.recording import Recording
+from avatar.core.roles import ELBOW, HAND, SHOULDER
+from avatar.core.user import User
 from avatar.formats.bag import write_bag
-from avatar.formats.recording import ELBOW, HAND, SHOULDER, Recording
-from avatar.formats.user import User
-from avatar.formats.user_file import user_from_yaml, user_to_yaml
-from avatar.nodes._messages import to_time
-from avatar.nodes._streams import LATCHED
+from avatar.formats.user import user_from_yaml, user_to_yaml
+from avatar.nodes.support.messages import to_time
+from avatar.nodes.support.streams import LATCHED
 from tests.ros.body import MOTION, SECOND, frames_on
 
 UNSTEADY = Recording(np.array([7.0, 7.01, 7.04, 7.05, 60.0]), MOTION.frames[:500:100], User.from_height(1.6))

@@ -13,11 +13,11 @@ from std_msgs.msg import Bool, Float64
 from std_srvs.srv import SetBool
 from visualization_msgs.msg import MarkerArray
 
-from avatar.errors import FileError
+from avatar.core.errors import FileError
+from avatar.core.roles import BUTTONS, CHEST, ELBOW, HAND, HEAD
 from avatar.formats.read import read_recording
-from avatar.formats.recording import BUTTONS, CHEST, ELBOW, HAND, HEAD
-from avatar.nodes._messages import from_pose
-from avatar.nodes._streams import LATCHED, FramePublisher
+from avatar.nodes.support.messages import from_pose
+from avatar.nodes.support.streams import LATCHED, FramePublisher
 from avatar.pipeline import Avatar
 from avatar.resources import resource as shipped
 from avatar.trackers.simulated import simulate

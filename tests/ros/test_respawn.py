@@ -13,9 +13,9 @@ from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
 from avatar.formats.bag import write_bag
+from avatar.formats.capture.trc import write_trc
 from avatar.formats.read import read_recording
-from avatar.formats.trc import write_trc
-from avatar.nodes._streams import LATCHED, STREAM_IN
+from avatar.nodes.support.streams import LATCHED, STREAM_IN
 from tests.markers.performer import perform
 from tests.robots.bench import robot_named
 from tests.ros.body import MOTION, stamp_of

@@ -6,10 +6,10 @@ from std_msgs.msg import Float64, Float64MultiArray, Header, String
 from std_srvs.srv import SetBool
 from trajectory_msgs.msg import JointTrajectory
 
-from avatar.formats.recording import HAND
-from avatar.formats.user_file import user_to_yaml
-from avatar.nodes._messages import from_pose, from_time
-from avatar.nodes._streams import LATCHED, STREAM_OUT, FramePublisher
+from avatar.core.roles import HAND
+from avatar.formats.user import user_to_yaml
+from avatar.nodes.support.messages import from_pose, from_time
+from avatar.nodes.support.streams import LATCHED, STREAM_OUT, FramePublisher
 from tests.robots.bench import FORWARD, USER, frame, robot_named
 
 PATIENT = {"timeout": 2.0, "state_timeout": 4.0, "patience": 300.0}  # for a loaded machine

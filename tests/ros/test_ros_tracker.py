@@ -6,10 +6,10 @@ from sensor_msgs.msg import Joy
 from std_msgs.msg import Header
 from tf2_msgs.msg import TFMessage
 
-from avatar.formats.recording import Recording
+from avatar.core.recording import Recording
 from avatar.geometry.poses import compose, invert
-from avatar.nodes._messages import to_pose, to_transform
-from avatar.nodes._streams import LATCHED, STREAM_IN
+from avatar.nodes.support.messages import to_pose, to_transform
+from avatar.nodes.support.streams import LATCHED, STREAM_IN
 from avatar.pipeline import Avatar
 from avatar.trackers.mounting import offset
 from tests.ros.body import MOTION, frames_on

@@ -4,11 +4,11 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import Marker, MarkerArray
 
-from avatar.formats.recording import BUTTONS, HAND
-from avatar.formats.user import User
+from avatar.core.roles import BUTTONS, HAND
+from avatar.core.user import User
 from avatar.geometry.poses import transform
-from avatar.nodes._messages import from_pose, from_transform
-from avatar.nodes._streams import ButtonPublisher, FramePublisher
+from avatar.nodes.support.messages import from_pose, from_transform
+from avatar.nodes.support.streams import ButtonPublisher, FramePublisher
 from avatar.scene.props import PALM
 from avatar.trackers.simulated import rest_frame
 

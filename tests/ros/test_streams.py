@@ -3,10 +3,10 @@ from rclpy.serialization import deserialize_message, serialize_message
 from sensor_msgs.msg import Joy
 from tf2_msgs.msg import TFMessage
 
-from avatar.formats.recording import ROLES
-from avatar.formats.transforms import decode, encode
-from avatar.nodes._messages import from_time, from_transform, to_transform
-from avatar.nodes._streams import ButtonPublisher, FramePublisher, on_press
+from avatar.core.roles import ROLES
+from avatar.formats.bag.transforms import decode, encode
+from avatar.nodes.support.messages import from_time, from_transform, to_transform
+from avatar.nodes.support.streams import ButtonPublisher, FramePublisher, on_press
 
 
 def test_our_bytes_are_ros_bytes_for_names_of_every_length():

@@ -3,7 +3,7 @@ import random
 import numpy as np
 import pytest
 
-from avatar.errors import FileError
+from avatar.core.errors import FileError
 from avatar.resources import resource
 from avatar.scene.layout import MAX_OBJECTS, read_layout
 from avatar.scene.props import Props

@@ -3,8 +3,9 @@ import math
 import numpy as np
 import pytest
 
-from avatar.formats.recording import BUTTONS, CHEST, HAND, empty_frames
-from avatar.formats.user import User
+from avatar.core.recording import empty_frames
+from avatar.core.roles import BUTTONS, CHEST, HAND
+from avatar.core.user import User
 from avatar.geometry.poses import IDENTITY, compose, pose, transform
 from avatar.kinematics.description import Shape
 from avatar.scene.layout import Item, Layout

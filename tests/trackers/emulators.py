@@ -12,7 +12,7 @@ import tty
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from avatar.formats.recording import ROLES
+from avatar.core.roles import ROLES
 
 TURN_OVER = np.diag([1.0, -1.0, -1.0])
 

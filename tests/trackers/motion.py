@@ -5,7 +5,7 @@ import time
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from avatar.formats.recording import empty_frames
+from avatar.core.recording import empty_frames
 from avatar.geometry.poses import pose
 
 PATIENCE = 120.0

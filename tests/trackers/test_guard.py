@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from avatar.core.recording import empty_frames
 from avatar.formats.read import read_recording
-from avatar.formats.recording import empty_frames
 from avatar.trackers.guard import SETTLE, guard_frame, new_guard
 from avatar.trackers.health import Health
 from tests.trackers.motion import waving

@@ -5,9 +5,9 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from avatar.errors import AvatarError
-from avatar.formats.recording import BUTTONS, ROLES
-from avatar.trackers import magnetic
+from avatar.core.errors import AvatarError
+from avatar.core.roles import BUTTONS, ROLES
+from avatar.trackers.drivers import magnetic
 from avatar.trackers.rig import open_rig
 from tests.trackers import emulators
 from tests.trackers.motion import assert_same, await_sample, collect, difference, frames_of, until, waving

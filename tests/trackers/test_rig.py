@@ -9,8 +9,8 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from avatar.errors import AvatarError
-from avatar.formats.user import User
+from avatar.core.errors import AvatarError
+from avatar.core.user import User
 from avatar.geometry.poses import IDENTITY, compose, invert
 from avatar.trackers.catalogue import make_drivers
 from avatar.trackers.device import Device

@@ -5,14 +5,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from avatar.formats.recording import ROLES, Recording
-from avatar.formats.user import User
+from avatar.core.recording import Recording
+from avatar.core.roles import ROLES
+from avatar.core.user import User
 from avatar.geometry.poses import compose, invert, pose
 from avatar.pipeline import Avatar
+from avatar.trackers.drivers.vmc.names import SLIMEVR
 from avatar.trackers.mounting import GRIPS, SENSORS, VIVE, exactly
 from avatar.trackers.rig import open_rig
 from avatar.trackers.simulated import simulate
-from avatar.trackers.vmc_names import SLIMEVR
 from tests.trackers import emulators, senders
 from tests.trackers.motion import collect, frames_of
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from avatar.errors import AvatarError
-from avatar.formats.recording import CHEST, ELBOW, HAND, HEAD, SHOULDER
-from avatar.formats.user import User
+from avatar.core.errors import AvatarError
+from avatar.core.roles import CHEST, ELBOW, HAND, HEAD, SHOULDER
+from avatar.core.user import User
 from avatar.geometry.poses import invert, transform
 from avatar.trackers.simulated import rest_frame, simulate
 

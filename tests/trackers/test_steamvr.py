@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from avatar.errors import AvatarError
+from avatar.core.errors import AvatarError
 from avatar.trackers.rig import open_rig
 from tests.trackers.motion import assert_same, await_sample, collect, frames_of, until, waving
 from tests.trackers.senders import SteamVr

@@ -11,13 +11,13 @@ from matplotlib.image import imread
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
-from avatar.errors import FileError
-from avatar.formats.user import User
+from avatar.core.errors import FileError
+from avatar.core.user import User
 from avatar.geometry.poses import IDENTITY, compose, transform
 from avatar.trackers.catalogue import make_drivers
+from avatar.trackers.drivers.webxr.server import REPLACED, WRONG_CODE
 from avatar.trackers.mounting import offset
 from avatar.trackers.rig import open_rig
-from avatar.trackers.webxr.server import REPLACED, WRONG_CODE
 from tests.trackers.headset import headset, move
 from tests.trackers.motion import await_sample, collect, difference, until, waving
 from tests.trackers.senders import Y_UP, page_socket, webxr_message

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from avatar.formats.tracker_csv import write_tracker_csv
+from avatar.formats.table.tracker_csv import write_tracker_csv
 from avatar.trackers.simulated import simulate
 from tests.trackers.emulators import Fastrak
 from tests.trackers.motion import waving

@@ -1,7 +1,7 @@
 import numpy as np
 
 from avatar.markers.fit import fit_capture
-from avatar.viewer.markers import FitDisplay
+from avatar.viewer.displays.markers import FitDisplay
 from avatar.viewer.stage import Stage
 from tests.markers.measures import hidden
 from tests.markers.performer import clean_fit, perform

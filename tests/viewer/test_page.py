@@ -10,8 +10,8 @@ import pytest
 import viser
 from scipy.spatial.transform import Rotation
 
-from avatar.formats.recording import HAND, HEAD
-from avatar.formats.user import User
+from avatar.core.roles import HAND, HEAD
+from avatar.core.user import User
 from avatar.geometry.poses import transform
 from avatar.scene.layout import read_layout
 from avatar.scene.props import PALM

@@ -3,8 +3,8 @@ import numpy as np
 from avatar.kinematics.ik import SOLVERS
 from avatar.pipeline import Avatar
 from avatar.trackers.simulated import simulate
-from avatar.viewer.robot import RobotDisplay
-from avatar.viewer.solvers import show_solvers
+from avatar.viewer.displays.robot import RobotDisplay
+from avatar.viewer.displays.solvers import show_solvers
 from avatar.viewer.stage import Stage
 from tests.robots.bench import robot_named
 

@@ -6,7 +6,7 @@ import viser
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
-from avatar.errors import AvatarError
+from avatar.core.errors import AvatarError
 from avatar.viewer import server
 from avatar.viewer.stage import Stage
 

@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 
 from avatar.body.calibrated import mounting
-from avatar.errors import AvatarError
-from avatar.formats.recording import ELBOW, HAND, Recording
-from avatar.formats.user import User
+from avatar.core.errors import AvatarError
+from avatar.core.recording import Recording
+from avatar.core.roles import ELBOW, HAND
+from avatar.core.user import User
 from avatar.geometry.poses import compose, invert
 from avatar.pipeline import Avatar
 from avatar.scene.layout import Layout

@@ -9,10 +9,10 @@ import math
 from typing import NamedTuple
 
 from avatar.body.arm_space import Size, relaxed_shoulder
+from avatar.core.jit import kernel
 from avatar.geometry import Vec
 from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
-from avatar.jit import kernel
 
 _SHRUG = 0.08  # metres that a shoulder's target may lie from its relaxed place
 _GIVE = 0.05  # metres that the shoulder leaves its target, so that the elbow can keep to its own

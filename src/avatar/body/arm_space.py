@@ -2,10 +2,11 @@
 
 import math
 
-from avatar.geometry import Array, Quat, Vec
+from avatar.core.jit import kernel
+from avatar.core.types import Array
+from avatar.geometry import Quat, Vec
 from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
-from avatar.jit import kernel
 
 Size = tuple[float, float, float]
 """Shoulder, upper arm and forearm, in metres."""

@@ -5,12 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from avatar.formats.recording import ELBOW, ROLES, Recording
-from avatar.formats.user import User
-from avatar.geometry import Array
+from avatar.core.jit import kernel
+from avatar.core.recording import Recording
+from avatar.core.roles import ELBOW, ROLES
+from avatar.core.types import Array
+from avatar.core.user import User
 from avatar.geometry import quaternion as quat
 from avatar.geometry.poses import IDENTITY, compose_into, has_orientation, has_position
-from avatar.jit import kernel
 
 
 def mounting(user: User) -> Array:

@@ -2,7 +2,7 @@
 
 import xacro
 
-from avatar.formats.user import User
+from avatar.core.user import User
 from avatar.resources import resource
 
 

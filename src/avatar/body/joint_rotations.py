@@ -18,12 +18,14 @@ from avatar.body.arm_space import R_CHEST_SIDEWAYS, Size, point_to_arm, pose_to_
 from avatar.body.calibrated import calibrated
 from avatar.body.joints import bone_frames
 from avatar.body.size import guess_user
-from avatar.formats.recording import CHEST, ELBOW, HAND, HEAD, SHOULDER, SIDES, Recording
-from avatar.geometry import Array, Quat
+from avatar.core.jit import kernel
+from avatar.core.recording import Recording
+from avatar.core.roles import CHEST, ELBOW, HAND, HEAD, SHOULDER, SIDES
+from avatar.core.types import Array
+from avatar.geometry import Quat
 from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
 from avatar.geometry.poses import compose, invert
-from avatar.jit import kernel
 from avatar.limits.joints import kind_of
 
 CLEAR_BEND = math.radians(12.0)

@@ -9,11 +9,12 @@ import yaml
 
 from avatar.body.arm import Arm, elbow_of, wrist_of
 from avatar.body.arm_space import R_CHEST_SIDEWAYS, Size
-from avatar.formats.recording import SIDES
-from avatar.geometry import Array, Quat, Vec
+from avatar.core.jit import kernel
+from avatar.core.roles import SIDES
+from avatar.core.types import Array
+from avatar.geometry import Quat, Vec
 from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
-from avatar.jit import kernel
 from avatar.resources import resource
 
 _NECK = ("neck_roll", "neck_pitch", "neck_slide", "head_yaw", "head_roll", "head_pitch")

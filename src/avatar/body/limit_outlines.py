@@ -7,8 +7,8 @@ import numpy as np
 from avatar.body.arm_space import handedness
 from avatar.body.description import body_urdf
 from avatar.body.joint_rotations import R_CHEST_SIDEWAYS
-from avatar.formats.user import User
-from avatar.geometry import Array
+from avatar.core.types import Array
+from avatar.core.user import User
 from avatar.geometry import quaternion as quat
 from avatar.geometry.poses import compose, invert, pose
 from avatar.kinematics.tree import Tree

@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 
-from avatar.errors import AvatarError
-from avatar.formats.recording import ELBOW, HAND, HEAD, SHOULDER, Recording
-from avatar.formats.user import User
-from avatar.geometry import Array
+from avatar.core.errors import AvatarError
+from avatar.core.recording import Recording
+from avatar.core.roles import ELBOW, HAND, HEAD, SHOULDER
+from avatar.core.types import Array
+from avatar.core.user import User
 
 _EYE_HEIGHT = 0.935  # as a share of standing height
 _STANDING = (1.45, 2.10)

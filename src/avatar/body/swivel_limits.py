@@ -5,10 +5,11 @@ import math
 from avatar.body.arm import Arm
 from avatar.body.arm_space import R_CHEST_SIDEWAYS, Size
 from avatar.body.joint_rotations import arm_rotations
-from avatar.geometry import Array, Quat, Vec
+from avatar.core.jit import kernel
+from avatar.core.types import Array
+from avatar.geometry import Quat, Vec
 from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
-from avatar.jit import kernel
 from avatar.limits.boundary import field
 
 _STEP = math.radians(6.0)  # of the search; a valid stretch narrower than this may be missed

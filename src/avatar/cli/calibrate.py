@@ -13,15 +13,16 @@ from rich.text import Text
 from avatar.body.calibration.alignment import align
 from avatar.body.calibration.fit import calibrate
 from avatar.body.calibration.guide import ALIGN, PATIENCE, Step, cue, steps_for
-from avatar.cli.options import new_app
-from avatar.cli.tracking import DRIVER_HELP, Params, Port, Settings
-from avatar.errors import AvatarError, FileError
-from avatar.formats.output import check_writable, refuse_overwrite
+from avatar.cli.support.options import new_app
+from avatar.cli.support.tracking import DRIVER_HELP, Params, Port, Settings
+from avatar.core.errors import AvatarError, FileError
+from avatar.core.files.output import check_writable, refuse_overwrite
+from avatar.core.recording import Recording
+from avatar.core.roles import HAND, HEAD
+from avatar.core.user import User
 from avatar.formats.read import read_recording
-from avatar.formats.recording import HAND, HEAD, Recording
-from avatar.formats.tracker_csv import write_tracker_csv
-from avatar.formats.user import User
-from avatar.formats.user_file import read_user, write_user
+from avatar.formats.table.tracker_csv import write_tracker_csv
+from avatar.formats.user import read_user, write_user
 from avatar.geometry.poses import compose
 from avatar.trackers.driver import WORN, Sample, recording_of
 from avatar.trackers.mounting import Mounting

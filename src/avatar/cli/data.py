@@ -8,17 +8,19 @@ from typing import Annotated, Literal
 import numpy as np
 import typer
 
-from avatar.cli.options import UserFile, new_app
-from avatar.cli.progress import progress, working
-from avatar.errors import AvatarError, FileError
-from avatar.formats.output import writing_all
-from avatar.formats.recording import ROLES, Recording
-from avatar.formats.rows import KINDS, is_rows, read_rows, write_rows
-from avatar.learning.arm_rows import testing_errors, unit_of
-from avatar.learning.checks import check as find_faults
-from avatar.learning.data_files import blaming, is_text_output, protect_inputs
-from avatar.learning.dataset import Dataset
-from avatar.learning.split import apply_split, copy_recordings, find_recordings, split_people
+from avatar.cli.support.options import UserFile, new_app
+from avatar.cli.support.progress import progress, working
+from avatar.core.errors import AvatarError, FileError
+from avatar.core.files.output import writing_all
+from avatar.core.files.text import is_rows
+from avatar.core.recording import Recording
+from avatar.core.roles import ROLES
+from avatar.data.checks import check as find_faults
+from avatar.data.dataset import Dataset
+from avatar.data.files import blaming, is_text_output, protect_inputs
+from avatar.data.split import apply_split, copy_recordings, find_recordings, split_people
+from avatar.data.text2002.arm_rows import testing_errors, unit_of
+from avatar.data.text2002.rows import KINDS, read_rows, write_rows
 
 _ANY = "Bags, folders of bags, tracker CSV, BVH, AMC or 2002 text files."
 Inputs = Annotated[list[Path], typer.Argument(metavar="INPUT...", help=_ANY)]
@@ -47,7 +49,7 @@ def import_(
     user: UserFile = None,
 ) -> None:
     """Turn BVH, AMC and other recordings into bags: one for each person, with a take for each clip."""
-    from avatar.learning.importing import import_recordings
+    from avatar.data.importing import import_recordings
 
     done = import_recordings(inputs, output, rate, keep_all, user, partial(progress, description="Importing"))
     for note in done.notes:

@@ -6,12 +6,12 @@ from typing import Annotated
 
 import typer
 
-from avatar.cli.groups import with_groups
-from avatar.cli.options import new_app
-from avatar.cli.robot_options import RobotOptions
-from avatar.cli.serving import AvatarOptions, PageCommand, ServerOptions
-from avatar.cli.tracking import DRIVER_HELP, Params, Settings
-from avatar.errors import AvatarError
+from avatar.cli.support.groups import with_groups
+from avatar.cli.support.options import new_app
+from avatar.cli.support.robot_options import RobotOptions
+from avatar.cli.support.serving import AvatarOptions, PageCommand, ServerOptions
+from avatar.cli.support.tracking import DRIVER_HELP, Params, Settings
+from avatar.core.errors import AvatarError
 from avatar.pipeline.inputs import as_user
 from avatar.scene.layout import read_layout
 from avatar.viewer.sources import Generated, Live, Source
@@ -42,7 +42,7 @@ def demo(
     if tracker is None and (tracker_port or settings or params):
         raise AvatarError("--tracker-port, --set and --params need --tracker")
     if solvers:
-        from avatar.viewer.solvers import show_solvers
+        from avatar.viewer.displays.solvers import show_solvers
 
         with server.stage("IK solvers") as stage:
             show_solvers(stage, choice.load())

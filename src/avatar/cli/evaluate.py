@@ -6,14 +6,14 @@ from typing import Annotated
 
 import typer
 
-from avatar.cli.options import ModelFile, UserFile, new_app
-from avatar.cli.progress import working
-from avatar.errors import AvatarError
-from avatar.formats.output import writing_all
+from avatar.cli.support.options import ModelFile, UserFile, new_app
+from avatar.cli.support.progress import working
+from avatar.core.errors import AvatarError
+from avatar.core.files.output import writing_all
+from avatar.data.checks import gives_elbow_away
+from avatar.data.files import TEXT_SUFFIXES, blaming, protect_inputs, read_example
+from avatar.data.split import apply_split, find_recordings
 from avatar.learning import evaluation
-from avatar.learning.checks import gives_elbow_away
-from avatar.learning.data_files import TEXT_SUFFIXES, blaming, protect_inputs, read_example
-from avatar.learning.split import apply_split, find_recordings
 
 app = new_app()
 
@@ -69,11 +69,11 @@ def _name(path: Path, paths: Sequence[Path]) -> str:
 
 def _write(output: Path, results: Sequence[evaluation.Evaluation], notes: Sequence[str]) -> None:
     if output.suffix.lower() == ".csv":
-        from avatar.formats.table import write_table
+        from avatar.formats.table.sheet import write_table
 
         write_table(output, evaluation.frame_columns(results))
     elif output.suffix.lower() in TEXT_SUFFIXES:
-        from avatar.formats.rows import write_rows
+        from avatar.data.text2002.rows import write_rows
 
         write_rows(output, evaluation.testing_rows(results))
     else:

@@ -7,16 +7,16 @@ from typing import Annotated, Literal
 
 import typer
 
-from avatar.cli.options import new_app
-from avatar.cli.progress import bars, working
-from avatar.errors import AvatarError
-from avatar.formats.output import refuse_overwrite, writing_all
-from avatar.formats.read_capture import read_capture
-from avatar.formats.trc import write_trc
+from avatar.cli.support.options import new_app
+from avatar.cli.support.progress import bars, working
+from avatar.core.errors import AvatarError
+from avatar.core.files.output import refuse_overwrite, writing_all
+from avatar.formats.capture.read import read_capture
+from avatar.formats.capture.trc import write_trc
 from avatar.markers import export
-from avatar.markers.calibration import read_calibration, write_calibration
+from avatar.markers.calibration.subject import read_calibration, write_calibration
 from avatar.markers.fit import Fit, fit_capture
-from avatar.markers.selection import read_mapping
+from avatar.markers.labelling.selection import read_mapping
 from avatar.markers.summary import summary
 
 app = new_app()

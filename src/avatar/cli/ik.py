@@ -6,12 +6,12 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from avatar.cli.options import Output, new_app
-from avatar.cli.progress import progress
-from avatar.errors import AvatarError, FileError
-from avatar.formats.output import refuse_overwrite
-from avatar.formats.table import Table, read_table, write_table
-from avatar.geometry import Array
+from avatar.cli.support.options import Output, new_app
+from avatar.cli.support.progress import progress
+from avatar.core.errors import AvatarError, FileError
+from avatar.core.files.output import refuse_overwrite
+from avatar.core.types import Array
+from avatar.formats.table.sheet import Table, read_table, write_table
 from avatar.kinematics.ik import SOLVERS, Follower, Solver, lasting_start, make_solver
 from avatar.kinematics.tree import Tree
 

@@ -6,12 +6,12 @@ from typing import Annotated, Literal
 import numpy as np
 import typer
 
-from avatar.cli.options import Output, UserFile, new_app
-from avatar.cli.progress import progress, working
-from avatar.errors import AvatarError, FileError
-from avatar.formats.output import refuse_overwrite
-from avatar.formats.table import read_table, write_table
-from avatar.geometry import Array
+from avatar.cli.support.options import Output, UserFile, new_app
+from avatar.cli.support.progress import progress, working
+from avatar.core.errors import AvatarError, FileError
+from avatar.core.files.output import refuse_overwrite
+from avatar.core.types import Array
+from avatar.formats.table.sheet import read_table, write_table
 from avatar.limits import Limit, learn_limit
 from avatar.limits.joints import SHIPPED, kind_of
 from avatar.limits.limit import Method
@@ -144,8 +144,8 @@ def rebuild(
     output: Annotated[Path, typer.Option("--output", "-o", help="The folder for the three maps.")],
 ) -> None:
     """Make the shipped maps again: recorded motion, the reaches that it lacks, and a margin."""
+    from avatar.data.split import find_recordings
     from avatar.learning.shipped_limits import RECIPES, learn_shipped, recorded_rotations
-    from avatar.learning.split import find_recordings
 
     recorded = recorded_rotations(progress(find_recordings(bags), "Reading"))
     maps = {
@@ -179,8 +179,8 @@ def _recorded(inputs: list[Path], joint: str, user: Path | None) -> list[Array]:
     from dataclasses import replace
 
     from avatar.body.joint_rotations import joint_rotations
+    from avatar.data.split import find_recordings
     from avatar.formats.read import read_recording
-    from avatar.learning.split import find_recordings
     from avatar.pipeline import user_for
 
     found = []

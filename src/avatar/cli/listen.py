@@ -14,14 +14,14 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
-from avatar.cli.options import new_app
-from avatar.cli.tracking import DRIVER_HELP, Params, Port, Settings
-from avatar.errors import AvatarError
-from avatar.formats.output import check_writable, refuse_overwrite
-from avatar.formats.recording import BUTTONS, ROLES
-from avatar.formats.tracker_csv import write_tracker_csv
+from avatar.cli.support.options import new_app
+from avatar.cli.support.tracking import DRIVER_HELP, Params, Port, Settings
+from avatar.core.errors import AvatarError
+from avatar.core.files.output import check_writable, refuse_overwrite
+from avatar.core.roles import BUTTONS, ROLES
+from avatar.formats.table.tracker_csv import write_tracker_csv
 from avatar.trackers.driver import Sample, recording_of
-from avatar.trackers.magnetic import SerialDriver
+from avatar.trackers.drivers.magnetic import SerialDriver
 from avatar.trackers.rig import Rig, open_rig
 
 app = new_app()

@@ -10,7 +10,7 @@ from types import FrameType
 
 import typer
 
-from avatar.errors import AvatarError
+from avatar.core.errors import AvatarError
 
 COMMANDS = {
     "demo": "Show a moving avatar in the browser.",

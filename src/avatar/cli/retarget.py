@@ -7,18 +7,18 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from avatar.cli.groups import with_groups
-from avatar.cli.options import Input, MethodName, ModelFile, Output, UserFile, new_app
-from avatar.cli.progress import progress, working
-from avatar.cli.robot_options import RobotOptions
-from avatar.errors import FileError
-from avatar.formats.output import refuse_overwrite
+from avatar.cli.support.groups import with_groups
+from avatar.cli.support.options import Input, MethodName, ModelFile, Output, UserFile, new_app
+from avatar.cli.support.progress import progress, working
+from avatar.cli.support.robot_options import RobotOptions
+from avatar.core.errors import FileError
+from avatar.core.files.output import refuse_overwrite
 from avatar.formats.read import read_recording
-from avatar.formats.table import write_table
+from avatar.formats.table.sheet import write_table
 from avatar.pipeline import Avatar
 from avatar.robots import RobotMotion
 from avatar.robots import retarget as drive
-from avatar.robots.profile import presets
+from avatar.robots.model.profile import presets
 
 _HEADROOM = 0.2  # of the reach: the height that a hand needs above the table, however it is turned
 

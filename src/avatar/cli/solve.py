@@ -4,11 +4,11 @@ from typing import Annotated
 
 import typer
 
-from avatar.cli.options import Input, MethodName, ModelFile, Output, UserFile, new_app
-from avatar.cli.progress import progress, working
-from avatar.formats.output import refuse_overwrite
+from avatar.cli.support.options import Input, MethodName, ModelFile, Output, UserFile, new_app
+from avatar.cli.support.progress import progress, working
+from avatar.core.files.output import refuse_overwrite
 from avatar.formats.read import read_recording
-from avatar.formats.table import write_blocks, write_table
+from avatar.formats.table.sheet import write_blocks, write_table
 from avatar.pipeline import Avatar
 
 _BLOCK = 8192  # frames whose results are held at once

@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 from rich.console import Console
 
-from avatar.cli.options import Output, UserFile, new_app
-from avatar.cli.progress import bars, progress
+from avatar.cli.support.options import Output, UserFile, new_app
+from avatar.cli.support.progress import bars, progress
+from avatar.core.errors import require
+from avatar.core.files.output import writing
+from avatar.core.recording import Recording
+from avatar.data.files import protect_inputs, read_example
+from avatar.data.split import apply_split, find_recordings
 from avatar.elbow.model import Model, load_model
-from avatar.errors import require
-from avatar.formats.output import writing
-from avatar.formats.recording import Recording
-from avatar.learning.data_files import protect_inputs, read_example
 from avatar.learning.motion import completed
 from avatar.learning.plan import Plan, make_plan
-from avatar.learning.split import apply_split, find_recordings
 
 if TYPE_CHECKING:
     from avatar.learning.descent import Point

@@ -5,14 +5,14 @@ from typing import Annotated
 
 import typer
 
-from avatar.cli.groups import with_groups
-from avatar.cli.options import new_app
-from avatar.cli.progress import working
-from avatar.cli.robot_options import RobotOptions
-from avatar.cli.serving import AvatarOptions, PageCommand, ServerOptions
-from avatar.errors import AvatarError
+from avatar.cli.support.groups import with_groups
+from avatar.cli.support.options import new_app
+from avatar.cli.support.progress import working
+from avatar.cli.support.robot_options import RobotOptions
+from avatar.cli.support.serving import AvatarOptions, PageCommand, ServerOptions
+from avatar.core.errors import AvatarError
+from avatar.formats.capture.read import CAPTURE_SUFFIXES, read_capture
 from avatar.formats.read import read_recording
-from avatar.formats.read_capture import CAPTURE_SUFFIXES, read_capture
 from avatar.pipeline import user_for
 from avatar.scene.layout import Layout
 from avatar.viewer.sources import Playback
@@ -53,8 +53,8 @@ def _view_markers(
     source: Path, subject: str | None, mapping: Path | None, up: str | None, server: ServerOptions
 ) -> None:
     from avatar.markers.fit import fit_capture
-    from avatar.markers.selection import read_mapping
-    from avatar.viewer.markers import FitDisplay
+    from avatar.markers.labelling.selection import read_mapping
+    from avatar.viewer.displays.markers import FitDisplay
 
     with working("Fitting the body"):
         places = read_mapping(mapping) if mapping else None

@@ -6,10 +6,10 @@ Its torso frame has X out of the chest, Y up and Z towards the left shoulder. An
 import math
 
 from avatar.body.arm_space import Size, relaxed_shoulder
+from avatar.core.jit import kernel
 from avatar.geometry import Quat, Vec
 from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
-from avatar.jit import kernel
 
 INPUTS, OUTPUTS = 6, 2
 

@@ -9,12 +9,13 @@ import math
 import numpy as np
 
 from avatar.body.arm_space import Size, handedness, pose_to_arm, relaxed_shoulder
+from avatar.core.jit import State, kernel
+from avatar.core.types import Array
 from avatar.elbow.history import SPANS, follow, renewal, trail_field
 from avatar.elbow.network import Floats
-from avatar.geometry import Array, Vec
+from avatar.geometry import Vec
 from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
-from avatar.jit import State, kernel
 
 MEMORY = np.dtype(
     [

@@ -9,9 +9,10 @@ import math
 
 import numpy as np
 
-from avatar.geometry import Array, Vec
+from avatar.core.jit import State, kernel
+from avatar.core.types import Array
+from avatar.geometry import Vec
 from avatar.geometry import vector as vec
-from avatar.jit import State, kernel
 
 BELIEF = np.dtype(
     [

@@ -7,9 +7,10 @@ import math
 
 import numpy as np
 
-from avatar.geometry import Array, Vec
+from avatar.core.jit import kernel
+from avatar.core.types import Array
+from avatar.geometry import Vec
 from avatar.geometry import vector as vec
-from avatar.jit import kernel
 
 SPANS = (0.15, 0.7, 3.0)
 """Seconds over which a signal is averaged."""

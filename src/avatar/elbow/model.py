@@ -7,12 +7,15 @@ from pathlib import Path
 import numpy as np
 import safetensors.numpy
 
-from avatar.elbow import classic, features, torso
+from avatar.core.errors import FileError
+from avatar.elbow import classic, features
+from avatar.elbow.history import SPANS
 from avatar.elbow.network import Layer
-from avatar.errors import FileError
 
 VERSION = 1
 SHIPPED = {name: Path(__file__).parent / "weights" / f"{name}.safetensors" for name in ("default", "2002")}
+TORSO_SHAPE = (27 + 12 * len(SPANS), 9)
+"""How many inputs and outputs the torso network has."""
 
 _FORMAT = "avatar-elbow-model"
 _LARGEST = 64 << 20
@@ -20,7 +23,7 @@ _HEAVIEST = 1e3  # trained weights are hundreds of times smaller
 _SHAPES = {
     "arm": (features.INPUTS, features.OUTPUTS),
     "classic": (classic.INPUTS, classic.OUTPUTS),
-    "torso": (torso.INPUTS, torso.OUTPUTS),
+    "torso": TORSO_SHAPE,
 }
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from avatar.jit import simd_kernel
+from avatar.core.jit import simd_kernel
 
 Floats = NDArray[np.float32]
 Layer = tuple[Floats, Floats]

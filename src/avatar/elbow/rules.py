@@ -7,11 +7,12 @@ import numpy as np
 from avatar.body.arm import elbow_towards
 from avatar.body.arm_space import Size, point_to_world, pose_to_arm, relaxed_shoulder
 from avatar.body.swivel_limits import eased
-from avatar.formats.recording import CHEST, HAND
-from avatar.geometry import Array, Quat, Vec
+from avatar.core.jit import kernel
+from avatar.core.roles import CHEST, HAND
+from avatar.core.types import Array
+from avatar.geometry import Quat, Vec
 from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
-from avatar.jit import kernel
 
 _AHEAD: Vec = (0.96, -0.28, 0.0)
 _DOWN_AND_OUT: Vec = (-0.14, -0.48, -0.87)

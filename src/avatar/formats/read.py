@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
-from avatar.errors import FileError
-from avatar.formats.output import BAG_FILE, PathName
-from avatar.formats.read_capture import CAPTURE_SUFFIXES
-from avatar.formats.recording import Recording
-from avatar.formats.rows import is_rows
+from avatar.core.errors import FileError
+from avatar.core.files.output import BAG_FILE
+from avatar.core.files.text import is_rows
+from avatar.core.recording import Recording
+from avatar.core.types import PathName
+from avatar.formats.capture.read import CAPTURE_SUFFIXES
 
 
 def read_recording(path: PathName, causal: bool = True) -> Recording:
@@ -18,7 +19,7 @@ def read_recording(path: PathName, causal: bool = True) -> Recording:
     if not path.exists():
         raise FileError(path, "No such file or directory")
     if path.suffix.lower() in (".bvh", ".amc"):
-        from avatar.formats.mocap import read_mocap
+        from avatar.formats.skeleton.read import read_mocap
 
         return read_mocap(path, causal)
     if path.is_dir() or BAG_FILE.fullmatch(path.name) or path.name == "metadata.yaml":
@@ -34,6 +35,6 @@ def read_recording(path: PathName, causal: bool = True) -> Recording:
     if is_rows(path):
         advice = "if it is a 2002 training file, `avatar data import` turns it into a bag"
         raise FileError(path, f"has no header row; {advice}")
-    from avatar.formats.tracker_csv import read_tracker_csv
+    from avatar.formats.table.tracker_csv import read_tracker_csv
 
     return read_tracker_csv(path)

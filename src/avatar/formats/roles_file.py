@@ -3,9 +3,9 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from avatar.formats.output import PathName
-from avatar.formats.recording import ROLES
-from avatar.formats.settings import Settings, read_settings
+from avatar.core.roles import ROLES
+from avatar.core.settings import Settings, read_settings
+from avatar.core.types import PathName
 
 
 def roles_path(path: PathName) -> Path:

@@ -14,8 +14,8 @@ from typing import IO
 import lz4.frame
 import zstandard
 
-from avatar.errors import FileError
-from avatar.formats.output import PathName
+from avatar.core.errors import FileError
+from avatar.core.types import PathName
 
 MAX_RATIO = 1000
 _FREE = 64 * 2**20  # Bytes that a file of any size may unpack to.

@@ -1,94 +1,108 @@
-"""A person: their size, how their trackers sit, and their own joint limits."""
+"""User files: YAML, or the 2002 form of three lengths on three lines."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+import os
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from avatar.errors import AvatarError
+import yaml
 
-ROLES = (
-    "head",
-    "chest",
-    "left_hand",
-    "right_hand",
-    "left_elbow",
-    "right_elbow",
-    "left_shoulder",
-    "right_shoulder",
-)
-"""The rows of a frame, an array `(8, 7)` of world poses. The row of a lost or absent role is NaN.
+from avatar.core.errors import AvatarError, FileError
+from avatar.core.files.output import writing
+from avatar.core.files.text import number, read_text
+from avatar.core.roles import ROLES
+from avatar.core.settings import MAX_BYTES, Settings, parse_settings
+from avatar.core.types import PathName
+from avatar.core.user import User, check_pose
 
-Elbows and shoulders need only a position: given no orientation, they carry the identity.
-"""
-
-# Joint centre to joint centre, as shares of standing height.
-_PROPORTIONS = {"shoulder": 0.108, "upper_arm": 0.172, "forearm": 0.150}
-_BOUNDS = {"shoulder": (0.05, 0.40), "upper_arm": (0.10, 0.60), "forearm": (0.10, 0.60)}
-_HEIGHTS = (0.8, 2.5)
+VERSION = 1
+_LENGTHS = ("shoulder", "upper_arm", "forearm")
+_KEYS = ("version", "height", *_LENGTHS, "offsets", "world", "limits")
+_MAX_OFFSET = 1.0  # Metres from a tracker to its body part.
 
 
-@dataclass(frozen=True)
-class User:
-    """What a user file holds. Lengths are in metres.
-
-    Attributes:
-        shoulder: From the centre of the back to a shoulder joint.
-        upper_arm: From shoulder to elbow.
-        forearm: From elbow to wrist.
-        offsets: By role, `T_tracker_part` as `x y z qx qy qz qw`. A role without one is already calibrated.
-        world: `T_world_source`, which sets the heading and floor of the trackers' frame.
-        limits: By joint, such as `left_shoulder` or `neck`, this person's own limit map.
-    """
-
-    shoulder: float
-    upper_arm: float
-    forearm: float
-    offsets: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
-    world: tuple[float, ...] = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0)
-    limits: Mapping[str, Path] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        for name, bounds in _BOUNDS.items():
-            _check_length(name, getattr(self, name), bounds)
-        for role, offset in self.offsets.items():
-            if role not in ROLES:
-                raise AvatarError(
-                    f"There is no role {role!r} to have an offset. The roles are {', '.join(ROLES)}"
-                )
-            check_pose(role, offset)
-        check_pose("world", self.world)
-
-    @classmethod
-    def from_height(cls, height: float = 1.72) -> "User":
-        """A person of average proportions."""
-        _check_length("height", height, _HEIGHTS)
-        shoulder, upper_arm, forearm = (round(share * height, 4) for share in _PROPORTIONS.values())
-        return cls(shoulder, upper_arm, forearm)
-
-    @property
-    def size(self) -> tuple[float, float, float]:
-        """Shoulder, upper arm and forearm."""
-        return (float(self.shoulder), float(self.upper_arm), float(self.forearm))
-
-    def describe(self) -> str:
-        """The size, in words."""
-        return "shoulder {:.3f} m, upper arm {:.3f} m, forearm {:.3f} m".format(*self.size)
-
-    @property
-    def height(self) -> float:
-        """The standing height that usually goes with arms of this length."""
-        return (self.upper_arm + self.forearm) / (_PROPORTIONS["upper_arm"] + _PROPORTIONS["forearm"])
+def read_user(path: PathName) -> User:
+    """Read either form. Paths of limit maps are relative to the file."""
+    text = read_text(path, MAX_BYTES)
+    rows = [row.partition("#")[0].strip(' \t;,"') for row in text.split("\n")]
+    lengths = {line: row for line, row in enumerate(rows, 1) if re.match(r"[-+]?[.,]?\d", row)}
+    if lengths and not re.search(r"(?im)^ *(height|shoulder) *:", text):
+        return _from_lengths(path, lengths)
+    user = user_from_yaml(text, path)
+    folder = Path(path).resolve().parent
+    return replace(user, limits={joint: (folder / file).resolve() for joint, file in user.limits.items()})
 
 
-def check_pose(name: str, pose: Sequence[float]) -> None:
-    """Raise unless `pose` is seven finite numbers that end in a quaternion of about unit length."""
-    if len(pose) != 7 or not all(map(math.isfinite, pose)):
-        raise AvatarError(f"{name} must be seven finite numbers: x y z qx qy qz qw")
-    if abs((length := math.hypot(*pose[3:])) - 1) > 0.1:
-        raise AvatarError(f"{name} must be x y z qx qy qz qw, but its quaternion's length is {length:.3g}")
+def write_user(path: PathName, user: User) -> None:
+    """Write YAML, whole or not at all."""
+    folder = Path(path).resolve().parent
+    limits = {joint: Path(os.path.relpath(file, folder)) for joint, file in user.limits.items()}
+    with writing(path) as temporary:
+        temporary.write_text(user_to_yaml(replace(user, limits=limits)), encoding="utf-8")
 
 
-def _check_length(name: str, value: float, bounds: tuple[float, float]) -> None:
-    if not bounds[0] <= value <= bounds[1]:
-        raise AvatarError(f"{name} is {value:g}, but must be in metres, from {bounds[0]} to {bounds[1]}")
+def user_to_yaml(user: User) -> str:
+    """The text of a user file, which is also what the `calibration` topic carries."""
+    poses: dict[str, object] = {}
+    if user.offsets:
+        poses["offsets"] = {role: list(map(float, pose)) for role, pose in user.offsets.items()}
+    if tuple(user.world) != User.world:
+        poses["world"] = list(map(float, user.world))
+    if user.limits:
+        poses["limits"] = {joint: str(file) for joint, file in user.limits.items()}
+    text = yaml.safe_dump(
+        {"version": VERSION, **dict(zip(_LENGTHS, user.size, strict=True))}, sort_keys=False
+    )
+    return text + (
+        yaml.safe_dump(poses, sort_keys=False, default_flow_style=None, width=200) if poses else ""
+    )
+
+
+def user_from_yaml(text: str, source: PathName = "calibration") -> User:
+    """The inverse of `user_to_yaml`. `height` stands in for any length that is left out."""
+    parse_settings(text, source).check_version(VERSION)  # Before the keys, which a later version adds to.
+    settings = parse_settings(text, source, _KEYS)
+    if "height" not in settings and (missing := [name for name in _LENGTHS if name not in settings]):
+        raise FileError(source, f"needs either height or {', '.join(missing)}, in metres")
+    user = User.from_height()
+    for key in (key for key in ("height", *_LENGTHS) if key in settings):
+        user = _with_length(user, key, settings.number(key), partial(settings.error, key))
+    offsets, limits = settings.section("offsets", ROLES), settings.section("limits")
+    return replace(
+        user,
+        offsets={role: _pose(offsets, role, _MAX_OFFSET) for role in offsets},
+        world=_pose(settings, "world", math.inf) if "world" in settings else user.world,
+        limits={joint: Path(limits.text(joint)) for joint in limits},
+    )
+
+
+def _from_lengths(path: PathName, rows: dict[int, str]) -> User:
+    words = [(line, word) for line, row in rows.items() for word in re.split(r"[,;]?\s+|;", row) if word]
+    if len(words) != len(_LENGTHS):
+        raise FileError(path, "expected YAML, or just three lengths in metres: shoulder, upper arm, forearm")
+    user = User.from_height()
+    for name, (line, word) in zip(_LENGTHS, words, strict=True):
+        user = _with_length(user, name, number(path, word, line), partial(FileError, path, line=line))
+    return user
+
+
+def _with_length(user: User, name: str, value: float, blame: Callable[[str], FileError]) -> User:
+    try:
+        return User.from_height(value) if name == "height" else replace(user, **{name: value})  # type: ignore[arg-type]
+    except AvatarError as error:
+        raise blame(str(error)) from None
+
+
+def _pose(settings: Settings, key: str, farthest: float) -> tuple[float, ...]:
+    values = settings.numbers(key, 7)
+    distance, length = math.hypot(*values[:3]), math.hypot(*values[3:])
+    try:
+        check_pose(key, values)
+    except AvatarError as error:
+        raise settings.error(key, str(error)) from None
+    if distance > farthest:
+        raise settings.error(key, f"{key} is {distance:.3g} from its tracker; offsets must be in metres")
+    return values if abs(length - 1) < 1e-12 else (*values[:3], *(value / length for value in values[3:]))

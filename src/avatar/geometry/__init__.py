@@ -4,10 +4,6 @@
 to arrays of any leading shape.
 """
 
-import numpy as np
-from numpy.typing import NDArray
-
-Array = NDArray[np.float64]
 Vec = tuple[float, float, float]
 Quat = tuple[float, float, float, float]
 """A unit quaternion, `x y z w`."""

@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from avatar.geometry import Array
+from avatar.core.jit import kernel
+from avatar.core.types import Array
 from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
-from avatar.jit import kernel
 
 IDENTITY = (*vec.ZERO, *quat.IDENTITY)
 

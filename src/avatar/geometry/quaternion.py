@@ -2,9 +2,10 @@
 
 import math
 
-from avatar.geometry import Array, Quat, Vec
+from avatar.core.jit import kernel
+from avatar.core.types import Array
+from avatar.geometry import Quat, Vec
 from avatar.geometry import vector as vec
-from avatar.jit import kernel
 
 IDENTITY: Quat = (0.0, 0.0, 0.0, 1.0)
 

@@ -5,8 +5,9 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from avatar.geometry import Array, Vec
-from avatar.jit import kernel
+from avatar.core.jit import kernel
+from avatar.core.types import Array
+from avatar.geometry import Vec
 
 ZERO: Vec = (0.0, 0.0, 0.0)
 X: Vec = (1.0, 0.0, 0.0)

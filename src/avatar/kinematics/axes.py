@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from avatar.geometry import Array
+from avatar.core.jit import kernel
+from avatar.core.types import Array
 from avatar.geometry.poses import transform
-from avatar.jit import kernel
 from avatar.kinematics.motion import FIXED
 from avatar.kinematics.tree import Tree
 

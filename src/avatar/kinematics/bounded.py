@@ -1,7 +1,7 @@
 """One damped step of a least-squares problem, within bounds."""
 
-from avatar.geometry import Array
-from avatar.jit import kernel, lean_kernel
+from avatar.core.jit import kernel, lean_kernel
+from avatar.core.types import Array
 
 _RELEASING_PASSES = 8
 

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from avatar.geometry import Array, Vec
+from avatar.core.types import Array
+from avatar.geometry import Vec
 from avatar.geometry.poses import IDENTITY
 
 Pose = tuple[float, ...]

@@ -9,10 +9,11 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from avatar.geometry import Array, Vec
+from avatar.core.jit import kernel, lean_kernel
+from avatar.core.types import Array
+from avatar.geometry import Vec
 from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
-from avatar.jit import kernel, lean_kernel
 from avatar.kinematics.bounded import bounded_step
 from avatar.kinematics.motion import FIXED, Table, forward, point_on, screw, transpose_times
 from avatar.kinematics.tree import Tree

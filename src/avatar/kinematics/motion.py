@@ -8,10 +8,11 @@ that origin. Both are in world axes.
 import numpy as np
 from numpy.typing import NDArray
 
-from avatar.geometry import Array, Vec
+from avatar.core.jit import kernel
+from avatar.core.types import Array
+from avatar.geometry import Vec
 from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
-from avatar.jit import kernel
 
 Table = NDArray[np.void]
 FIXED, REVOLUTE, PRISMATIC = range(3)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from xml.etree import ElementTree
 
-from avatar.errors import FileError
+from avatar.core.errors import FileError
 
 MAX_BYTES = 20_000_000
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from avatar.errors import AvatarError
-from avatar.geometry import Array
+from avatar.core.errors import AvatarError
+from avatar.core.types import Array
 from avatar.geometry import vector as vec
 from avatar.geometry.poses import IDENTITY, compose, invert
 from avatar.kinematics import motion

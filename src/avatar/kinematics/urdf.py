@@ -9,7 +9,7 @@ from xml.parsers import expat
 import numpy as np
 from transforms3d.euler import euler2quat
 
-from avatar.errors import FileError
+from avatar.core.errors import FileError
 from avatar.kinematics.description import Joint, Link, Pose, Shape
 from avatar.kinematics.source import find_file
 

@@ -1,1 +1,1 @@
-"""Data preparation and training."""
+"""Training the networks, and measuring them."""

@@ -5,13 +5,14 @@ from dataclasses import replace
 import numpy as np
 import torch
 
+from avatar.core.recording import Recording
+from avatar.core.roles import ELBOW
 from avatar.elbow import features
 from avatar.elbow.model import Model
-from avatar.formats.recording import ELBOW, Recording
-from avatar.learning.curriculum import Curriculum
 from avatar.learning.descent import Course, as_module
 from avatar.learning.examples import FOREARM, SHIFT, Examples, Performance, arm_examples, as_recorded, join
 from avatar.learning.losses import arm_loss, elbow_miss
+from avatar.learning.training_set import TrainingSet
 
 _OWN, _REHEARSED = 12_000, 2_000  # examples in an epoch
 _CHESTLESS, _BACKWARDS = 0.2, 0.4
@@ -69,7 +70,7 @@ def _out_of_context(examples: Examples, rng: np.random.Generator) -> Examples:
 @torch.no_grad()
 def _rehearsal(model: Model, rng: np.random.Generator) -> Examples:
     """Invented poses over the whole reach, with what `model` says now as the right answer."""
-    examples = Curriculum([], rng).arm(30_000, model.torso, rng)
+    examples = TrainingSet([], rng).arm(30_000, model.torso, rng)
     examples.inputs[:, features.SIDE] = rng.choice([-1.0, 1.0], len(examples.inputs))
     inputs, targets = (torch.from_numpy(array) for array in examples)
     outputs = as_module(model.arm)(inputs)

@@ -13,9 +13,9 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
+from avatar.core.errors import AvatarError
+from avatar.core.files.output import writing
 from avatar.elbow.network import Layer
-from avatar.errors import AvatarError
-from avatar.formats.output import writing
 from avatar.learning.examples import Examples
 from avatar.learning.losses import Loss
 

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from avatar.body.calibrated import calibrated
+from avatar.core.errors import AvatarError
+from avatar.core.recording import Recording
+from avatar.core.roles import CHEST, ELBOW, HAND, SHOULDER, SIDES
+from avatar.core.types import Array
+from avatar.data.text2002.arm_rows import pitches_and_yaws
 from avatar.elbow.features import NINETY_PERCENT
 from avatar.elbow.rules import rule_elbows
-from avatar.errors import AvatarError
-from avatar.formats.recording import CHEST, ELBOW, HAND, SHOULDER, SIDES, Recording
-from avatar.geometry import Array
 from avatar.geometry.poses import invert, transform
-from avatar.learning.arm_rows import pitches_and_yaws
 from avatar.pipeline import Avatar, Poses, user_for
 from avatar.pipeline.predictor import ModelLike
 

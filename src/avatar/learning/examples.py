@@ -6,13 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from avatar.body.arm_space import point_to_arm, pose_to_arm, relaxed_shoulder
-from avatar.elbow import classic, features, network, torso
+from avatar.core.jit import kernel
+from avatar.core.recording import Recording
+from avatar.core.roles import CHEST, ELBOW, HAND, HEAD, SHOULDER
+from avatar.core.types import Array
+from avatar.elbow import classic, features, network
 from avatar.elbow.network import Floats, Layer, Network
-from avatar.formats.recording import CHEST, ELBOW, HAND, HEAD, SHOULDER, Recording
-from avatar.geometry import Array
 from avatar.geometry import vector as vec
-from avatar.jit import kernel
 from avatar.learning.motion import time_steps
+from avatar.pipeline import torso
 
 FOREARM, SHIFT, LENGTH = slice(0, 3), slice(3, 6), slice(6, 7)
 """An arm's targets: elbow from wrist (m), the shoulder's shift (NaN if unknown), forearm length (m)."""

@@ -8,12 +8,13 @@ import numpy as np
 
 from avatar.body.arm_space import Size, point_to_arm, pose_to_arm, relaxed_shoulder
 from avatar.body.calibrated import calibrated
+from avatar.core.jit import State, kernel
+from avatar.core.recording import Recording
+from avatar.core.roles import CHEST, ELBOW, HAND, HEAD, SHOULDER
+from avatar.core.types import Array
 from avatar.elbow.rules import fixed_rule
-from avatar.formats.recording import CHEST, ELBOW, HAND, HEAD, SHOULDER, Recording
-from avatar.geometry import Array
 from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
-from avatar.jit import State, kernel
 from avatar.pipeline import Predictor, user_for
 from avatar.pipeline.inputs import UserLike
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from avatar.errors import AvatarError
+from avatar.core.errors import AvatarError
 
 _WIDEST, _DEEPEST = 1024, 8
 

@@ -4,10 +4,10 @@ import numpy as np
 from scipy.interpolate import PchipInterpolator
 
 from avatar.body.arm_space import R_CHEST_SIDEWAYS, RELAXED_EYES
-from avatar.geometry import Array
+from avatar.core.jit import kernel
+from avatar.core.types import Array
 from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
-from avatar.jit import kernel
 from avatar.learning.motion import MOTION, RATE
 
 _TAKE = 240  # frames

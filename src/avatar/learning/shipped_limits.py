@@ -10,17 +10,18 @@ from scipy.spatial.transform import Rotation
 from avatar.body.arm import elbow_towards
 from avatar.body.arm_space import relaxed_shoulder
 from avatar.body.joint_rotations import joint_rotations
-from avatar.errors import AvatarError
+from avatar.core.errors import AvatarError
+from avatar.core.recording import Recording, empty_frames
+from avatar.core.roles import CHEST, ELBOW, HAND
+from avatar.core.types import Array
+from avatar.core.user import User
+from avatar.data.defects import STILL_WRIST
 from avatar.formats.read import read_recording
-from avatar.formats.recording import CHEST, ELBOW, HAND, Recording, empty_frames
-from avatar.formats.user import User
-from avatar.formats.zeroing import forearm_in_hand
-from avatar.geometry import Array
+from avatar.formats.skeleton.zeroing import forearm_in_hand
 from avatar.geometry.poses import IDENTITY, pose
-from avatar.learning.defects import STILL_WRIST
 from avatar.limits import Limit, learn_limit
 from avatar.limits.limit import KINDS
-from avatar.limits.outskirts import Cloud, find_outskirts
+from avatar.limits.rim import Cloud, find_rim
 from avatar.limits.sphere import angle_between, heading, travel, unit
 
 
@@ -72,7 +73,7 @@ def learn_shipped(kind: str, recorded: Array, recipe: Recipe) -> Limit:
         raise AvatarError(f"None of the recordings shows a moving {kind}")
     if kind == "neck":  # arms are mirrored onto one side; the neck is mirrored onto itself
         recorded = np.vstack([recorded, recorded * (-1, 1, -1, 1)])
-    usual = recorded[find_outskirts(recorded, 0.0, recipe.trim).kept]
+    usual = recorded[find_rim(recorded, 0.0, recipe.trim).kept]
     goals = _shoulder_goals() if kind == "shoulder" else _everyday_goals(kind)
     # Each goal is reached by a smooth path from the recorded range, or it would be taken for a bad frame.
     starts = usual[Cloud(usual).nearest(goals)[1], None]

@@ -8,18 +8,20 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from avatar.elbow import classic, features, torso
+from avatar.core.errors import AvatarError
+from avatar.core.recording import Recording
+from avatar.core.roles import ELBOW
+from avatar.elbow import classic, features
 from avatar.elbow.model import Model
 from avatar.elbow.network import Layer
-from avatar.errors import AvatarError
-from avatar.formats.recording import ELBOW, Recording
 from avatar.learning.adaptation import Adaptation
-from avatar.learning.curriculum import Curriculum
 from avatar.learning.descent import Course, Point, as_module, descend, fresh_layers
 from avatar.learning.examples import Examples, as_recorded, classic_examples
 from avatar.learning.losses import arm_loss, classic_loss, elbow_miss, squared_sigmas, torso_loss
 from avatar.learning.motion import RATE
 from avatar.learning.plan import Plan
+from avatar.learning.training_set import TrainingSet
+from avatar.pipeline import torso
 
 _SHORTEST = 2.0  # seconds of measured elbows
 _EPOCH = 300_000  # examples at most
@@ -69,7 +71,7 @@ class Trainer:
     def _afresh(
         self, people: list[Recording], validation: list[Recording], rng: np.random.Generator
     ) -> Model:
-        lessons, held = Curriculum(people, rng), Curriculum(validation, rng)
+        lessons, held = TrainingSet(people, rng), TrainingSet(validation, rng)
         count, epochs, estimator = min(20 * sum(map(len, people)), _EPOCH), self.plan.epochs, self.base.torso
         if self.plan.torso:
             start = fresh_layers([torso.INPUTS, *_TORSO, torso.OUTPUTS], rng)

@@ -11,10 +11,11 @@ import math
 
 import numpy as np
 
-from avatar.geometry import Array, Quat
+from avatar.core.jit import kernel, lean_kernel, simd_kernel
+from avatar.core.types import Array
+from avatar.geometry import Quat
 from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
-from avatar.jit import kernel, lean_kernel, simd_kernel
 from avatar.limits.som import Nodes, along, next_nearest, node_at
 
 NEGLIGIBLE = -15.0

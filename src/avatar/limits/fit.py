@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from avatar.geometry import Array
+from avatar.core.types import Array
 from avatar.limits.boundary import project, settle_all
-from avatar.limits.outskirts import FLAT, Cloud, Outskirts
 from avatar.limits.regression import Regression, as_matrices, blend, coefficients, features
+from avatar.limits.rim import FLAT, Cloud, Rim
 from avatar.limits.som import Nodes, as_nodes
 from avatar.limits.sphere import flatten, heading, one_per_cell, spread_evenly, travel
 
@@ -19,7 +19,7 @@ _SLACK = 0.85  # the least that F may rise, compared with the distance
 _FLAT_SLOPE = 4.0  # rise of F from the middle of a thin slab to its side
 
 
-def fit_boundary(outskirts: Outskirts) -> tuple[Array, Nodes]:
+def fit_boundary(outskirts: Rim) -> tuple[Array, Nodes]:
     """The faces `(K, 4, 4)`, and points of the boundary from which to search for the nearest one."""
     faces = as_matrices(_Growth(outskirts).run())
     if len(outskirts.flat):
@@ -42,7 +42,7 @@ class _Growth:
         everywhere: Orientations not yet checked for being wrongly admitted; `unchecked` has their features.
     """
 
-    def __init__(self, outskirts: Outskirts) -> None:
+    def __init__(self, outskirts: Rim) -> None:
         self.outskirts = outskirts
         self.price = _RECORDED_PRICE if outskirts.recorded else _PRICE
         rim, voids, radii = outskirts.rim, outskirts.voids, outskirts.radii
@@ -171,7 +171,7 @@ class _Growth:
         return faces
 
 
-def _seeds(faces: Array, outskirts: Outskirts) -> Nodes:
+def _seeds(faces: Array, outskirts: Rim) -> Nodes:
     """Points all over the boundary, and more along its edges, where distant orientations come to rest."""
     inner = outskirts.good.points[:: len(outskirts.good.points) // 300 + 1]
     sides = [travel(inner, way, outskirts.margin + FLAT) for way in (*outskirts.flat, *-outskirts.flat)]

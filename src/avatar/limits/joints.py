@@ -3,8 +3,8 @@
 from functools import cache
 from pathlib import Path
 
-from avatar.errors import AvatarError, FileError
-from avatar.formats.user import User
+from avatar.core.errors import AvatarError, FileError
+from avatar.core.user import User
 from avatar.limits.limit import KINDS, Limit
 
 LIMITED = ("left_shoulder", "right_shoulder", "left_wrist", "right_wrist", "neck")

@@ -11,9 +11,9 @@ import safetensors.numpy
 from numpy.typing import ArrayLike, NDArray
 from threadpoolctl import threadpool_limits
 
-from avatar.errors import AvatarError, FileError
-from avatar.formats.output import PathName, writing
-from avatar.geometry import Array
+from avatar.core.errors import AvatarError, FileError
+from avatar.core.files.output import writing
+from avatar.core.types import Array, PathName
 from avatar.limits import boundary, som
 from avatar.limits.sphere import angle_between, spread_evenly
 
@@ -149,7 +149,7 @@ def learn_limit(
         kind: The avatar's joint that the map is for, if any.
     """
     from avatar.limits.fit import fit_boundary  # SciPy is slow to import, and only learning needs it
-    from avatar.limits.outskirts import find_outskirts
+    from avatar.limits.rim import find_rim
 
     samples = _unit_rows(quaternions)
     samples = samples[np.isfinite(samples[:, 0])]
@@ -161,7 +161,7 @@ def learn_limit(
         raise AvatarError(f"margin may be 0 to 45 degrees, trim 0 to 0.5, and side 2 to {_LARGEST_SIDE}")
     if kind not in ("", *KINDS):
         raise AvatarError(f"There is no kind of joint {kind!r}. The kinds are {', '.join(KINDS)}")
-    outskirts = find_outskirts(samples, margin, trim)
+    outskirts = find_rim(samples, margin, trim)
     nodes = som.train_som(samples[outskirts.kept], side)
     with threadpool_limits(1):  # NumPy's and SciPy's BLAS threads fight, and take six times as long
         faces = fit_boundary(outskirts)

@@ -7,7 +7,7 @@ import numpy as np
 from contourpy import contour_generator
 from scipy.spatial.transform import Rotation
 
-from avatar.geometry import Array
+from avatar.core.types import Array
 from avatar.geometry import vector as vec
 from avatar.limits.boundary import levels
 from avatar.limits.limit import Limit

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import lapack
 
-from avatar.geometry import Array
-from avatar.jit import simd_kernel
+from avatar.core.jit import simd_kernel
+from avatar.core.types import Array
 
 _ROWS, _COLUMNS = np.triu_indices(4)
 _STRONGEST_PULL = 10.0  # of one demand, in units of its scale

@@ -6,9 +6,10 @@ Nodes are kept as the columns of a `(4, M)` single-precision array, so that the 
 import numpy as np
 from numpy.typing import NDArray
 
-from avatar.geometry import Array, Quat
+from avatar.core.jit import kernel, simd_kernel
+from avatar.core.types import Array
+from avatar.geometry import Quat
 from avatar.geometry import quaternion as quat
-from avatar.jit import kernel, simd_kernel
 
 Nodes = NDArray[np.float32]
 WINNER, AVERAGE, WEIGHTED, GEOMETRIC = range(4)

@@ -1,7 +1,7 @@
 """Marker motion capture to joint angles."""
 
-from avatar.formats.read_capture import read_capture
-from avatar.markers.calibration import Calibration, read_calibration, write_calibration
+from avatar.formats.capture.read import read_capture
+from avatar.markers.calibration.subject import Calibration, read_calibration, write_calibration
 from avatar.markers.fit import Fit, fit_capture
 from avatar.markers.live import LiveFit
 

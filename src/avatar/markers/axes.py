@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from avatar.errors import AvatarError
-from avatar.formats.recording import SIDES
-from avatar.geometry import Array
+from avatar.core.errors import AvatarError
+from avatar.core.roles import SIDES
+from avatar.core.types import Array
 from avatar.geometry import vector as vec
 from avatar.geometry.poses import pose, transform
-from avatar.markers.calibration import Calibration
+from avatar.markers.calibration.subject import Calibration
 from avatar.markers.sampling import sample_frames
-from avatar.markers.solve import fit_frames
+from avatar.markers.tracking.solve import fit_frames
 
 UP_AXES = {
     "z": ((1, 0, 0), (0, 1, 0), (0, 0, 1)),

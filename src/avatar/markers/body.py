@@ -7,7 +7,7 @@ from functools import cache, cached_property, lru_cache
 import numpy as np
 import yaml
 
-from avatar.geometry import Array
+from avatar.core.types import Array
 from avatar.kinematics.source import urdf_source
 from avatar.kinematics.tree import Tree
 from avatar.resources import resource

@@ -2,19 +2,19 @@
 
 import numpy as np
 
-from avatar.formats import transforms
-from avatar.formats.bag import BagWriter
+from avatar.core.files.output import writing
+from avatar.core.roles import ROLES
+from avatar.core.types import PathName
+from avatar.formats.bag import BagWriter, transforms
 from avatar.formats.bag.messages import STRING, TF, header, serialise
-from avatar.formats.bvh_writer import Bone, write_bvh
-from avatar.formats.output import PathName, writing
-from avatar.formats.recording import ROLES
-from avatar.formats.table import write_table
-from avatar.formats.user_file import user_to_yaml
+from avatar.formats.skeleton.bvh_writer import Bone, write_bvh
+from avatar.formats.table.sheet import write_table
+from avatar.formats.user import user_to_yaml
 from avatar.geometry import vector as vec
 from avatar.geometry.poses import compose, invert, pose
 from avatar.markers.body import whole_body_urdf
 from avatar.markers.fit import Fit
-from avatar.markers.rig import standing
+from avatar.markers.model import standing
 
 _JOINT_STATE = "sensor_msgs/msg/JointState"
 

@@ -7,19 +7,20 @@ from functools import cached_property
 
 import numpy as np
 
-from avatar.errors import AvatarError
-from avatar.formats.capture import Capture
-from avatar.formats.recording import CHEST, ELBOW, Recording
-from avatar.geometry import Array
+from avatar.core.errors import AvatarError
+from avatar.core.recording import Recording
+from avatar.core.roles import CHEST, ELBOW
+from avatar.core.types import Array
+from avatar.formats.capture.points import Capture
 from avatar.geometry.poses import invert, transform
 from avatar.markers.axes import UP_AXES, find_up
-from avatar.markers.calibrate import calibrate
-from avatar.markers.calibration import Calibration
-from avatar.markers.elbows import tracker_frames
-from avatar.markers.fitter import Fitter, check_lookahead
+from avatar.markers.calibration.calibrate import calibrate
+from avatar.markers.calibration.subject import Calibration
+from avatar.markers.labelling.selection import match
 from avatar.markers.sampling import sample_frames
-from avatar.markers.selection import match
-from avatar.markers.solve import OUTLIER
+from avatar.markers.tracking.elbows import tracker_frames
+from avatar.markers.tracking.fitter import Fitter, check_lookahead
+from avatar.markers.tracking.solve import OUTLIER
 
 _CHUNK = 2048
 

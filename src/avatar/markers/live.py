@@ -5,13 +5,13 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import ArrayLike
 
-from avatar.errors import AvatarError, check_time
-from avatar.formats.capture import Capture, blank_missing
-from avatar.geometry import Array
-from avatar.markers.calibrate import calibrate
-from avatar.markers.calibration import Calibration
-from avatar.markers.fitter import Fitted, Fitter, check_lookahead
-from avatar.markers.selection import plain
+from avatar.core.errors import AvatarError, check_time
+from avatar.core.types import Array
+from avatar.formats.capture.points import Capture, blank_missing
+from avatar.markers.calibration.calibrate import calibrate
+from avatar.markers.calibration.subject import Calibration
+from avatar.markers.labelling.selection import plain
+from avatar.markers.tracking.fitter import Fitted, Fitter, check_lookahead
 
 Markers = Mapping[str, ArrayLike | None]
 """One frame: metres in a world with z up, by label. A hidden marker is left out, None, NaN or `0 0 0`."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from avatar.geometry import Array
+from avatar.core.types import Array
 
 
 def sample_frames(points: Array, count: int) -> np.ndarray:

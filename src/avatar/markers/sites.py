@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 import yaml
 
-from avatar.geometry import Array
+from avatar.core.types import Array
 from avatar.geometry.poses import transform
 from avatar.markers.body import usual_body
 from avatar.resources import resource

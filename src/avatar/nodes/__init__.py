@@ -1,4 +1,4 @@
-"""ROS. Each module without a leading underscore is an executable that only converts messages."""
+"""ROS. Each module here is an executable that only converts messages."""
 
 import os
 import signal

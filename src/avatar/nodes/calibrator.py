@@ -11,14 +11,14 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from avatar.body.calibration.guide import PATIENCE, cue, steps_for
-from avatar.errors import AvatarError
-from avatar.formats.recording import Recording
-from avatar.formats.user import User
-from avatar.formats.user_file import write_user
-from avatar.geometry import Array
-from avatar.nodes._calibration import follow_mounting, follow_user
-from avatar.nodes._node import AvatarNode, parameter, run
-from avatar.nodes._streams import LATCHED, subscribe_trackers
+from avatar.core.errors import AvatarError
+from avatar.core.recording import Recording
+from avatar.core.types import Array
+from avatar.core.user import User
+from avatar.formats.user import write_user
+from avatar.nodes.support.calibration import follow_mounting, follow_user
+from avatar.nodes.support.node import AvatarNode, parameter, run
+from avatar.nodes.support.streams import LATCHED, subscribe_trackers
 from avatar.trackers.mounting import Mounting
 
 

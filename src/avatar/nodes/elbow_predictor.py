@@ -7,15 +7,15 @@ from typing import cast
 import numpy as np
 from geometry_msgs.msg import PoseWithCovarianceStamped
 
+from avatar.core.roles import BUTTONS, ELBOW, SIDES
+from avatar.core.types import Array
+from avatar.core.user import User
 from avatar.elbow.model import Model, load_model
-from avatar.formats.recording import BUTTONS, ELBOW, SIDES
-from avatar.formats.user import User
-from avatar.formats.user_file import read_user
-from avatar.geometry import Array
-from avatar.nodes._messages import to_pose, to_time
-from avatar.nodes._node import AvatarNode, parameter, run
-from avatar.nodes._streams import STREAM_OUT, FramePublisher, subscribe_trackers, toggle_on_press
-from avatar.nodes._user_in_force import UserInForce
+from avatar.formats.user import read_user
+from avatar.nodes.support.messages import to_pose, to_time
+from avatar.nodes.support.node import AvatarNode, parameter, run
+from avatar.nodes.support.streams import STREAM_OUT, FramePublisher, subscribe_trackers, toggle_on_press
+from avatar.nodes.support.user_in_force import UserInForce
 from avatar.pipeline import METHODS, Method, Predictor, Targets
 
 

@@ -1,7 +1,7 @@
 """A Polhemus FASTRAK on `trackers` and `buttons`."""
 
-from avatar.nodes._driver import DriverNode
-from avatar.nodes._node import run
+from avatar.nodes.support.driver import DriverNode
+from avatar.nodes.support.node import run
 
 
 def main() -> None:

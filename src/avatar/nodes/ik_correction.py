@@ -7,16 +7,16 @@ import numpy as np
 from sensor_msgs.msg import JointState
 from tf2_msgs.msg import TFMessage
 
-from avatar.formats.recording import ROLES
-from avatar.formats.transforms import Flags, encode
-from avatar.formats.user import User
-from avatar.geometry import Array
+from avatar.core.roles import ROLES
+from avatar.core.types import Array
+from avatar.core.user import User
+from avatar.formats.bag.transforms import Flags, encode
 from avatar.geometry.poses import IDENTITY
 from avatar.kinematics.ik import SOLVERS
-from avatar.nodes._calibration import follow_user
-from avatar.nodes._description import Description
-from avatar.nodes._node import AvatarNode, parameter, run
-from avatar.nodes._streams import STREAM_IN, STREAM_OUT, subscribe_frames
+from avatar.nodes.support.calibration import follow_user
+from avatar.nodes.support.description import Description
+from avatar.nodes.support.node import AvatarNode, parameter, run
+from avatar.nodes.support.streams import STREAM_IN, STREAM_OUT, subscribe_frames
 from avatar.pipeline import JOINTS, Corrector, Targets
 from avatar.pipeline.solvers import SolverCorrector
 

@@ -8,20 +8,20 @@ from rcl_interfaces.srv import GetParameters
 from rclpy.parameter import parameter_value_to_python
 from rclpy.task import Future
 
-from avatar.errors import AvatarError
-from avatar.formats.recording import ROLES
-from avatar.formats.transforms import Flags
-from avatar.formats.user import User
-from avatar.geometry import Array
+from avatar.core.errors import AvatarError
+from avatar.core.roles import ROLES
+from avatar.core.types import Array
+from avatar.core.user import User
+from avatar.formats.bag.transforms import Flags
 from avatar.geometry.poses import compose, invert
-from avatar.nodes._calibration import follow_user, offer_mounting
-from avatar.nodes._handles import Handles
-from avatar.nodes._node import AvatarNode, parameter, run
-from avatar.nodes._streams import ButtonPublisher, FramePublisher, subscribe_frames
+from avatar.nodes.support.calibration import follow_user, offer_mounting
+from avatar.nodes.support.handles import Handles
+from avatar.nodes.support.node import AvatarNode, parameter, run
+from avatar.nodes.support.streams import ButtonPublisher, FramePublisher, subscribe_frames
 from avatar.pipeline import METHODS
 from avatar.trackers.mounting import exactly
-from avatar.trackers.puppet import CONTROLS, Puppet
-from avatar.trackers.terminal import Terminal
+from avatar.trackers.synthetic.manual import CONTROLS, ManualBody
+from avatar.trackers.synthetic.terminal import Terminal
 
 _PREDICTOR = "elbow_predictor"
 _CONTROLS = (*CONTROLS, ("m", "next method"), ("t", "tracking on, off"), ("h", "show this list"))
@@ -41,7 +41,7 @@ class KeyboardTracker(AvatarNode[Parameters]):
     def __init__(self) -> None:
         super().__init__("keyboard_tracker", Parameters)
         self._user = User.from_height()
-        self._puppet, self._T_source_world = Puppet(self._user), invert(self._user.world)
+        self._puppet, self._T_source_world = ManualBody(self._user), invert(self._user.world)
         self._frames, self._buttons = FramePublisher(self), ButtonPublisher(self)
         self._handles = Handles(self, self._puppet.goal, self._puppet.place)
         self._settings = self.create_client(GetParameters, f"{_PREDICTOR}/get_parameters")

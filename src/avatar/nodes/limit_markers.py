@@ -6,11 +6,11 @@ from sensor_msgs.msg import JointState
 from visualization_msgs.msg import Marker, MarkerArray
 
 from avatar.body.limit_outlines import ANCHORS, BEYOND, WITHIN, LimitOutlines
-from avatar.formats.user import User
-from avatar.nodes._calibration import follow_user
-from avatar.nodes._messages import marker, to_colour, to_pose
-from avatar.nodes._node import AvatarNode, parameter, run
-from avatar.nodes._streams import LATCHED, LATEST
+from avatar.core.user import User
+from avatar.nodes.support.calibration import follow_user
+from avatar.nodes.support.messages import marker, to_colour, to_pose
+from avatar.nodes.support.node import AvatarNode, parameter, run
+from avatar.nodes.support.streams import LATCHED, LATEST
 
 
 @dataclass(frozen=True)

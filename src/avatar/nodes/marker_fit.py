@@ -9,17 +9,17 @@ from std_msgs.msg import Header
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
-from avatar.formats.transforms import encode
+from avatar.formats.bag.transforms import encode
 from avatar.markers.body import whole_body_urdf
-from avatar.markers.calibration import Calibration, read_calibration, write_calibration
-from avatar.markers.fitter import Fitted
+from avatar.markers.calibration.subject import Calibration, read_calibration, write_calibration
+from avatar.markers.labelling.selection import read_mapping
 from avatar.markers.live import LiveFit
-from avatar.markers.selection import read_mapping
-from avatar.nodes._description import Description
-from avatar.nodes._messages import from_time, to_time
-from avatar.nodes._node import AvatarNode, parameter, run
-from avatar.nodes._streams import LATCHED, STREAM_IN, STREAM_OUT
-from avatar.nodes._violations import violation_markers
+from avatar.markers.tracking.fitter import Fitted
+from avatar.nodes.support.description import Description
+from avatar.nodes.support.messages import from_time, to_time
+from avatar.nodes.support.node import AvatarNode, parameter, run
+from avatar.nodes.support.streams import LATCHED, STREAM_IN, STREAM_OUT
+from avatar.nodes.support.violations import violation_markers
 
 
 @dataclass(frozen=True)

@@ -6,15 +6,15 @@ from pathlib import Path
 import numpy as np
 from tf2_msgs.msg import TFMessage
 
-from avatar.errors import AvatarError
-from avatar.formats.read_capture import read_capture
-from avatar.formats.transforms import encode
+from avatar.core.errors import AvatarError
+from avatar.formats.bag.transforms import encode
+from avatar.formats.capture.read import read_capture
 from avatar.geometry.poses import pose
 from avatar.markers.axes import UP_AXES, find_up
-from avatar.markers.calibrate import calibrate
-from avatar.nodes._node import AvatarNode, parameter, run
-from avatar.nodes._pacer import Pacer
-from avatar.nodes._streams import STREAM_OUT
+from avatar.markers.calibration.calibrate import calibrate
+from avatar.nodes.support.node import AvatarNode, parameter, run
+from avatar.nodes.support.pacer import Pacer
+from avatar.nodes.support.streams import STREAM_OUT
 
 
 @dataclass(frozen=True)

@@ -12,13 +12,13 @@ from sensor_msgs.msg import JointState, Joy
 from std_msgs.msg import Bool, Float64, String
 from tf2_msgs.msg import TFMessage
 
-from avatar.errors import FileError
+from avatar.core.errors import FileError
+from avatar.core.roles import BUTTONS
 from avatar.formats.bag.messages import typestore
 from avatar.formats.bag.writer import BagWriter
-from avatar.formats.recording import BUTTONS
-from avatar.nodes._calibration import IN_FORCE
-from avatar.nodes._node import STEADY, AvatarNode, parameter, run
-from avatar.nodes._streams import LATCHED, toggle_on_press
+from avatar.nodes.support.calibration import IN_FORCE
+from avatar.nodes.support.node import STEADY, AvatarNode, parameter, run
+from avatar.nodes.support.streams import LATCHED, toggle_on_press
 
 _TOPICS = {
     "trackers": TFMessage,

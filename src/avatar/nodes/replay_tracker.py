@@ -3,13 +3,13 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from avatar.errors import AvatarError
+from avatar.core.errors import AvatarError
+from avatar.core.roles import ROLES
 from avatar.formats.read import read_recording
-from avatar.formats.recording import ROLES
-from avatar.nodes._calibration import offer_user
-from avatar.nodes._node import AvatarNode, parameter, run
-from avatar.nodes._pacer import NEW_TAKE
-from avatar.nodes._playback import Playback
+from avatar.nodes.support.calibration import offer_user
+from avatar.nodes.support.node import AvatarNode, parameter, run
+from avatar.nodes.support.pacer import NEW_TAKE
+from avatar.nodes.support.playback import ReplayPublisher
 from avatar.pipeline import user_for
 
 
@@ -36,7 +36,7 @@ class ReplayTracker(AvatarNode[Parameters]):
         offer_user(self, user_for(recording))
         if not params.buttons:
             recording = replace(recording, buttons=None)
-        Playback(self, recording, params.roles, params.speed, rewind=NEW_TAKE if params.loop else None)
+        ReplayPublisher(self, recording, params.roles, params.speed, rewind=NEW_TAKE if params.loop else None)
 
 
 def main() -> None:

@@ -9,16 +9,16 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64, String
 from visualization_msgs.msg import Marker
 
-from avatar.errors import AvatarError
-from avatar.formats.user import User
-from avatar.geometry import Array
-from avatar.nodes._calibration import follow_user
-from avatar.nodes._messages import from_time, marker
-from avatar.nodes._node import AvatarNode, parameter, run
-from avatar.nodes._picture import Picture
-from avatar.nodes._robot import SIMULATED_STATE, RobotParameters
-from avatar.nodes._robot_outputs import OUTPUTS, Output
-from avatar.nodes._streams import LATCHED, STREAM_IN, STREAM_OUT, subscribe_buttons, subscribe_frames
+from avatar.core.errors import AvatarError
+from avatar.core.types import Array
+from avatar.core.user import User
+from avatar.nodes.support.calibration import follow_user
+from avatar.nodes.support.messages import from_time, marker
+from avatar.nodes.support.node import AvatarNode, parameter, run
+from avatar.nodes.support.picture import Picture
+from avatar.nodes.support.robot import SIMULATED_STATE, RobotParameters
+from avatar.nodes.support.robot_outputs import OUTPUTS, Output
+from avatar.nodes.support.streams import LATCHED, STREAM_IN, STREAM_OUT, subscribe_buttons, subscribe_frames
 from avatar.robots import Teleop
 from avatar.robots.recorded import warm_up
 

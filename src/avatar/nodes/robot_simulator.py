@@ -8,16 +8,16 @@ from std_msgs.msg import Header
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import Marker
 
-from avatar.errors import AvatarError
-from avatar.formats.transforms import encode
+from avatar.core.errors import AvatarError
+from avatar.formats.bag.transforms import encode
 from avatar.geometry.poses import compose
 from avatar.kinematics.description import Shape
-from avatar.nodes._messages import marker, to_time
-from avatar.nodes._node import AvatarNode, parameter, run
-from avatar.nodes._picture import Picture
-from avatar.nodes._robot import SIMULATED_COMMAND, SIMULATED_STATE, RobotParameters
-from avatar.nodes._streams import STREAM_IN, STREAM_OUT
-from avatar.robots.simulation import Simulation
+from avatar.nodes.support.messages import marker, to_time
+from avatar.nodes.support.node import AvatarNode, parameter, run
+from avatar.nodes.support.picture import Picture
+from avatar.nodes.support.robot import SIMULATED_COMMAND, SIMULATED_STATE, RobotParameters
+from avatar.nodes.support.streams import STREAM_IN, STREAM_OUT
+from avatar.simulation.dynamics import Simulation
 
 _DRAWN = 1 / 30  # s between updates of TF
 _LONGEST_STEP = 0.1

@@ -16,15 +16,16 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import Joy
 from tf2_msgs.msg import TFMessage
 
-from avatar.errors import AvatarError
-from avatar.formats.merge import HOLD
-from avatar.formats.recording import BUTTONS, HAND, ROLES, SIDES, empty_frames
-from avatar.geometry import Array
+from avatar.core.errors import AvatarError
+from avatar.core.merge import HOLD
+from avatar.core.recording import empty_frames
+from avatar.core.roles import BUTTONS, HAND, ROLES, SIDES
+from avatar.core.types import Array
 from avatar.geometry.poses import IDENTITY, compose
-from avatar.nodes._driver import DriverNode
-from avatar.nodes._messages import from_pose, from_transform
-from avatar.nodes._node import parameter, run
-from avatar.nodes._streams import STREAM_IN
+from avatar.nodes.support.driver import DriverNode
+from avatar.nodes.support.messages import from_pose, from_transform
+from avatar.nodes.support.node import parameter, run
+from avatar.nodes.support.streams import STREAM_IN
 from avatar.trackers.axes import AXES, Pose
 from avatar.trackers.cycle import Cycle
 from avatar.trackers.driver import POLL, WORN, Driver, DriverSettings, Sample, frame_of

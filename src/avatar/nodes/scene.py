@@ -7,13 +7,14 @@ import numpy as np
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import Marker
 
-from avatar.formats.recording import SIDES, empty_frames
-from avatar.formats.transforms import Flags, encode
-from avatar.geometry import Array
-from avatar.nodes._messages import marker
-from avatar.nodes._node import AvatarNode, parameter, run
-from avatar.nodes._picture import Picture
-from avatar.nodes._streams import STREAM_OUT, subscribe_buttons, subscribe_frames
+from avatar.core.recording import empty_frames
+from avatar.core.roles import SIDES
+from avatar.core.types import Array
+from avatar.formats.bag.transforms import Flags, encode
+from avatar.nodes.support.messages import marker
+from avatar.nodes.support.node import AvatarNode, parameter, run
+from avatar.nodes.support.picture import Picture
+from avatar.nodes.support.streams import STREAM_OUT, subscribe_buttons, subscribe_frames
 from avatar.scene.floor import COLOURS, TILE, tile_centres
 from avatar.scene.layout import read_layout
 from avatar.scene.world import Scene

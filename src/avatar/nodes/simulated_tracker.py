@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from functools import partial
 
-from avatar.formats.recording import ELBOW, ROLES
-from avatar.formats.user import User
-from avatar.nodes._calibration import follow_user, offer_mounting
-from avatar.nodes._node import AvatarNode, parameter, run
-from avatar.nodes._playback import Playback
+from avatar.core.roles import ELBOW, ROLES
+from avatar.core.user import User
+from avatar.nodes.support.calibration import follow_user, offer_mounting
+from avatar.nodes.support.node import AvatarNode, parameter, run
+from avatar.nodes.support.playback import ReplayPublisher
 from avatar.trackers.mounting import exactly
 from avatar.trackers.simulated import simulate
 
@@ -29,7 +29,9 @@ class SimulatedTracker(AvatarNode[Parameters]):
         super().__init__("simulated_tracker", Parameters)
         params = self.params
         self._simulate = partial(simulate, seed=params.seed, duration=params.duration, rate=params.rate)
-        self._playback = Playback(self, self._simulate(), params.roles, speed=1.0, rewind=1 / params.rate)
+        self._playback = ReplayPublisher(
+            self, self._simulate(), params.roles, speed=1.0, rewind=1 / params.rate
+        )
         offer_mounting(self, exactly(*params.roles))
         follow_user(self, self._resize)
 

@@ -9,17 +9,18 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from avatar.body.calibrated import calibrate, mounting
 from avatar.body.description import body_urdf
-from avatar.formats.recording import ELBOW, HAND, SIDES, empty_frames
-from avatar.formats.transforms import Flags
-from avatar.formats.user import User
-from avatar.geometry import Array
+from avatar.core.recording import empty_frames
+from avatar.core.roles import ELBOW, HAND, SIDES
+from avatar.core.types import Array
+from avatar.core.user import User
+from avatar.data.coverage import Coverage
+from avatar.formats.bag.transforms import Flags
 from avatar.geometry.poses import invert, transform
 from avatar.kinematics.tree import Tree
-from avatar.learning.coverage import Coverage
-from avatar.nodes._calibration import follow_user
-from avatar.nodes._messages import marker, to_colour, to_point
-from avatar.nodes._node import AvatarNode, parameter, run
-from avatar.nodes._streams import LATCHED, STREAM_IN, STREAM_OUT, subscribe_frames, subscribe_trackers
+from avatar.nodes.support.calibration import follow_user
+from avatar.nodes.support.messages import marker, to_colour, to_point
+from avatar.nodes.support.node import AvatarNode, parameter, run
+from avatar.nodes.support.streams import LATCHED, STREAM_IN, STREAM_OUT, subscribe_frames, subscribe_trackers
 from avatar.pipeline import JOINTS, Corrector, Poses
 
 _MEASURED, _PREDICTED = (0.4, 0.85, 1.0, 0.8), (1.0, 0.55, 0.1, 0.8)

@@ -2,15 +2,15 @@
 
 from typing import cast
 
-from avatar.formats.transforms import Flags
-from avatar.formats.user import User
-from avatar.geometry import Array
-from avatar.nodes._calibration import follow_text, follow_user
-from avatar.nodes._driver import DriverNode
-from avatar.nodes._node import run
-from avatar.nodes._streams import subscribe_frames
+from avatar.core.types import Array
+from avatar.core.user import User
+from avatar.formats.bag.transforms import Flags
+from avatar.nodes.support.calibration import follow_text, follow_user
+from avatar.nodes.support.driver import DriverNode
+from avatar.nodes.support.node import run
+from avatar.nodes.support.streams import subscribe_frames
 from avatar.pipeline import Corrector
-from avatar.trackers.webxr import WebXr
+from avatar.trackers.drivers.webxr import WebXr
 
 
 class WebXrTracker(DriverNode):

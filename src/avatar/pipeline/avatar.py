@@ -5,9 +5,9 @@ from dataclasses import replace
 from numpy.typing import ArrayLike
 
 from avatar.body.size import guess_user
-from avatar.errors import AvatarError
-from avatar.formats.recording import Recording, wrong_unit
-from avatar.formats.user import User
+from avatar.core.errors import AvatarError
+from avatar.core.recording import Recording, wrong_unit
+from avatar.core.user import User
 from avatar.geometry.poses import IDENTITY
 from avatar.pipeline.corrector import Corrector
 from avatar.pipeline.inputs import FrameLike, UserLike, as_frames, as_user

@@ -18,12 +18,13 @@ from avatar.body.joints import (
     neck_shape,
 )
 from avatar.body.swivel_limits import eased, swivelled, valid_turn
+from avatar.core.errors import AvatarError
+from avatar.core.jit import compiled_for, kernel, lean_kernel
+from avatar.core.recording import empty_frames
+from avatar.core.roles import CHEST, ELBOW, HAND, HEAD, ROLES, SHOULDER, SIDES
+from avatar.core.types import Array
 from avatar.elbow.rules import fixed_rule, unwound
-from avatar.errors import AvatarError
-from avatar.formats.recording import CHEST, ELBOW, HAND, HEAD, ROLES, SHOULDER, SIDES, empty_frames
-from avatar.geometry import Array
 from avatar.geometry import vector as vec
-from avatar.jit import compiled_for, kernel, lean_kernel
 from avatar.limits.joints import limits_for
 from avatar.pipeline.inputs import FrameLike, UserLike, as_frames, as_user, time_step
 from avatar.pipeline.results import Poses, Targets

@@ -7,12 +7,13 @@ from os import PathLike
 import numpy as np
 from numpy.typing import ArrayLike
 
-from avatar.errors import AvatarError
-from avatar.formats.recording import ELBOW, ROLES, TAKE_GAP, empty_frames
-from avatar.formats.user import User
-from avatar.formats.user_file import read_user
-from avatar.geometry import Array
-from avatar.jit import kernel
+from avatar.core.errors import AvatarError
+from avatar.core.jit import kernel
+from avatar.core.recording import TAKE_GAP, empty_frames
+from avatar.core.roles import ELBOW, ROLES
+from avatar.core.types import Array
+from avatar.core.user import User
+from avatar.formats.user import read_user
 
 UserLike = User | str | PathLike[str] | None
 FrameLike = ArrayLike | Mapping[str, ArrayLike | None]

@@ -10,17 +10,20 @@ from numpy.typing import ArrayLike, NDArray
 from avatar.body.arm import elbow_towards
 from avatar.body.arm_space import Size, handedness, point_to_world, pose_to_arm, relaxed_shoulder
 from avatar.body.calibrated import calibrate, mounting
-from avatar.elbow import classic, features, jitter, network
+from avatar.core.errors import AvatarError
+from avatar.core.jit import compiled_for, kernel, lean_kernel
+from avatar.core.recording import empty_frames
+from avatar.core.roles import CHEST, ELBOW, HAND, ROLES, SHOULDER
+from avatar.core.types import Array
+from avatar.elbow import classic, features, network
 from avatar.elbow import filter as elbow_filter
-from avatar.elbow.gaps import Gaps, fill_gaps, new_gaps
 from avatar.elbow.model import Model, load_model
 from avatar.elbow.rules import fixed_rule
-from avatar.errors import AvatarError
-from avatar.formats.recording import CHEST, ELBOW, HAND, ROLES, SHOULDER, empty_frames
-from avatar.geometry import Array, Vec
+from avatar.geometry import Vec
 from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
-from avatar.jit import compiled_for, kernel, lean_kernel
+from avatar.pipeline import noise
+from avatar.pipeline.gaps import Gaps, fill_gaps, new_gaps
 from avatar.pipeline.inputs import FrameLike, UserLike, as_frames, as_user, time_step
 from avatar.pipeline.results import Targets
 from avatar.trackers.guard import guard_frame, new_guard
@@ -56,7 +59,7 @@ class Predictor:
             self.user.size,
             mounting(self.user),
             new_guard(),
-            np.zeros(2, jitter.TRACK),
+            np.zeros(2, noise.TRACK),
             np.full(1, np.nan),
             network.pack(self.model.arm, sigmoid=self.model.is_classic),
             np.zeros(2, features.MEMORY),
@@ -107,7 +110,7 @@ def _predict_all(
         calibrate(arms.mounts, raw[row], frame)
         guard_frame(arms.guard, times[row], frame)
         for side in range(2):
-            jitter.calm(arms.tracks[side], frame[HAND + side], dt)
+            noise.calm(arms.tracks[side], frame[HAND + side], dt)
         fill_gaps(gaps, frame, arms.size, dt, tracked[row])
         _run_network(arms, frame, not tracked[row, CHEST], dt)
         for side in range(2):

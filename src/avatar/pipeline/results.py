@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from avatar.body.joints import JOINTS
-from avatar.formats.recording import CHEST, SIDES
-from avatar.geometry import Array
+from avatar.core.roles import CHEST, SIDES
+from avatar.core.types import Array
 
 
 @dataclass(eq=False, slots=True)

@@ -7,10 +7,11 @@ from functools import partial
 import numpy as np
 
 from avatar.body.calibrated import calibrated
+from avatar.core.recording import Recording
+from avatar.core.roles import ELBOW
+from avatar.core.types import Array
+from avatar.core.user import User
 from avatar.elbow.model import Model
-from avatar.formats.recording import ELBOW, Recording
-from avatar.formats.user import User
-from avatar.geometry import Array
 from avatar.pipeline.predictor import Method, Predictor
 from avatar.pipeline.results import Targets
 

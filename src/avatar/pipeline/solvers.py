@@ -4,8 +4,8 @@ from numpy.typing import ArrayLike
 
 from avatar.body.description import body_urdf
 from avatar.body.joints import JOINTS
-from avatar.formats.recording import SIDES
-from avatar.geometry import Array
+from avatar.core.roles import SIDES
+from avatar.core.types import Array
 from avatar.kinematics.ik import make_solver
 from avatar.kinematics.tree import Tree
 from avatar.pipeline.corrector import Corrector

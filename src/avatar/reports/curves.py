@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from avatar.formats.output import writing
-from avatar.formats.table import write_table
+from avatar.core.files.output import writing
+from avatar.formats.table.sheet import write_table
 from avatar.reports.page import figure
 
 if TYPE_CHECKING:

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from avatar.formats.output import PathName
-from avatar.formats.recording import TAKE_GAP
-from avatar.geometry import Array
+from avatar.core.recording import TAKE_GAP
+from avatar.core.types import Array, PathName
 from avatar.learning.evaluation import MEASURES, MODEL, Evaluation, means, pooled, summary
-from avatar.reports.page import COLOURS, Block, Heading, Plot, Table, Text, figure, write_report
+from avatar.reports.page import COLOURS, Block, Heading, Plot, ReportTable, Text, figure, write_report
 
 _POINTS = 400  # On each line, however long the recording.
 _MAX_TIMELINES = 12
@@ -30,13 +29,13 @@ def write_elbow_report(path: PathName, results: Sequence[Evaluation], notes: Seq
             f"The network's 90% region holds {inside.mean():.0%} of the elbows."
         ),
         *map(Text, notes),
-        Table(("method", *MEASURES), [(method, *values) for method, values in table.items()]),
+        ReportTable(("method", *MEASURES), [(method, *values) for method, values in table.items()]),
         Text("The solver saw no measured elbow or shoulder. Angles are as seen from the shoulder."),
         Plot(_shares(results), "The share of elbows that are within each distance. Higher is better."),
     ]
     if len(results) > 1:
         rows = [(result.name, *means(result)) for result in results]
-        blocks += [Heading("Mean error of each input, in cm"), Table(("input", *table), rows)]
+        blocks += [Heading("Mean error of each input, in cm"), ReportTable(("input", *table), rows)]
     caption = "Mean error by where the wrist is. The cross is the shoulder, and left arms are mirrored."
     blocks += [Heading("Across the reach"), Plot(_reach(results, shown), caption), Heading("Over time")]
     worst = sorted(results, key=lambda result: -means(result)[0])[:_MAX_TIMELINES]

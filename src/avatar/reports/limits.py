@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from avatar.errors import FileError
-from avatar.formats.output import writing
-from avatar.geometry import Array
+from avatar.core.errors import FileError
+from avatar.core.files.output import writing
+from avatar.core.types import Array
 from avatar.limits.range_of_motion import RangeOfMotion
 from avatar.reports import page
 
@@ -37,7 +37,7 @@ def write_limit_report(path: Path, title: str, motion: RangeOfMotion, facts: Seq
     caption = "Colour is how far the limb can twist. The two sections are cut along the dotted lines."
     header, *rows = motion.table()
     page.write_report(
-        path, title, [*map(page.Text, facts), page.Plot(figure, caption), page.Table(header, rows)]
+        path, title, [*map(page.Text, facts), page.Plot(figure, caption), page.ReportTable(header, rows)]
     )
 
 

@@ -3,11 +3,11 @@
 import numpy as np
 from matplotlib.colors import ListedColormap
 
-from avatar.formats.output import PathName
-from avatar.formats.recording import SIDES
+from avatar.core.roles import SIDES
+from avatar.core.types import PathName
 from avatar.markers.fit import Fit
 from avatar.markers.summary import summary
-from avatar.reports.page import COLOURS, Block, Heading, Plot, Table, figure, write_report
+from avatar.reports.page import COLOURS, Block, Heading, Plot, ReportTable, figure, write_report
 
 _ANGLES = ("hip_flexion", "knee", "ankle_flexion", "shoulder_raise", "elbow")
 _COLUMNS = 1500  # More than a plot has pixels across.
@@ -18,7 +18,7 @@ def write_fit_report(path: PathName, fit: Fit, name: str) -> None:
     """Write the page for the capture called `name`."""
     lengths = fit.calibration.lengths
     blocks: list[Block] = [
-        Table(("Result", ""), list(summary(fit).items())),
+        ReportTable(("Result", ""), list(summary(fit).items())),
         Heading("Violations"),
         _summed(fit),
         _by_marker(fit),
@@ -26,13 +26,13 @@ def write_fit_report(path: PathName, fit: Fit, name: str) -> None:
         Heading("Markers"),
         _markers(fit),
         Heading("Segment lengths, in cm"),
-        Table(
+        ReportTable(
             [length.replace("_", " ") for length in lengths], [[100 * value for value in lengths.values()]]
         ),
     ]
     if gaps := sorted(fit.gaps, key=lambda gap: -gap[2])[:_LISTED_GAPS]:
         rows = [(marker, float(fit.time[start]), length) for marker, start, length in gaps]
-        blocks += [Heading("Gaps, the longest first"), Table(("Marker", "From (s)", "Frames"), rows)]
+        blocks += [Heading("Gaps, the longest first"), ReportTable(("Marker", "From (s)", "Frames"), rows)]
     write_report(path, f"Marker fit of {name}", blocks)
 
 
@@ -81,7 +81,7 @@ def _angles(fit: Fit) -> list[Block]:
     return [Heading("Joint angles"), Plot(plot, "The main joints, in degrees.")]
 
 
-def _markers(fit: Fit) -> Table:
+def _markers(fit: Fit) -> ReportTable:
     columns = (
         fit.names,
         [link.replace("_", " ") for link, _ in fit.calibration.markers.values()],
@@ -91,4 +91,4 @@ def _markers(fit: Fit) -> Table:
         fit.rejected.sum(axis=0).tolist(),
     )
     header = ("Marker", "Segment", "RMS (mm)", "Largest (mm)", "Seen (%)", "Swapped or ghost")
-    return Table(header, list(zip(*columns, strict=True)))
+    return ReportTable(header, list(zip(*columns, strict=True)))

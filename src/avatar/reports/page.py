@@ -12,7 +12,8 @@ from importlib.resources import files
 from matplotlib import text as plot_text
 from matplotlib.figure import Figure
 
-from avatar.formats.output import PathName, writing
+from avatar.core.files.output import writing
+from avatar.core.types import PathName
 
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#666666")
 """Okabe and Ito's colours, which stay distinct for colour-blind readers."""
@@ -41,7 +42,7 @@ class Text:
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     """Rows of text and numbers. Floats get two decimals, and NaN a dash."""
 
     header: Sequence[str]
@@ -79,7 +80,7 @@ class Plot:
         return f"<figure>{image}<figcaption>{caption}</figcaption></figure>"
 
 
-Block = Heading | Text | Table | Plot
+Block = Heading | Text | ReportTable | Plot
 
 
 def figure(width: float = 10.0, height: float = 3.5) -> Figure:

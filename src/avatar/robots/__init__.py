@@ -1,7 +1,7 @@
 """Retargeting: a person's arms drive a robot's, safely."""
 
+from avatar.robots.model.robot import Robot, load_robot
 from avatar.robots.recorded import RobotMotion, retarget
-from avatar.robots.robot import Robot, load_robot
 from avatar.robots.teleop import Teleop
 
 __all__ = ["Robot", "RobotMotion", "Teleop", "load_robot", "retarget"]

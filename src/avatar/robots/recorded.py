@@ -8,15 +8,16 @@ from functools import cached_property
 
 import numpy as np
 
-from avatar.errors import AvatarError
-from avatar.formats.recording import BUTTONS, TAKE_GAP
-from avatar.formats.user import User
-from avatar.geometry import Array
+from avatar.core.errors import AvatarError
+from avatar.core.recording import TAKE_GAP
+from avatar.core.roles import BUTTONS
+from avatar.core.types import Array
+from avatar.core.user import User
 from avatar.geometry.poses import compose, invert
 from avatar.pipeline import Targets
-from avatar.robots.controller import SAFE_HURRY
-from avatar.robots.envelope import SPEED
-from avatar.robots.robot import Robot
+from avatar.robots.control.controller import SAFE_HURRY
+from avatar.robots.control.envelope import SPEED
+from avatar.robots.model.robot import Robot
 from avatar.robots.teleop import LONGEST_STEP, Teleop
 from avatar.trackers.simulated import rest_frame
 

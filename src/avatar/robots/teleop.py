@@ -6,15 +6,15 @@ from collections.abc import Mapping as Named
 import numpy as np
 from numpy.typing import ArrayLike
 
-from avatar.errors import AvatarError, check_time
-from avatar.formats.recording import BUTTONS, ROLES, SIDES
-from avatar.formats.user import User
-from avatar.geometry import Array
-from avatar.robots.controller import SAFE_HURRY, Controller
-from avatar.robots.mapping import AIM_SIZE, Mapping
-from avatar.robots.robot import Robot
-from avatar.robots.stream import MOVED, TURNED, AimStream
-from avatar.robots.wishes import APPROACH, FOLLOW, HOLD
+from avatar.core.errors import AvatarError, check_time
+from avatar.core.roles import BUTTONS, ROLES, SIDES
+from avatar.core.types import Array
+from avatar.core.user import User
+from avatar.robots.control.controller import SAFE_HURRY, Controller
+from avatar.robots.control.mapping import AIM_SIZE, Mapping
+from avatar.robots.control.objectives import APPROACH, FOLLOW, HOLD
+from avatar.robots.control.stream import MOVED, TURNED, AimStream
+from avatar.robots.model.robot import Robot
 
 LONGEST_STEP = 0.04
 """Seconds. After a longer stall the robot moves on by only this much."""

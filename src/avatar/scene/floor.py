@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from avatar.geometry import Array
+from avatar.core.types import Array
 
 TILE = 0.5
 """A tile's side, in metres."""

@@ -4,8 +4,8 @@ import math
 import re
 from dataclasses import dataclass
 
-from avatar.formats.output import PathName
-from avatar.formats.settings import Settings, read_settings
+from avatar.core.settings import Settings, read_settings
+from avatar.core.types import PathName
 from avatar.geometry import Vec
 from avatar.kinematics.description import Shape
 from avatar.resources import resource

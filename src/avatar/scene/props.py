@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from avatar.geometry import Array
+from avatar.core.types import Array
 from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
 from avatar.geometry.poses import compose, invert, transform

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from avatar.formats.recording import BUTTONS, CHEST, HAND, SIDES
-from avatar.geometry import Array
+from avatar.core.roles import BUTTONS, CHEST, HAND, SIDES
+from avatar.core.types import Array
 from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
 from avatar.geometry.poses import IDENTITY, compose, transform

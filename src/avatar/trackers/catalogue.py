@@ -7,9 +7,9 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, get_args
 
-from avatar.errors import AvatarError, FileError
-from avatar.formats.parameter import checked
-from avatar.formats.settings import Settings, read_settings
+from avatar.core.errors import AvatarError, FileError
+from avatar.core.parameter import checked
+from avatar.core.settings import Settings, read_settings
 from avatar.trackers.driver import Driver
 
 DRIVERS = {
@@ -18,7 +18,7 @@ DRIVERS = {
     "flock": "flock:Flock",
     "webxr": "webxr:WebXr",
     "openvr": "steamvr:OpenVr",
-    "vmc": "vmc:Vmc",
+    "vmc": "vmc.driver:Vmc",
 }
 _PARAMETERS = "ros__parameters"
 
@@ -27,7 +27,7 @@ def driver_class(name: str) -> type[Driver]:
     """Only the driver that is asked for is imported."""
     if name not in DRIVERS:
         raise AvatarError(f"there is no driver {name!r}; the drivers are {', '.join(DRIVERS)}")
-    return resolve_name(f"avatar.trackers.{DRIVERS[name]}")
+    return resolve_name(f"avatar.trackers.drivers.{DRIVERS[name]}")
 
 
 def make_drivers(

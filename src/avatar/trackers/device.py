@@ -6,10 +6,10 @@ from contextlib import suppress
 
 import numpy as np
 
-from avatar.errors import AvatarError
-from avatar.formats.recording import ROLES, SHOULDER
-from avatar.formats.user import User
-from avatar.geometry import Array
+from avatar.core.errors import AvatarError
+from avatar.core.roles import ROLES, SHOULDER
+from avatar.core.types import Array
+from avatar.core.user import User
 from avatar.geometry.poses import IDENTITY, compose, invert, pose, transform
 from avatar.trackers.driver import POLL, RELEASED, Driver, Sample, frame_of
 from avatar.trackers.guard import guard_frame, new_guard

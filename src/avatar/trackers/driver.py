@@ -9,10 +9,11 @@ from typing import ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from avatar.errors import AvatarError
-from avatar.formats.parameter import parameter
-from avatar.formats.recording import BUTTONS, ROLES, SHOULDER, Recording, empty_frames
-from avatar.geometry import Array
+from avatar.core.errors import AvatarError
+from avatar.core.parameter import parameter
+from avatar.core.recording import Recording, empty_frames
+from avatar.core.roles import BUTTONS, ROLES, SHOULDER
+from avatar.core.types import Array
 from avatar.geometry.poses import IDENTITY
 from avatar.trackers.axes import Pose
 from avatar.trackers.mounting import Mounting, is_transform

@@ -4,7 +4,7 @@ from functools import reduce
 
 import numpy as np
 
-from avatar.geometry import Array
+from avatar.core.types import Array
 from avatar.geometry.poses import IDENTITY, compose, invert
 
 _DEEPEST = 64  # a tree with a loop in it must not hang us

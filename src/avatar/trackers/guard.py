@@ -9,12 +9,13 @@ import math
 
 import numpy as np
 
-from avatar.formats.recording import ROLES, TAKE_GAP
-from avatar.geometry import Array
+from avatar.core.jit import kernel
+from avatar.core.recording import TAKE_GAP
+from avatar.core.roles import ROLES
+from avatar.core.types import Array
 from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
 from avatar.geometry.poses import has_orientation, has_position
-from avatar.jit import kernel
 
 SETTLE = 0.2
 _SPEED = 10.0

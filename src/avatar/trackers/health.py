@@ -5,8 +5,8 @@ from collections import deque
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from avatar.formats.recording import ROLES
-from avatar.geometry import Array
+from avatar.core.roles import ROLES
+from avatar.core.types import Array
 from avatar.trackers.guard import guard_frame, new_guard
 
 _WINDOW = 2.0

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field, replace
 
 from transforms3d.euler import euler2quat
 
-from avatar.errors import AvatarError
-from avatar.formats.recording import ROLES
-from avatar.formats.user import User
+from avatar.core.errors import AvatarError
+from avatar.core.roles import ROLES
+from avatar.core.user import User
 from avatar.geometry.poses import IDENTITY
 from avatar.trackers.axes import Pose
 

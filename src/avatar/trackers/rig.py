@@ -8,9 +8,9 @@ from functools import reduce
 from pathlib import Path
 from threading import Condition, Event, Thread
 
-from avatar.formats.merge import Merger
-from avatar.formats.user import User
-from avatar.geometry import Array
+from avatar.core.merge import Merger
+from avatar.core.types import Array
+from avatar.core.user import User
 from avatar.trackers.catalogue import make_drivers
 from avatar.trackers.device import Device
 from avatar.trackers.driver import RELEASED, Driver, Sample

@@ -5,15 +5,17 @@ import math
 import numpy as np
 
 from avatar.body.joints import neck_shape
-from avatar.errors import AvatarError
-from avatar.formats.recording import CHEST, ELBOW, HAND, HEAD, SHOULDER, Recording, empty_frames
-from avatar.formats.user import User
-from avatar.geometry import Array, Quat, Vec
+from avatar.core.errors import AvatarError
+from avatar.core.jit import kernel
+from avatar.core.recording import Recording, empty_frames
+from avatar.core.roles import CHEST, ELBOW, HAND, HEAD, SHOULDER
+from avatar.core.types import Array
+from avatar.core.user import User
+from avatar.geometry import Quat, Vec
 from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
 from avatar.geometry.poses import compose_into
-from avatar.jit import kernel
-from avatar.trackers.gestures import Key, performance
+from avatar.trackers.synthetic.gestures import Key, performance
 
 # Where each part's numbers start in a posture, which is a flattened `Key`.
 _LEFT, _RIGHT, _TORSO, _GAZE, _END = 0, 7, 14, 17, 19

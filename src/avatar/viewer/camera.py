@@ -3,8 +3,8 @@
 import numpy as np
 import viser
 
-from avatar.formats.recording import CHEST, HEAD
-from avatar.geometry import Array
+from avatar.core.roles import CHEST, HEAD
+from avatar.core.types import Array
 from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
 from avatar.geometry.poses import transform

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import viser
 
-from avatar.formats.recording import ELBOW, HAND
+from avatar.core.roles import ELBOW, HAND
 from avatar.geometry.poses import compose, pose
 from avatar.scene.props import PALM
 from avatar.viewer.session import Session

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from avatar.geometry import Array
+from avatar.core.types import Array
 from avatar.geometry.poses import transform
 from avatar.kinematics.description import Shape
 

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
-from avatar.formats.user import User
+from avatar.core.user import User
 from avatar.pipeline import Poses
-from avatar.viewer.body import BodyDisplay, SceneDisplay
 from avatar.viewer.camera import Camera
+from avatar.viewer.displays.body import BodyDisplay, SceneDisplay
 from avatar.viewer.handles import Handles
 from avatar.viewer.panel import Panel
 from avatar.viewer.session import Session

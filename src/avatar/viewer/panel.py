@@ -11,13 +11,13 @@ from typing import TypeVar
 import numpy as np
 import viser
 
+from avatar.core.errors import FileError
+from avatar.core.roles import ROLES
+from avatar.core.user import User
 from avatar.elbow.model import SHIPPED, Model, load_model
-from avatar.errors import FileError
-from avatar.formats.recording import ROLES
-from avatar.formats.user import User
-from avatar.formats.user_file import read_user
+from avatar.formats.user import read_user
 from avatar.pipeline import METHODS
-from avatar.trackers.puppet import CONTROLS, KEYS
+from avatar.trackers.synthetic.manual import CONTROLS, KEYS
 from avatar.viewer.camera import Camera
 from avatar.viewer.session import Session
 from avatar.viewer.stage import Stage, set_value

@@ -19,7 +19,7 @@ from websockets.asyncio import server as sockets
 from websockets.asyncio.server import ServerConnection, serve
 from websockets.http11 import Request, Response
 
-from avatar.errors import AvatarError
+from avatar.core.errors import AvatarError
 
 LOOPBACK = "127.0.0.1"
 DEFAULT_PORT = 8080

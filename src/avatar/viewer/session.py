@@ -4,15 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from avatar.formats.recording import ELBOW, HAND, SHOULDER, Recording
-from avatar.formats.user import User
-from avatar.geometry import Array
+from avatar.core.recording import Recording
+from avatar.core.roles import ELBOW, HAND, SHOULDER
+from avatar.core.types import Array
+from avatar.core.user import User
 from avatar.geometry.poses import IDENTITY, pose
 from avatar.pipeline import Avatar, Method, Poses, Targets
 from avatar.pipeline.predictor import ModelLike
 from avatar.scene.layout import Layout
 from avatar.scene.world import Scene
-from avatar.trackers.puppet import POSING_KEYS, Puppet
+from avatar.trackers.synthetic.manual import POSING_KEYS, ManualBody
 from avatar.viewer.sources import Source
 
 
@@ -26,7 +27,7 @@ class Session:
     """
 
     def __init__(self, source: Source, layout: Layout, user: User, model: ModelLike, method: Method) -> None:
-        self.source, self.scene, self.puppet = source, Scene(layout), Puppet(user)
+        self.source, self.scene, self.puppet = source, Scene(layout), ManualBody(user)
         self.tracking, self.fuse = True, source.live
         self.true_elbows = np.full((2, 3), np.nan)
         self.user, self.avatar = user, self._new_avatar(user, model, method)

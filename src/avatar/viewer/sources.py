@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from avatar.body.calibrated import calibrated
-from avatar.formats.recording import Recording
-from avatar.formats.user import User
+from avatar.core.recording import Recording
+from avatar.core.user import User
 from avatar.pipeline import Poses, user_for
 from avatar.trackers.simulated import simulate
 from avatar.viewer.stage import Stage, set_value

@@ -15,8 +15,8 @@ import numpy as np
 import viser
 from numpy.typing import ArrayLike
 
-from avatar.errors import AvatarError
-from avatar.geometry import Array
+from avatar.core.errors import AvatarError
+from avatar.core.types import Array
 from avatar.scene.floor import COLOURS, TILE, tile_centres
 from avatar.viewer.server import LOOPBACK, start_server
 

@@ -3,8 +3,8 @@
 import numpy as np
 import viser
 
-from avatar.formats.recording import TAKE_GAP
-from avatar.geometry import Array
+from avatar.core.recording import TAKE_GAP
+from avatar.core.types import Array
 from avatar.viewer.stage import Stage, set_value
 
 _SPEEDS = {"1/10": 0.1, "1/4": 0.25, "1/2": 0.5, "1": 1.0, "2": 2.0, "4": 4.0}

@@ -4,9 +4,10 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from avatar.body.calibration.pivots import thinned
-from avatar.errors import AvatarError
-from avatar.formats.recording import ROLES, Recording
-from avatar.geometry import Array
+from avatar.core.errors import AvatarError
+from avatar.core.recording import Recording
+from avatar.core.roles import ROLES
+from avatar.core.types import Array
 from avatar.geometry.poses import pose
 
 _APART = 15  # frames between the two ends of each turn that is compared

@@ -9,10 +9,10 @@ from scipy.spatial.transform import Rotation
 from avatar.body.calibration.bones import Arc, fit_elbow, fit_shoulders
 from avatar.body.calibration.pivots import Rows, Turn
 from avatar.body.calibration.stance import Stance, mean_pose
-from avatar.errors import AvatarError
-from avatar.formats.recording import ELBOW, HAND, SIDES
-from avatar.formats.user import User
-from avatar.geometry import Array
+from avatar.core.errors import AvatarError
+from avatar.core.roles import ELBOW, HAND, SIDES
+from avatar.core.types import Array
+from avatar.core.user import User
 from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
 from avatar.geometry.poses import compose, invert, pose, transform
@@ -20,7 +20,7 @@ from avatar.geometry.poses import compose, invert, pose, transform
 _MIRRORS = np.array([(1.0, 1.0, 1.0), (1.0, -1.0, 1.0)])
 
 
-class Joints(NamedTuple):
+class JointCentres(NamedTuple):
     """One arm's three movements."""
 
     wrist: Turn
@@ -28,7 +28,7 @@ class Joints(NamedTuple):
     shoulder: Turn
 
 
-class Arms(NamedTuple):
+class ArmsFit(NamedTuple):
     """What the arms' movements give.
 
     Attributes:
@@ -44,7 +44,9 @@ class Arms(NamedTuple):
     residuals: dict[str, float]
 
 
-def fit_arms(frames: Array, joints: dict[int, Joints], stance: Stance, present: Collection[int]) -> Arms:
+def fit_arms(
+    frames: Array, joints: dict[int, JointCentres], stance: Stance, present: Collection[int]
+) -> ArmsFit:
     """Fit `frames` `(N, 8, 7)`, which are in the body's frame, given each tracked side's movements."""
     arms = [_Arm(frames, side, turns) for side, turns in joints.items()]
     forearms = np.array([arm.elbow.length for arm in arms])
@@ -66,11 +68,13 @@ def fit_arms(frames: Array, joints: dict[int, Joints], stance: Stance, present: 
     centres = np.array([shoulder.centre for shoulder in shoulders])
     # With one arm, the middle of the body is taken to be below the top of the neck.
     chest = (centres * _MIRRORS[list(joints)]).mean(axis=0) * (1, len(arms) == 2, 1)
-    return Arms(_sized(centres[:, 1].mean(), shoulders[0].length, forearms.mean()), chest, offsets, residuals)
+    return ArmsFit(
+        _sized(centres[:, 1].mean(), shoulders[0].length, forearms.mean()), chest, offsets, residuals
+    )
 
 
 class _Arm:
-    def __init__(self, frames: Array, side: int, joints: Joints) -> None:
+    def __init__(self, frames: Array, side: int, joints: JointCentres) -> None:
         self.side, self.joints = side, joints
         self._hands, self._upper_arms = frames[:, HAND + side], frames[:, ELBOW + side]
         self.elbow = fit_elbow(self.arc(joints.elbow.rows), self.centre(joints.elbow))

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import least_squares
 
-from avatar.formats.user import User
-from avatar.geometry import Array
+from avatar.core.types import Array
+from avatar.core.user import User
 
 _RADIAL, _WOBBLE = 0.005, 0.05  # how well people keep a length, in metres, and a wrist stiff, in radians
 _INDEPENDENT = 30  # about how many independent measurements a movement is worth

@@ -6,14 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from avatar.body.calibration.arms import Joints, fit_arms
+from avatar.body.calibration.arms import JointCentres, fit_arms
 from avatar.body.calibration.pivots import Rows, Turn, Windows, thinned
 from avatar.body.calibration.stance import find_stance, mean_pose, trunk_poses
 from avatar.body.joints import neck_shape
-from avatar.errors import AvatarError
-from avatar.formats.recording import CHEST, HAND, HEAD, ROLES, SIDES, Recording
-from avatar.formats.user import User
-from avatar.geometry import Array
+from avatar.core.errors import AvatarError
+from avatar.core.recording import Recording
+from avatar.core.roles import CHEST, HAND, HEAD, ROLES, SIDES
+from avatar.core.types import Array
+from avatar.core.user import User
 from avatar.geometry import vector as vec
 from avatar.geometry.poses import IDENTITY, compose, invert, pose, transform
 
@@ -23,7 +24,7 @@ _WORST = {"wrist": 0.02, "elbow": 0.025, "shoulder": 0.025, "neck": 0.04, "elbow
 
 
 @dataclass(frozen=True)
-class Calibration:
+class UserFit:
     """A fit and its quality.
 
     Attributes:
@@ -48,7 +49,7 @@ class Calibration:
         return "\n".join((*listed, *self.notes))
 
 
-def calibrate(recording: Recording, start: User | None = None, exact: Collection[str] = ()) -> Calibration:
+def calibrate(recording: Recording, start: User | None = None, exact: Collection[str] = ()) -> UserFit:
     """Fit a person to raw tracker poses that hold the guide's steps, in any order and at any pace.
 
     Args:
@@ -91,7 +92,7 @@ def calibrate(recording: Recording, start: User | None = None, exact: Collection
         world=_rounded(_world(T_source_chest, stance.T_source_body[:3], arms.user)),
         limits=start.limits,
     )
-    return Calibration(user, residuals, () if nod or "head" in exact else (_NO_NOD,))
+    return UserFit(user, residuals, () if nod or "head" in exact else (_NO_NOD,))
 
 
 def _nod(head: Windows) -> Turn | None:
@@ -103,7 +104,7 @@ def _eyes(user: User) -> Array:
     return neck_shape(user.size)[3:6]
 
 
-def _joints(windows: Windows, side: str) -> Joints:
+def _joints(windows: Windows, side: str) -> JointCentres:
     """The shoulder is the pivot furthest from the tracker, and the wrist is the one furthest from that."""
     turns = windows.turns()[:3]
     if len(turns) < 3:
@@ -113,7 +114,9 @@ def _joints(windows: Windows, side: str) -> Joints:
             f"other two still. The joints found, by distance from its tracker: {found}"
         )
     shoulder = max(turns, key=lambda turn: float(np.linalg.norm(turn.pivot)))
-    joints = Joints(*sorted(turns, key=lambda turn: -float(np.linalg.norm(turn.pivot - shoulder.pivot))))
+    joints = JointCentres(
+        *sorted(turns, key=lambda turn: -float(np.linalg.norm(turn.pivot - shoulder.pivot)))
+    )
     for name, turn in joints._asdict().items():
         if turn.narrowness < 0.08:
             raise AvatarError(f"the {side} {name} moved too nearly in one plane. Draw round circles")

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
-from avatar.errors import AvatarError
-from avatar.formats.recording import Recording
-from avatar.geometry import Array
+from avatar.core.errors import AvatarError
+from avatar.core.recording import Recording
+from avatar.core.types import Array
 
 Rows = NDArray[np.intp]
 

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from avatar.body.calibration.pivots import Rows
-from avatar.errors import AvatarError
-from avatar.geometry import Array
+from avatar.core.errors import AvatarError
+from avatar.core.types import Array
 from avatar.geometry.poses import compose, invert, pose
 
 _STEEPEST = np.radians(20)

@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from avatar.errors import AvatarError, FileError
+from avatar.core.errors import AvatarError, FileError
+from avatar.core.files.text import LARGEST
+from avatar.core.merge import HOLD
+from avatar.core.recording import Recording, empty_frames
+from avatar.core.roles import HAND, ROLES
+from avatar.core.settings import Settings
+from avatar.core.types import Array
 from avatar.formats.bag.messages import TF, deserialise, stamp_of
 from avatar.formats.bag.storage import Storage
-from avatar.formats.merge import HOLD
-from avatar.formats.recording import HAND, ROLES, Recording, empty_frames
 from avatar.formats.roles_file import roles_path
-from avatar.formats.settings import Settings
-from avatar.formats.text import LARGEST
-from avatar.geometry import Array
 
 _MAX_DEPTH = 200
 _POSE_TYPES = (

@@ -3,7 +3,7 @@
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from avatar.errors import AvatarError
+from avatar.core.errors import AvatarError
 
 if TYPE_CHECKING:
     from rosbags.typesys.store import Typestore

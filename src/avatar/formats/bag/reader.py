@@ -6,18 +6,18 @@ from dataclasses import replace
 import numpy as np
 import zstandard
 
-from avatar.errors import AvatarError, FileError
-from avatar.formats import transforms
+from avatar.core.errors import AvatarError, FileError
+from avatar.core.merge import Merger
+from avatar.core.recording import TAKE_GAP, Recording, wrong_unit
+from avatar.core.roles import BUTTONS, ROLES
+from avatar.core.types import Array, PathName
+from avatar.core.user import User
+from avatar.formats.bag import transforms
 from avatar.formats.bag.foreign import read_foreign
 from avatar.formats.bag.messages import JOY, STRING, TF, deserialise
 from avatar.formats.bag.storage import Storage
-from avatar.formats.merge import Merger
-from avatar.formats.output import PathName
-from avatar.formats.recording import BUTTONS, ROLES, TAKE_GAP, Recording, wrong_unit
 from avatar.formats.roles_file import read_roles, roles_path
-from avatar.formats.user import User
-from avatar.formats.user_file import user_from_yaml
-from avatar.geometry import Array
+from avatar.formats.user import user_from_yaml
 
 _TOPICS = {"trackers": TF, "buttons": JOY, "calibration": STRING}
 _MAX_DRIVERS = 16

@@ -12,8 +12,9 @@ from mcap.exceptions import InvalidMagic
 from mcap.records import Channel, Chunk, Message, Schema
 from mcap.stream_reader import StreamReader, breakup_chunk
 
-from avatar.errors import FileError
-from avatar.formats.output import BAG_FILE, PathName
+from avatar.core.errors import FileError
+from avatar.core.files.output import BAG_FILE
+from avatar.core.types import PathName
 from avatar.formats.unpacking import Unpacker
 
 Entry = tuple[str, int, bytes]

@@ -10,12 +10,14 @@ import numpy as np
 import yaml
 from mcap.writer import Writer
 
-from avatar.errors import AvatarError, FileError
-from avatar.formats import transforms
+from avatar.core.errors import AvatarError, FileError
+from avatar.core.files.output import writing
+from avatar.core.recording import Recording
+from avatar.core.roles import ROLES
+from avatar.core.types import PathName
+from avatar.formats.bag import transforms
 from avatar.formats.bag.messages import JOY, STRING, TF, header, serialise, typestore
-from avatar.formats.output import PathName, writing
-from avatar.formats.recording import ROLES, Recording
-from avatar.formats.user_file import user_to_yaml
+from avatar.formats.user import user_to_yaml
 
 _OTHER_FORMATS = (".amc", ".bvh", ".c3d", ".csv", ".db3", ".json", ".trc", ".tsv", ".txt", ".xlsx")
 _FOREVER = {"sec": 9223372036, "nsec": 854775807}

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from avatar.errors import AvatarError
+from avatar.core.errors import AvatarError
 from avatar.kinematics.ik.analytic import Analytic
 from avatar.kinematics.ik.ccd import CoordinateDescent
 from avatar.kinematics.ik.dls import DampedLeastSquares

@@ -8,10 +8,11 @@ import math
 
 import numpy as np
 
-from avatar.geometry import Array, Quat, Vec
+from avatar.core.jit import kernel
+from avatar.core.types import Array
+from avatar.geometry import Quat, Vec
 from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
-from avatar.jit import kernel
 from avatar.kinematics.axes import axis_lines, meeting_point, wrap
 from avatar.kinematics.ik.solver import Solver, UnfitError
 from avatar.kinematics.least_squares import LOWER, UPPER, Goals, measure

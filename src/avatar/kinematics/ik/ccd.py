@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from avatar.geometry import Array
+from avatar.core.jit import kernel
+from avatar.core.types import Array
 from avatar.geometry import vector as vec
-from avatar.jit import kernel
 from avatar.kinematics.ik.solver import Solver, clip, finished, new_watch
 from avatar.kinematics.least_squares import Goals, measure
 from avatar.kinematics.motion import Table, jacobian

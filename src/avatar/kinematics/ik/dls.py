@@ -5,8 +5,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from avatar.geometry import Array
-from avatar.jit import kernel, simd_kernel
+from avatar.core.jit import kernel, simd_kernel
+from avatar.core.types import Array
 from avatar.kinematics.ik.priorities import refine
 from avatar.kinematics.ik.solver import REFUSED, Outcome, Solver, outcome, pose_problem
 from avatar.kinematics.least_squares import Goals, minimise

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from avatar.errors import AvatarError
-from avatar.geometry import Array
+from avatar.core.errors import AvatarError
+from avatar.core.types import Array
 from avatar.kinematics.ik.solver import Solution, Solver
 
 PATIENCE = 0.2

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from avatar.geometry import Array
+from avatar.core.jit import kernel
+from avatar.core.types import Array
 from avatar.geometry import vector as vec
-from avatar.jit import kernel
 from avatar.kinematics.ik.solver import Solver, finished, new_watch
 from avatar.kinematics.least_squares import LOAD_SIZE, LOWER, UPPER, Goals, gradient
 from avatar.kinematics.motion import Table, jacobian_times

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from avatar.geometry import Array
-from avatar.jit import kernel
+from avatar.core.jit import kernel
+from avatar.core.types import Array
 from avatar.kinematics.bounded import cholesky_solve
 from avatar.kinematics.ik.solver import Solver, finished, new_watch
 from avatar.kinematics.least_squares import LOAD_SIZE, Goals, normal_equations

@@ -7,11 +7,11 @@ from itertools import accumulate, groupby, pairwise
 import numpy as np
 from numpy.typing import ArrayLike
 
-from avatar.errors import AvatarError
-from avatar.geometry import Array
+from avatar.core.errors import AvatarError
+from avatar.core.jit import kernel
+from avatar.core.types import Array
 from avatar.geometry import vector as vec
 from avatar.geometry.poses import IDENTITY, pose
-from avatar.jit import kernel
 from avatar.kinematics.bounded import bounded_step
 from avatar.kinematics.least_squares import (
     GOAL,

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from transforms3d.quaternions import mat2quat
 
-from avatar.errors import AvatarError
-from avatar.geometry import Array
+from avatar.core.errors import AvatarError
+from avatar.core.jit import kernel, lean_kernel
+from avatar.core.types import Array
 from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
-from avatar.jit import kernel, lean_kernel
 from avatar.kinematics.least_squares import GOAL, LOWER, UPPER, Goals, measure, new_springs
 from avatar.kinematics.motion import Table
 from avatar.kinematics.tree import Tree

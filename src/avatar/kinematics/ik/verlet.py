@@ -5,11 +5,12 @@ from itertools import combinations
 
 import numpy as np
 
-from avatar.geometry import Array, Vec
+from avatar.core.jit import kernel
+from avatar.core.types import Array
+from avatar.geometry import Vec
 from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
 from avatar.geometry.poses import invert, transform
-from avatar.jit import kernel
 from avatar.kinematics.axes import wrap
 from avatar.kinematics.ik.solver import Solver, UnfitError, finished, new_watch
 from avatar.kinematics.least_squares import LOWER, UPPER, Goals

@@ -1,0 +1,1 @@
+"""The words that everything shares: roles, a recording, a user, settings, errors and compiling."""

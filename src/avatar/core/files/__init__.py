@@ -1,0 +1,1 @@
+"""Reading text, and writing output safely."""

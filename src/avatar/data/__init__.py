@@ -1,0 +1,1 @@
+"""Importing, checking and preparing recordings to learn from."""

@@ -1,0 +1,1 @@
+"""The 2002 system's training and testing files."""

@@ -1,0 +1,1 @@
+"""Marker motion capture: C3D, TRC and `.cme`."""

@@ -1,0 +1,1 @@
+"""Skeletons and their motion: BVH and ASF/AMC."""

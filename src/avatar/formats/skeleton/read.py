@@ -1,0 +1,98 @@
+"""A skeleton's motion as the poses that calibrated trackers would report."""
+
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+from avatar.core.errors import AvatarError
+from avatar.core.recording import Recording
+from avatar.core.roles import ELBOW, HAND, HEAD, ROLES, SHOULDER
+from avatar.core.settings import Settings
+from avatar.core.types import Array, PathName
+from avatar.core.user import User
+from avatar.formats.roles_file import read_roles
+from avatar.formats.skeleton.amc import read_amc
+from avatar.formats.skeleton.axes import AXES, SkeletonAxes
+from avatar.formats.skeleton.bvh import read_bvh
+from avatar.formats.skeleton.clip import Clip
+from avatar.formats.skeleton.joint_names import find_joints, unmapped
+from avatar.formats.skeleton.zeroing import Average, centre_chest, overall, so_far, straighten_hands
+from avatar.geometry.poses import compose, transform
+
+MOCAP_SUFFIXES = (".bvh", ".amc")
+_EYES = (0.09, 0.0, 0.03)  # Metres from the head's joint.
+_UNITS = (1.0, 0.01, 0.001, 0.0254, 0.0254 / 0.45)  # The last is CMU's.
+_ARMS = (0.40, 0.68)  # Metres from shoulder to wrist, in adults.
+
+
+def read_mocap(path: PathName, causal: bool = True) -> Recording:
+    """Read BVH, or AMC with the ASF beside it.
+
+    The chest, the hands and the size are zeroed on the frames so far if `causal`, or else on the whole clip.
+    """
+    usual = so_far if causal else overall
+    recording = read_skeleton(path, usual)
+    straighten_hands(recording.frames, usual)
+    return recording
+
+
+def read_skeleton(path: PathName, usual: Average = overall) -> Recording:
+    """Head, chest, hands, elbows, shoulders and size. The hands are as the skeleton has them."""
+    clips = read_bvh(path) if Path(path).suffix.lower() == ".bvh" else read_amc(path)
+    opening, roles = next(clips), read_roles(path, ("unit", "up", "rate"))
+    rig = SkeletonAxes(opening, find_joints(opening, roles))
+    unit = _positive(roles, "unit") if "unit" in roles else _unit(rig)
+    period = 1 / _positive(roles, "rate") if "rate" in roles else opening.period
+    T_world_file, mounts = rig.world(_up(roles) if "up" in roles else rig.up(unit)), rig.mounts()
+    poses = bytearray()
+    for clip in chain([opening], clips):
+        poses += _frames(clip, T_world_file, mounts, unit).data
+    frames = np.frombuffer(poses).reshape(-1, len(ROLES), 7)
+    centre_chest(frames, usual)
+    return Recording(np.arange(len(frames), dtype=float) * period, frames, _size(opening, frames, usual))
+
+
+def _frames(clip: Clip, T_world_file: Array, mounts: list[tuple[int, Array]], unit: float) -> Array:
+    T_file_roles = np.stack([compose(clip.poses(joint), T_joint_role) for joint, T_joint_role in mounts], 1)
+    frames = compose(T_world_file, T_file_roles)
+    frames[..., :3] *= unit
+    frames[:, HEAD, :3] = transform(frames[:, HEAD], _EYES)
+    frames[:, ELBOW:, 3:] = (0, 0, 0, 1)
+    return frames
+
+
+def _up(roles: Settings) -> Array:
+    if (name := roles.text("up").lower().lstrip("+")) not in AXES:
+        raise roles.error("up", f"up must be one of {', '.join(AXES)}")
+    return AXES[name]
+
+
+def _positive(roles: Settings, key: str) -> float:
+    if roles.number(key) <= 0:
+        raise roles.error(key, f"{key} must be above zero")
+    return roles.number(key)
+
+
+def _unit(rig: SkeletonAxes) -> float:
+    """The usual unit that gives a human arm; failing that, whatever gives an average one."""
+    arm = rig.arm_length()
+    if not 1e-9 < arm < 1e9:
+        raise unmapped(rig.clip, "its arms have no length")
+    if rig.clip.unit and 0.6 * _ARMS[0] <= arm * rig.clip.unit <= 1.3 * _ARMS[1]:
+        return rig.clip.unit
+    average = sum(User.from_height().size[1:]) / arm
+    return next((unit for unit in _UNITS if _ARMS[0] <= arm * unit <= _ARMS[1]), average)
+
+
+def _size(clip: Clip, frames: Array, usual: Average) -> User:
+    def length(starts: list[int], ends: list[int]) -> float:
+        lengths = np.linalg.norm(frames[:, starts, :3] - frames[:, ends, :3], axis=2)
+        return float(usual(lengths)[0].mean())
+
+    shoulders, elbows, hands = ([row, row + 1] for row in (SHOULDER, ELBOW, HAND))
+    size = (length([SHOULDER], [SHOULDER + 1]) / 2, length(shoulders, elbows), length(elbows, hands))
+    try:
+        return User(round(size[0], 4), round(size[1], 4), round(size[2], 4))
+    except AvatarError as error:
+        raise unmapped(clip, f"its joints do not make a human arm ({error})") from None

@@ -1,0 +1,1 @@
+"""Tables with a header row, such as tracker CSV."""

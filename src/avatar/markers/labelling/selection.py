@@ -1,0 +1,130 @@
+"""Sorting a capture's points: the person's markers, and what is set aside."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from avatar.core.errors import AvatarError
+from avatar.core.settings import read_settings
+from avatar.core.types import PathName
+from avatar.formats.capture.points import Capture
+from avatar.markers.calibration.subject import Calibration
+from avatar.markers.sites import sites
+
+IGNORE = "ignore"
+
+# What Plug-in Gait, Visual3D and OpenSim work out and store beside the markers.
+_COMPUTED = re.compile(
+    r".*(angles?|forces?|moments?|powers?|grf|jc|_proj)|.*([hka]jc_|(joint|hip)_?cent(er|re)).*"
+    r"|cent(er|re)_?of_?mass.*|com|cop\d?|(pel|hed|trx|[lr](fe|ti|fo|to|cl|hu|ra|hn))[oalp]|v_.*|midhip"
+)
+_UNLABELLED = re.compile(r"\*\d+|u_\d+|unlabell?ed.*|unnamed.*")
+_NUMBERED = re.compile(r"(?i)marker[ _]?\d+")
+_PERSON = 4  # Known labels that make a subject a person rather than a prop.
+
+
+def read_mapping(path: PathName) -> dict[str, str]:
+    """Read lines of `marker: place`. A place is a label that we know, a site, a segment, or `ignore`."""
+    settings = read_settings(path)
+    for name in settings:
+        _check_place(name, settings.text(name), partial(settings.error, name))
+    return {name: settings.text(name) for name in settings}
+
+
+def _check_place(name: str, place: str, blame: Callable[[str], AvatarError] = AvatarError) -> None:
+    if place.lower() != IGNORE and not places(place):
+        hint = "a label such as LASI, a segment such as left_forearm, or ignore"
+        raise blame(f"{name} is mapped to {place[:40]!r}, but needs {hint}")
+
+
+def places(word: str) -> tuple[int, ...]:
+    """The sites that a mapping's place stands for."""
+    known = sites()
+    return known.on(word) or ((known.names.index(word),) if word in known.names else known.meant_by(word))
+
+
+def plain(name: str) -> str:
+    """A label without its subject."""
+    return name.rpartition(":")[2]
+
+
+def _owner(name: str) -> str:
+    return name.rpartition(":")[0]
+
+
+def select(
+    capture: Capture, subject: str | None, mapping: Mapping[str, str]
+) -> tuple[dict[str, tuple[int, ...]], dict[str, str]]:
+    """The markers to fit, each with the sites that it may be at, and the others with the reason why not."""
+    for name, place in mapping.items():
+        _check_place(name, place)
+        if name not in capture.names and name not in map(plain, capture.names):
+            raise AvatarError(f"the mapping names {name}, but the markers are {', '.join(capture.names)}")
+    mapped = {name: mapping.get(name, mapping.get(plain(name), "")) for name in capture.names}
+    meanings = {name: places(place) if place else sites().meant_by(name) for name, place in mapped.items()}
+    given = set(meanings.values())
+    for name, found in meanings.items():  # With nothing like it on the right, an L may be lateral or lower.
+        mirrored = tuple(sorted(sites().mirrors[list(found)].tolist()))
+        if len(found) > 2 and not mapped[name] and mirrored > found and mirrored not in given:
+            meanings[name] = found + mirrored
+    person, people = _person(meanings, subject)
+    # OptiTrack names a rigid body's markers after it, as in `LeftForearm:Marker1`.
+    worn = {name for name in capture.names if _NUMBERED.fullmatch(plain(name)) and len(people) < 2}
+    worn = {name for name in worn if not mapped[name] and sites().meant_by(_owner(name))}
+    meanings |= {name: sites().meant_by(_owner(name)) for name in worn}
+    labelled = sum(map(bool, meanings.values())) > max(len(mapping), _PERSON)
+    sightings = dict(zip(capture.names, np.isfinite(capture.points[..., 0]).sum(axis=0), strict=True))
+    aside = {}
+    for name in capture.names:
+        owner, label = _owner(name), plain(name).lower()
+        reasons = {
+            "ignored by the mapping": mapped[name].lower() == IGNORE,
+            f"part of {owner or 'no subject'}": person not in (None, owner) and name not in {*mapping, *worn},
+            capture.computed.get(name, "a computed point"): not mapped[name]
+            and (name in capture.computed or _COMPUTED.fullmatch(label)),
+            "never seen": sightings[name] == 0,
+            "hardly ever seen": sightings[name] < min(5, len(capture) / 2),
+            "unlabelled": labelled and not mapped[name] and _UNLABELLED.fullmatch(label),
+        }
+        if why := [reason for reason, applies in reasons.items() if applies]:
+            aside[name] = why[0]
+    return {name: found for name, found in meanings.items() if name not in aside}, aside
+
+
+def match(
+    calibration: Calibration, capture: Capture, subject: str | None, mapping: Mapping[str, str]
+) -> tuple[Calibration, dict[str, str]]:
+    """A saved calibration for the markers that `capture` has too, under its names, and what is set aside."""
+    by_label = {plain(name): place for name, place in calibration.markers.items()}
+    owners = {_owner(name) for name in calibration.markers if name in capture.names}
+    chosen, aside = select(capture, subject or (owners.pop() if len(owners) == 1 else None), mapping)
+    markers = {
+        name: calibration.markers.get(name, by_label[plain(name)])
+        for name in chosen
+        if plain(name) in by_label
+    }
+    if len(markers) < 3:
+        raise AvatarError(f"the calibration is for other markers: {', '.join(calibration.markers)}")
+    aside |= {name: "not in the calibration" for name in chosen if name not in markers}
+    return replace(calibration, markers=markers), aside
+
+
+def _person(meanings: Mapping[str, tuple[int, ...]], subject: str | None) -> tuple[str | None, list[str]]:
+    """The prefix of the chosen person's labels, or None if prefixes mark no people; and all who are there."""
+    owners = Counter(map(_owner, meanings))
+    known = Counter(_owner(name) for name, found in meanings.items() if found)
+    people = [owner for owner in owners if known[owner] >= _PERSON]
+    people = people or [owner for owner in owners if owners[owner] >= 15]
+    names = ", ".join(filter(None, people or owners))
+    if subject is not None:
+        for owner in owners:
+            if owner.casefold() == subject.casefold():
+                return owner, people
+        raise AvatarError(f"there is no subject {subject}: the capture has {names or 'no named subjects'}")
+    if len(people) > 1:
+        raise AvatarError(f"the capture has {len(people)} people: {names}. Choose one with --subject")
+    return (people[0] if people else None), people

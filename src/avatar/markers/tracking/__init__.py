@@ -1,0 +1,1 @@
+"""The third stage: a posture for every frame."""

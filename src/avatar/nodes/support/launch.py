@@ -1,0 +1,257 @@
+"""What the launch files share. `ros2 launch` may run under a Python without NumPy, so import none here."""
+
+import os
+import sys
+import tempfile
+from collections.abc import Callable, Sequence
+from difflib import get_close_matches
+from functools import cache
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import yaml
+from launch.action import Action
+from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch.events.process import ProcessExited
+from launch.launch_context import LaunchContext
+from launch.launch_description import LaunchDescription
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+
+from avatar.core.errors import AvatarError
+from avatar.nodes import MEMORY_VARIABLE
+from avatar.resources import resource
+
+DRIVERS = sorted(
+    path.stem.removesuffix("_tracker") for path in Path(__file__).parents[1].glob("[a-z]*_tracker.py")
+)
+_WITH_PORTS = ("fastrak", "flock", "liberty", "vmc", "webxr")
+_BOOLEAN = ["true", "false"]
+_STATE_PUBLISHER = "robot_state_publisher"
+
+
+def describe(
+    actions: Callable[[LaunchContext], list[Action]], *own: DeclareLaunchArgument
+) -> LaunchDescription:
+    """A launch description with its `own` arguments, and those that every launch file has."""
+    screen = "true" if os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY") else "false"
+    arguments = [
+        *own,
+        argument("rviz", screen, "Start RViz. Closing it stops everything.", _BOOLEAN),
+        argument("params", "", "A ROS parameter file for any of the nodes, like config/nodes.yaml."),
+        argument("namespace", "avatar", "Of the topics, and the prefix of the TF frames."),
+        argument("parent_frame", "world", "The TF frame that the avatar stands in."),
+        argument("use_sim_time", "false", "Follow /clock.", _BOOLEAN),
+    ]
+    check = OpaqueFunction(function=_check_arguments, args=[[declared.name for declared in arguments]])
+    return LaunchDescription([*arguments, check, OpaqueFunction(function=actions)])
+
+
+def avatar_arguments() -> list[DeclareLaunchArgument]:
+    """The arguments that `avatar_graph` reads."""
+    trackers = f"{', '.join(DRIVERS)}, several of them with commas between, a file to replay, or none."
+    return [
+        argument("tracker", "simulated", trackers),
+        argument("port", "", "The first driver's serial device or network port."),
+        argument("user", "", "A user file: size and calibration."),
+        argument("model", "", "An elbow model, in place of the shipped one."),
+        argument("method", "", "How elbows are found: network (the default), rule or correction."),
+        argument("solver", "", "What poses each arm: analytic (the default), or a solver of `avatar ik`."),
+        argument("view", "outside", "Where RViz looks from.", ["outside", "eyes"]),
+        argument("limits", "false", "Draw the joint limits.", _BOOLEAN),
+    ]
+
+
+def argument(
+    name: str, default: str, description: str, choices: list[str] | None = None
+) -> DeclareLaunchArgument:
+    """One launch argument."""
+    return DeclareLaunchArgument(name, default_value=default, description=description, choices=choices)
+
+
+def value(context: LaunchContext, name: str) -> str:
+    """A launch argument's value."""
+    return context.launch_configurations[name]
+
+
+def number(context: LaunchContext, name: str) -> int | float | str:
+    """A launch argument as a number. If it is none, it stays text, for the node to refuse."""
+    text = value(context, name)
+    try:
+        return int(text) if text.isdecimal() else float(text)
+    except ValueError:
+        return text
+
+
+def node(context: LaunchContext, executable: str, /, **parameters: Any) -> Node:
+    """A node that restarts if it dies, and stops the launch if it refuses what the user gave it.
+
+    Its parameters come from config/nodes.yaml, the mode's files, the `params` argument,
+    and those of `parameters` that are not empty. Each overrides those before.
+    """
+    files = [
+        resource(f"config/{name}.yaml") for name in ("nodes", *context.get_locals_as_dict().get("modes", ()))
+    ]
+    if own := value(context, "params"):
+        files.append(_existing(own))
+    # Text is marked as such, or launch would read a path such as `1.10` or `a: b` as YAML.
+    given = {
+        name: ParameterValue(item, value_type=str) if isinstance(item, str) else item
+        for name, item in parameters.items()
+        if item != ""
+    }
+    return Node(
+        package=executable if executable == _STATE_PUBLISHER else "avatar",
+        executable=executable,
+        namespace=value(context, "namespace"),
+        parameters=[*files, {"use_sim_time": value(context, "use_sim_time") == "true", **given}],
+        additional_env={"OPENBLAS_NUM_THREADS": "1", MEMORY_VARIABLE: str(_folder(context))},
+        output="screen",
+        respawn=True,
+        respawn_delay=0.5,
+        on_exit=_stop_if_refused,
+    )
+
+
+def avatar_graph(context: LaunchContext, scene: str | None = None, modes: Sequence[str] = ()) -> list[Action]:
+    """The drivers, the two halves of the pipeline, the calibrator and the body's TF.
+
+    Args:
+        context: Holds the arguments of `describe` and `avatar_arguments`.
+        scene: A scene file, or "" for the default one. With None there is no scene and no walking.
+        modes: Each `config/<mode>.yaml` applies to these nodes, and to those made afterwards.
+    """
+    context.extend_locals({"modes": modes})
+    predictor = {name: value(context, name) for name in ("user", "model", "method")}
+    parent, prefix = value(context, "parent_frame"), frame_prefix(context)
+    return [
+        *drivers(context),
+        node(context, "elbow_predictor", **predictor),
+        node(context, "ik_correction", solver=value(context, "solver")),
+        node(context, "calibrator"),
+        # ik_correction replaces this description with one of the user's size.
+        state_publisher(context, f'<robot name="avatar"><link name="{prefix}chest"/></robot>'),
+        fixed_frame(context, parent, f"{prefix}world")
+        if scene is None
+        else node(context, "scene", file=scene, parent_frame=parent),
+        *([node(context, "limit_markers")] if value(context, "limits") == "true" else []),
+    ]
+
+
+def describe_session(*modes: str) -> LaunchDescription:
+    """Training or testing: the avatar with a recorder and the monitor, set up by `config/<mode>.yaml`."""
+
+    def actions(context: LaunchContext) -> list[Action]:
+        start: dict[str, Any] = {"recording": True} if value(context, "recording") == "true" else {}
+        return [
+            *avatar_graph(context, value(context, "scene"), modes),
+            node(context, "recorder", output=value(context, "output"), **start),
+            node(context, "training_monitor"),
+            *rviz(context),
+        ]
+
+    return describe(
+        actions,
+        *avatar_arguments(),
+        argument("scene", "", "A scene file, in place of the default one."),
+        argument("output", "", "The first bag's folder. By default it is named for the time."),
+        argument("recording", "false", "Record from the start, without waiting for the trigger.", _BOOLEAN),
+    )
+
+
+def drivers(context: LaunchContext) -> list[Node]:
+    """The nodes that the `tracker` argument names."""
+    chosen, port = value(context, "tracker"), value(context, "port")
+    first: dict[str, Any] = {"port": int(port) if port.isdigit() else port}
+    names = list(dict.fromkeys(name.strip().lower() for name in chosen.split(",")))
+    if port and names[0] not in _WITH_PORTS:
+        raise AvatarError(f"port:={port} needs a first tracker that has one: {', '.join(_WITH_PORTS)}")
+    if set(names) <= set(DRIVERS):
+        return [node(context, f"{name}_tracker", **({} if i else first)) for i, name in enumerate(names)]
+    if chosen == "none":
+        return []
+    if not Path(chosen).expanduser().exists():
+        raise AvatarError(f"tracker:={chosen} is not a file, none, or one of {', '.join(DRIVERS)}")
+    return [node(context, "replay_tracker", file=chosen)]
+
+
+def state_publisher(context: LaunchContext, urdf: str) -> Node:
+    """`robot_state_publisher`, for every frame: by default it sends 20 a second, and none after a rewind."""
+    return node(context, _STATE_PUBLISHER, robot_description=urdf, ignore_timestamp=True)
+
+
+def fixed_frame(context: LaunchContext, parent: str, child: str) -> Node:
+    """Makes the TF frame `child` coincide with `parent`."""
+    return Node(
+        package="tf2_ros",
+        executable="static_transform_publisher",
+        namespace=value(context, "namespace"),
+        arguments=["--frame-id", parent, "--child-frame-id", child],
+        respawn=True,
+        respawn_delay=0.5,
+    )
+
+
+def rviz(context: LaunchContext, config: str = "avatar.rviz") -> list[Action]:
+    """RViz with `config/<config>`, if it is wanted. It gets a copy, with this graph's frames and view."""
+    if value(context, "rviz") != "true":
+        return []
+    text = (
+        resource(f"config/{config}").read_text().replace("Frame: avatar/", f"Frame: {frame_prefix(context)}")
+    )
+    settings = yaml.safe_load(text)
+    manager = settings["Visualization Manager"]
+    manager["Global Options"]["Fixed Frame"] = value(context, "parent_frame")
+    for view in manager["Views"].get("Saved") or ():
+        if view["Name"].lower() == value(context, "view"):
+            manager["Views"]["Current"] = dict(view)
+    copy = _folder(context) / config
+    copy.write_text(yaml.safe_dump(settings))
+    return [
+        Node(
+            package="rviz2",
+            executable="rviz2",
+            namespace=value(context, "namespace"),
+            arguments=["--display-config", str(copy)],
+            parameters=[{"use_sim_time": value(context, "use_sim_time") == "true"}],
+            on_exit=lambda _, context: None if context.is_shutdown else [Shutdown(reason="RViz was closed")],
+        ),
+    ]
+
+
+def frame_prefix(context: LaunchContext) -> str:
+    """What the nodes will put before their TF frames' names, such as `avatar/`."""
+    outer = context.launch_configurations.get("ros_namespace", "")
+    return "".join(f"{part}/" for part in PurePosixPath("/", outer, value(context, "namespace")).parts[1:])
+
+
+def _folder(context: LaunchContext) -> Path:
+    """This avatar's own, until the launch ends."""
+    return Path(_temporary_folder(context, frame_prefix(context)).name)
+
+
+@cache
+def _temporary_folder(context: LaunchContext, prefix: str) -> tempfile.TemporaryDirectory:
+    return tempfile.TemporaryDirectory(prefix="avatar-")  # it removes itself when Python exits
+
+
+def _check_arguments(context: LaunchContext, known: list[str]) -> None:
+    if value(context, "parent_frame") == f"{frame_prefix(context)}world":
+        raise AvatarError("parent_frame is the avatar's own world frame: change it, or give a namespace")
+    # `ros2 launch` ignores an unknown argument. In a file that includes ours, it may be that file's.
+    file = Path(context.get_locals_as_dict().get("current_launch_file_path", "")).name
+    if any(Path(word).name == file for word in sys.argv):
+        for name in (word.partition(":=")[0] for word in context.argv):
+            if name not in known and (meant := get_close_matches(name.lower(), known, cutoff=0.75)):
+                raise AvatarError(f"{file} has no argument {name}. Did you mean {meant[0]}?")
+
+
+def _existing(path: str) -> Path:
+    if not (file := Path(path).expanduser()).is_file():
+        raise AvatarError(f"params:={path} is not a file")
+    return file
+
+
+def _stop_if_refused(event: ProcessExited, context: LaunchContext) -> None:
+    if event.returncode == 1 and not context.is_shutdown:
+        raise AvatarError(f"{event.process_name} cannot run; see its message above")

@@ -1,0 +1,1 @@
+"""Robots with real dynamics, in MuJoCo."""

@@ -1,0 +1,1 @@
+"""Motion that needs no device: generated, or posed by hand."""

@@ -1,0 +1,1 @@
+"""What can be shown on the page, one file for each."""

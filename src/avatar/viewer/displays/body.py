@@ -1,0 +1,67 @@
+"""The mannequin, and the scene that it walks in."""
+
+import numpy as np
+
+from avatar.body.description import body_urdf
+from avatar.core.types import Array
+from avatar.core.user import User
+from avatar.geometry.poses import invert, transform
+from avatar.kinematics.tree import Tree
+from avatar.pipeline import JOINTS, Poses
+from avatar.scene.world import Scene
+from avatar.viewer.figure import Figure, draw
+from avatar.viewer.meshes import shape_meshes
+from avatar.viewer.stage import SCENERY, Stage, place
+
+_TRUTH = (255, 140, 20)
+_HEAD_LINKS = ("head", "head_pitch_link", "neck", "neck_top")
+
+
+class BodyDisplay:
+    """The solved body, with a see-through ball at each true elbow."""
+
+    def __init__(self, stage: Stage, user: User) -> None:
+        self._figure = Figure(stage, "/body", Tree.from_text(body_urdf(user)))
+        self._columns = [JOINTS.index(joint) for joint in self._figure.tree.joints]
+        self._balls = [
+            stage.scene.add_icosphere(
+                f"/body/true_elbow_{side}", 0.027 * user.height, color=_TRUTH, opacity=0.6, cast_shadow=False
+            )
+            for side in range(2)
+        ]
+
+    def update(self, poses: Poses, true_elbows: Array, from_the_eyes: bool) -> None:
+        """Draw `poses`, and those of `true_elbows` `(2, 3)` that are not NaN."""
+        self._figure.pose(poses.joints[self._columns], poses.root)
+        for link in _HEAD_LINKS:
+            self._figure.links[link].visible = not from_the_eyes
+        for ball, elbow in zip(self._balls, true_elbows, strict=True):
+            ball.visible = bool(np.isfinite(elbow).all())
+            if ball.visible:
+                ball.position = elbow
+
+    def remove(self) -> None:
+        """Take the body off the page."""
+        self._figure.remove()
+
+
+class SceneDisplay:
+    """The scene's objects, and a floor that never ends."""
+
+    def __init__(self, stage: Stage, scene: Scene) -> None:
+        self._stage, self._scene = stage, scene
+        self._handles = [
+            draw(stage, f"{SCENERY}/object_{index}", shape_meshes(item.shape))
+            for index, item in enumerate(scene.props.items)
+        ]
+        self._drawn = np.full_like(scene.props.poses, np.nan)
+
+    def update(self, poses: Poses) -> None:
+        """Draw the scene as it is from the avatar's world frame."""
+        place(self._stage.scenery, invert(self._scene.T_scene_world))
+        # Whole metres, which the pattern repeats in.
+        self._stage.set_floor(np.round(transform(self._scene.T_scene_world, poses.root[:3])) * (1, 1, 0))
+        objects = self._scene.props.poses
+        for index in np.flatnonzero((objects != self._drawn).any(axis=1)):
+            place(self._handles[index], objects[index])
+        self._drawn[:] = objects

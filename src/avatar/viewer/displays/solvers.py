@@ -1,0 +1,92 @@
+"""Every IK solver on its own copy of one arm, side by side, chasing the same target."""
+
+import time
+
+import numpy as np
+
+from avatar.core.types import Array
+from avatar.kinematics.ik import SOLVERS, Solver, UnfitError, make_solver
+from avatar.robots import Robot
+from avatar.viewer.figure import Figure
+from avatar.viewer.stage import Stage, place, pose_of, set_value
+
+_LABELS_EVERY = 0.3  # s
+_REACHED, _MISSED = (40, 200, 110), (230, 60, 50)
+
+
+class Contender:
+    """One solver's arm, its target and its label. Without a solver, the arm stays at home."""
+
+    def __init__(self, stage: Stage, robot: Robot, name: str, y: float) -> None:
+        self._robot, self._name, arm = robot, name, robot.arms[-1]
+        self.path, self.q, self.report = f"/solvers/{name}", arm.home, "does not fit"
+        stage.scene.add_frame(self.path, show_axes=False, position=(0.0, y, robot.beside_avatar[2]))
+        self._figure = Figure(stage, f"{self.path}/figure", robot.tree)
+        self._ball = stage.scene.add_icosphere(
+            f"{self.path}/target", 0.05 * arm.reach, color=_REACHED, cast_shadow=False
+        )
+        self._label = stage.scene.add_label(
+            f"{self.path}/label",
+            name,
+            position=arm.shoulder + np.array([0, 0, 0.6 * arm.reach]),
+            anchor="bottom-center",
+        )
+        self._row = stage.gui.add_text(name, "", disabled=True)
+        self._solver: Solver | None
+        try:
+            self._solver = make_solver(robot.chain, arm.tip, name)
+        except UnfitError:
+            self._solver = None
+
+    def chase(self, target: Array, cold: bool) -> None:
+        """Solve from the last pose or, if `cold`, from home, and draw the result."""
+        robot, converged = self._robot, False
+        if self._solver:
+            start = time.perf_counter()
+            self.q, converged, distance, _, iterations = self._solver.solve(
+                target, robot.arms[-1].home if cold else self.q
+            )
+            self.report = (
+                f"{1e6 * (time.perf_counter() - start):.0f} µs, {iterations} it, {1e3 * distance:.1f} mm"
+            )
+        self._figure.pose(
+            robot.tree.configuration(dict(zip(robot.arms[-1].joints, self.q, strict=True))), robot.mount
+        )
+        self._ball.position, self._ball.color = target[:3], _REACHED if converged else _MISSED
+
+    def write(self) -> None:
+        """Put the last solve on the panel."""
+        set_value(self._row, self.report)
+
+
+def show_solvers(stage: Stage, robot: Robot) -> list[Contender]:
+    """Put the comparison on the stage. The target wanders until its handle is dragged."""
+    arm = robot.arms[-1]
+    wander = stage.gui.add_checkbox("Wander", True, hint="Or drag the handle on the first arm's target.")
+    oriented = stage.gui.add_checkbox("Orientation", True)
+    cold = stage.gui.add_checkbox(
+        "From home", False, hint="Start every solve at the home pose, not the last."
+    )
+    places = (np.arange(len(SOLVERS)) - (len(SOLVERS) - 1) / 2) * 1.2 * arm.reach
+    copies = [Contender(stage, robot, name, y) for name, y in zip(SOLVERS, places, strict=True)]
+    handle = stage.scene.add_transform_controls(f"{copies[0].path}/handle", 0.3 * arm.reach, depth_test=False)
+    handle.on_update(stage.queued(lambda _: set_value(wander, False)))
+    chain, rates = robot.chain.chain(arm.tip), np.linspace(0.5, 1.3, len(arm.joints))
+
+    def draw(now: float) -> None:
+        if wander.value:
+            place(
+                handle,
+                chain.pose(np.clip(arm.home + 0.5 * np.sin(rates * now), arm.lower, arm.upper), arm.tip),
+            )
+        for copy in copies:
+            copy.chase(pose_of(handle)[: 7 if oriented.value else 3], cold.value)
+
+    def write(_: float) -> None:
+        for copy in copies:
+            copy.write()
+
+    stage.every_frame(draw)
+    stage.every_frame(write, _LABELS_EVERY)
+    stage.look_at((0.0, -0.5 * arm.reach, 1.1), 9.0 * arm.reach)
+    return copies
