@@ -3,9 +3,9 @@ import pytest
 import trimesh
 
 from avatar.kinematics.description import Shape
+from avatar.kinematics.meshes import merge, shape_meshes
 from avatar.kinematics.tree import Tree
 from avatar.viewer.figure import Figure
-from avatar.viewer.meshes import merge, shape_meshes
 from avatar.viewer.stage import Stage, pose_of
 
 URDF = """<robot name="arm"><link name="base">{}</link><link name="tip">{}</link>

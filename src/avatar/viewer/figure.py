@@ -10,8 +10,8 @@ from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
 from avatar.geometry.poses import IDENTITY
 from avatar.kinematics.description import Shape
+from avatar.kinematics.meshes import Colour, Mesh, merge, shape_meshes
 from avatar.kinematics.tree import Tree
-from avatar.viewer.meshes import Colour, Mesh, merge, shape_meshes
 from avatar.viewer.stage import Stage, place
 
 

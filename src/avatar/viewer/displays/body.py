@@ -6,11 +6,11 @@ from avatar.body.description import body_urdf
 from avatar.core.types import Array
 from avatar.core.user import User
 from avatar.geometry.poses import invert, transform
+from avatar.kinematics.meshes import shape_meshes
 from avatar.kinematics.tree import Tree
 from avatar.pipeline import JOINTS, Poses
 from avatar.scene.world import Scene
 from avatar.viewer.figure import Figure, draw
-from avatar.viewer.meshes import shape_meshes
 from avatar.viewer.stage import SCENERY, Stage, place
 
 _TRUTH = (255, 140, 20)

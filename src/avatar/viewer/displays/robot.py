@@ -6,11 +6,11 @@ import numpy as np
 
 from avatar.core.recording import TAKE_GAP
 from avatar.core.user import User
+from avatar.kinematics.meshes import shape_meshes
 from avatar.pipeline import Poses
 from avatar.robots import Robot
 from avatar.robots.recorded import Player
 from avatar.viewer.figure import Figure, draw
-from avatar.viewer.meshes import shape_meshes
 from avatar.viewer.stage import FRAME_RATE, Stage, place, set_value
 
 _AIM = (40, 200, 110)
