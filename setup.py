@@ -47,7 +47,7 @@ setup(
         "transforms3d>=0.4.2",
         "trimesh>=4.6",
         "typer>=0.19",
-        "viser>=1.1,<1.2",
+        "viser>=1.1,<1.2",  # viewer/server.py leans on how it starts its server
         "websockets>=15",
         "xacro>=2.1",
         "zstandard>=0.22",

@@ -1,5 +1,6 @@
 import socket
 from http.client import HTTPConnection
+from types import ModuleType
 
 import pytest
 import viser
@@ -53,6 +54,14 @@ def test_the_page_cannot_be_framed_or_led_elsewhere(port):
     response, body = get(port, "localhost")
     assert "frame-ancestors 'none'; connect-src 'self'" in response.headers["Content-Security-Policy"]
     assert body.endswith(b"</script>")
+
+
+def test_a_viser_that_no_longer_starts_its_server_the_way_we_guard_is_refused(monkeypatch):
+    # The other tests here fail with the first viser that does this. This one shows what users get then.
+    monkeypatch.setattr(server, "sockets", ModuleType("not where viser looks"))
+    monkeypatch.setattr(server, "DEFAULT_PORT", 0)
+    with pytest.raises(AvatarError, match="cannot be guarded"):
+        Stage("test")
 
 
 def test_a_taken_port_is_an_error_only_if_it_was_asked_for(monkeypatch):

@@ -17,7 +17,7 @@ from avatar.trackers.rig import open_rig
 from avatar.trackers.simulated import simulate
 from avatar.viewer.page import AvatarPage
 from avatar.viewer.session import Session
-from avatar.viewer.sources import Generated, Live, Playback
+from avatar.viewer.sources import Generated, Live, Recorded
 from avatar.viewer.stage import Stage
 from avatar.viewer.timeline import Timeline
 from tests.trackers.emulators import Fastrak
@@ -33,7 +33,7 @@ def stage():
 
 
 def play(stage, recording=MOTION, method="network"):
-    session = Session(Playback(stage, recording), Layout(), recording.user, None, method)
+    session = Session(Recorded(stage, recording), Layout(), recording.user, None, method)
     stage.every_frame(session.step)
     return session
 

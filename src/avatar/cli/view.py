@@ -15,7 +15,7 @@ from avatar.formats.capture.read import CAPTURE_SUFFIXES, read_capture
 from avatar.formats.read import read_recording
 from avatar.pipeline import user_for
 from avatar.scene.layout import Layout
-from avatar.viewer.sources import Playback
+from avatar.viewer.sources import Recorded
 
 app = new_app()
 
@@ -45,7 +45,7 @@ def view(
         recording = read_recording(source)
         user = user_for(recording, avatar.user)
     with server.stage(source.name) as stage:
-        avatar.show(stage, Playback(stage, recording), Layout(), user, choice)
+        avatar.show(stage, Recorded(stage, recording), Layout(), user, choice)
         stage.run(server.browser)
 
 

@@ -11,7 +11,8 @@ from avatar.geometry.poses import transform
 from avatar.viewer.stage import FIELD_OF_VIEW, STANDING, VIEWPOINT, Stage
 
 _SLACK = 0.35  # metres that the body may stray before the outside view follows
-_EYES_FIELD_OF_VIEW = 1.65  # about a headset's, so that the hands show
+_BELOW_CHEST = (0.0, 0.0, -0.1)  # m: the middle of the upper body
+_EYES_FIELD_OF_VIEW = 1.65  # rad: about a headset's, so that the hands show
 
 
 class Camera:
@@ -25,7 +26,7 @@ class Camera:
 
     def update(self, frame: Array) -> None:
         """Keep up with the body's frame `(8, 7)`."""
-        wanted = frame[CHEST, :3] - (0.0, 0.0, 0.1) + self._stage.target - STANDING
+        wanted = frame[CHEST, :3] + _BELOW_CHEST + self._stage.target - STANDING
         centre = wanted if self._centre is None else self._centre
         shift = (wanted - centre) * (1.0 - _SLACK / max(float(np.linalg.norm(wanted - centre)), _SLACK))
         self._centre = centre + shift

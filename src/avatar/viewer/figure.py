@@ -14,6 +14,10 @@ from avatar.kinematics.meshes import Colour, Mesh, merge, shape_meshes
 from avatar.kinematics.tree import Tree
 from avatar.viewer.stage import Stage, place
 
+_STICK_RADIUS = 0.02  # of the robot's size
+_THINNEST_STICK = 0.002  # m, for a tree whose links all start at one point
+_KNOB, _KNOB_RGBA = 1.5, (0.25, 0.3, 0.35, 1.0)  # the ball at a stick's joint, in stick radii
+
 
 class Figure:
     """A tree's links, drawn under the scene path `name`.
@@ -56,7 +60,12 @@ class Figure:
         self._root.visible = visible
 
     def pose(self, q: ArrayLike, root: ArrayLike = IDENTITY) -> None:
-        """Show the configuration `q`, with the root link at the pose `root`."""
+        """Show a configuration.
+
+        Args:
+            q: `(joints,)` in radians or metres, in the order of `tree.joints`.
+            root: `(7,)` the root link's pose `x y z qx qy qz qw` in the frame of the figure's scene path.
+        """
         poses = self.tree.poses(q, root)
         for link, handle in self.links.items():
             place(handle, poses[self.tree.index(link)])
@@ -88,8 +97,10 @@ def _meshes(shapes: Iterable[Shape]) -> list[Mesh]:
 
 
 def _sticks(tree: Tree, link: str) -> list[Shape]:
-    radius = max(0.02 * float(np.linalg.norm(tree.poses(tree.neutral)[:, :3], axis=1).max()), 0.002)
-    shapes = [Shape("sphere", (1.5 * radius,), rgba=(0.25, 0.3, 0.35, 1.0))]
+    radius = max(
+        _STICK_RADIUS * float(np.linalg.norm(tree.poses(tree.neutral)[:, :3], axis=1).max()), _THINNEST_STICK
+    )
+    shapes = [Shape("sphere", (_KNOB * radius,), rgba=_KNOB_RGBA)]
     for joint in tree.edges:
         end = vec.load(np.array(joint.origin))
         if joint.parent == link and any(end):

@@ -7,7 +7,7 @@ from avatar.core.user import User
 from avatar.pipeline import Poses
 from avatar.viewer.camera import Camera
 from avatar.viewer.displays.body import BodyDisplay, SceneDisplay
-from avatar.viewer.handles import Handles
+from avatar.viewer.handles import DragHandles
 from avatar.viewer.panel import Panel
 from avatar.viewer.session import Session
 from avatar.viewer.stage import Stage
@@ -35,12 +35,12 @@ class AvatarPage:
         self._stage, self._session, self._makers = stage, session, extras
         self._camera = Camera(stage)
         self._scene = SceneDisplay(stage, session.scene)
-        self._handles = Handles(stage, session)
+        self._handles = DragHandles(stage, session)
         stage.every_frame(self._draw)
         Panel(stage, session, self._camera, model_name)
-        self._dress()
+        self._make_displays()
 
-    def _dress(self) -> None:
+    def _make_displays(self) -> None:
         self._user = self._session.user
         self._body = BodyDisplay(self._stage, self._user)
         self._extras = [make(self._stage, self._user) for make in self._makers]
@@ -51,7 +51,7 @@ class AvatarPage:
             self._body.remove()
             for extra in self._extras:
                 extra.remove()
-            self._dress()
+            self._make_displays()
         session.step(now)
         self._body.update(session.poses, session.true_elbows, self._camera.from_the_eyes)
         self._scene.update(session.poses)

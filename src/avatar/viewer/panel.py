@@ -20,7 +20,7 @@ from avatar.pipeline import METHODS
 from avatar.trackers.synthetic.manual import CONTROLS, KEYS
 from avatar.viewer.camera import Camera
 from avatar.viewer.session import Session
-from avatar.viewer.stage import Stage, set_value
+from avatar.viewer.stage import PANEL_PERIOD, Stage, set_value
 
 _VIEWS = ("outside", "from the eyes")
 _PARTS = [role.replace("_", " ") for role in ROLES]
@@ -37,6 +37,7 @@ _MOUSE = (
     "Drag a hand to move it, or the arrows and rings on the chosen part. Posing switches tracking off. "
     "Drag the background to orbit, with the right button to pan, and scroll to zoom."
 )
+_SHORTEST, _TALLEST, _HEIGHT_STEP = 0.8, 2.5, 0.01  # m
 _Loaded = TypeVar("_Loaded")
 
 
@@ -57,7 +58,7 @@ class Panel:
             stage.queued(lambda _: self._toggle_help())
         )
         self._add_keys()
-        stage.every_frame(self._redraw, period=0.2)
+        stage.every_frame(self._redraw, period=PANEL_PERIOD)
 
     def _add_elbows(self, model_name: str) -> None:
         gui, session = self._stage.gui, self._session
@@ -78,11 +79,13 @@ class Panel:
         gui, session = self._stage.gui, self._session
         self._tracking = gui.add_checkbox("Tracking", True, hint="Off: pose with the keyboard and mouse")
         self._stage.on_change(self._tracking, session.track)
-        self._part = gui.add_dropdown("Part to pose", _PARTS, initial_value=_PARTS[session.puppet.chosen])
+        self._part = gui.add_dropdown("Part to pose", _PARTS, initial_value=_PARTS[session.manual.chosen])
         self._stage.on_change(self._part, self._choose)
         self._view = gui.add_dropdown("View", _VIEWS)
         self._stage.on_change(self._view, lambda view: self._look(view != _VIEWS[0]))
-        self._height = gui.add_slider("Height (m)", 0.8, 2.5, 0.01, _height(session.user), marks=())
+        self._height = gui.add_slider(
+            "Height (m)", _SHORTEST, _TALLEST, _HEIGHT_STEP, _height(session.user), marks=()
+        )
         self._stage.on_change(self._height, self._resize)
         self._add_upload("Load a user file", read_user, lambda _, user: session.configure(user=user))
 
@@ -129,7 +132,7 @@ class Panel:
 
     def _choose(self, part: str) -> None:
         self._session.track(False)
-        self._session.puppet.chosen = _PARTS.index(part)
+        self._session.manual.chosen = _PARTS.index(part)
 
     def _look(self, from_the_eyes: bool) -> None:
         self._camera.from_the_eyes = from_the_eyes
@@ -158,7 +161,7 @@ class Panel:
         session = self._session
         set_value(self._method, session.avatar.method)
         set_value(self._tracking, session.tracking)
-        set_value(self._part, _PARTS[session.puppet.chosen])
+        set_value(self._part, _PARTS[session.manual.chosen])
         set_value(self._view, _VIEWS[self._camera.from_the_eyes])
         set_value(self._height, _height(session.user))
         errors = 100 * np.linalg.norm(session.poses.elbows - session.true_elbows, axis=1)
@@ -169,4 +172,4 @@ class Panel:
 
 
 def _height(user: User) -> float:
-    return min(max(round(user.height, 2), 0.8), 2.5)
+    return min(max(round(user.height, 2), _SHORTEST), _TALLEST)

@@ -18,7 +18,7 @@ from avatar.viewer.sources import Source
 
 
 class Session:
-    """While `tracking`, the source moves the body. Otherwise the keyboard and mouse do, through `puppet`.
+    """While `tracking`, the source moves the body. Otherwise the keyboard and mouse do, through `manual`.
 
     Attributes:
         poses: The body now.
@@ -27,11 +27,11 @@ class Session:
     """
 
     def __init__(self, source: Source, layout: Layout, user: User, model: ModelLike, method: Method) -> None:
-        self.source, self.scene, self.puppet = source, Scene(layout), ManualBody(user)
+        self.source, self.scene, self.manual = source, Scene(layout), ManualBody(user)
         self.tracking, self.fuse = True, source.live
         self.true_elbows = np.full((2, 3), np.nan)
         self.user, self.avatar = user, self._new_avatar(user, model, method)
-        self.poses = self.avatar.step(0.0, self.puppet.goal)
+        self.poses = self.avatar.step(0.0, self.manual.goal)
         self.configure()
 
     def configure(
@@ -43,7 +43,7 @@ class Session:
             user, model or self.avatar.predictor.model, method or self.avatar.method
         )
         if user.size != self.user.size:
-            self.puppet.resize(user)
+            self.manual.resize(user)
         self.user = user
         self.source.fit(user)
         if not self.tracking:
@@ -54,15 +54,15 @@ class Session:
         if tracking != self.tracking:
             self.tracking = tracking
             self.source.track(tracking)
-            self.puppet.take_over(self.body)
+            self.manual.take_over(self.body)
             self.true_elbows[:] = np.nan
             self.avatar = self._new_avatar(self.user, self.avatar.predictor.model, self.avatar.method)
 
     def press(self, key: str) -> None:
-        """Pass a key to the puppet. One that poses the body switches tracking off."""
+        """Pass a key to the manual body. One that poses the body switches tracking off."""
         if key in POSING_KEYS:
             self.track(False)
-        self.puppet.press(key)
+        self.manual.press(key)
 
     @property
     def body(self) -> Array:
@@ -75,7 +75,7 @@ class Session:
 
     def step(self, now: float) -> None:
         """Solve what has fallen due, then walk and grasp."""
-        posed, keys = self.puppet.step(now)
+        posed, keys = self.manual.step(now)
         due = self.source.read()
         if due is not None and not self.source.live and not self.tracking:
             self.tracking = True  # the timeline was moved
@@ -85,12 +85,12 @@ class Session:
             self.poses = self.avatar.step(now, posed)
         elif due is not None:
             self._follow(due)
-        self.puppet.solved = self.body
+        self.manual.solved = self.body
         self.scene.press(now, keys, "keyboard")
         if due is not None and due.buttons is not None and self.source.live:
             for buttons in due.buttons:
                 self.scene.press(now, buttons)
-        self.scene.step(now, self.puppet.solved)
+        self.scene.step(now, self.manual.solved)
 
     def _follow(self, due: Recording) -> None:
         self.poses = _last(self.avatar.step(due.time, (due if self.fuse else due.withheld()).frames))
@@ -99,7 +99,7 @@ class Session:
 
     @staticmethod
     def _new_avatar(user: User, model: ModelLike, method: Method) -> Avatar:
-        # The source calibrates, since the puppet's poses and the true elbows are in the calibrated frames.
+        # The source calibrates, since manual poses and the true elbows are in the calibrated frames.
         return Avatar(replace(user, offsets={}, world=IDENTITY), model, method)
 
 

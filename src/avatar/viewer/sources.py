@@ -11,7 +11,7 @@ from avatar.core.recording import Recording
 from avatar.core.user import User
 from avatar.pipeline import Poses, user_for
 from avatar.trackers.simulated import simulate
-from avatar.viewer.stage import Stage, set_value
+from avatar.viewer.stage import PANEL_PERIOD, Stage, set_value
 from avatar.viewer.timeline import Timeline
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ class Source(ABC):
         """Called with what the frames last read were solved to."""
 
 
-class Playback(Source):
+class Recorded(Source):
     """A recording, under a timeline."""
 
     def __init__(self, stage: Stage, recording: Recording) -> None:
@@ -79,7 +79,7 @@ class Playback(Source):
         """A recording has no use for them."""
 
 
-class Generated(Playback):
+class Generated(Recorded):
     """The simulated person."""
 
     def __init__(self, stage: Stage, seed: int = 0) -> None:
@@ -100,7 +100,7 @@ class Live(Source):
         self._rig, self._user = rig, User.from_height()
         with stage.gui.add_folder("Trackers"):
             self._health = stage.gui.add_text("State", "", multiline=True, disabled=True)
-        stage.every_frame(self._report, period=0.5)
+        stage.every_frame(self._report, period=PANEL_PERIOD)
 
     def fit(self, user: User) -> None:
         """Use this person's calibration, and the device's usual offsets where they have none."""

@@ -21,16 +21,24 @@ from avatar.scene.floor import COLOURS, TILE, tile_centres
 from avatar.viewer.server import LOOPBACK, start_server
 
 FRAME_RATE = 60.0
+PANEL_PERIOD = 0.2
+"""Seconds between changes to the panel, which costs the page more to redraw than the scene."""
 SCENERY = "/scenery"
 """The scene path of the floor and what stands on it. Walking moves this, so the camera keeps up."""
 
 VIEWPOINT = (0.87, -0.45, 0.2)
 """From a thing that faces +x to the camera: in front, a little to one side and above."""
 FIELD_OF_VIEW = 0.7
+"""Radians from the bottom of the picture to its top."""
 STANDING = (0.0, 0.0, 1.3)
 """The middle of the upper body of a person at the origin."""
 
-_FLOOR_RADIUS = 12.0
+_STANDING_DISTANCE = 2.3  # m from which outstretched arms are in the picture
+_FLOOR_RADIUS = 12.0  # m
+_FLOOR_FADE = 1.4  # opacity at the centre, before clipping: the nearest 3.4 m stay solid
+_GAMMA = 2.2  # sRGB's
+_NOTICE_LASTS = 10.0  # s
+_LEAST_SLEEP = 0.001  # s, so that the server's thread runs even when frames are late
 _Event = TypeVar("_Event")
 
 
@@ -79,7 +87,7 @@ class Stage:
         self.gui.main_panel.dock_right()
         self.scenery = self.scene.add_frame(SCENERY, show_axes=False)
         self._floor = self._lay_floor()
-        self.look_at(STANDING, 2.3)
+        self.look_at(STANDING, _STANDING_DISTANCE)
 
     def __enter__(self) -> "Stage":
         return self
@@ -89,7 +97,7 @@ class Stage:
             self.server.stop()
 
     def look_at(self, point: ArrayLike, distance: float) -> None:
-        """Start the camera `distance` metres from `point`, in the direction `VIEWPOINT`."""
+        """Start the camera `distance` metres from the world point `(3,)`, along `VIEWPOINT`."""
         target = np.asarray(point, dtype=float)
         self.target, self.distance = target, distance
         camera = self.server.initial_camera
@@ -103,7 +111,7 @@ class Stage:
     def every_frame(self, callback: Callable[[float], None], period: float = 0.0) -> None:
         """Have `callback(now)` called for each drawn frame, in the order of asking. `now` is in seconds.
 
-        Give a `period` to one that changes the panel, which costs the page more to redraw than the scene.
+        With a `period` in seconds, such as `PANEL_PERIOD`, it is called no more often than that.
         """
         self._animations.append(_Animation(callback, period))
 
@@ -132,7 +140,7 @@ class Stage:
     def notify(self, title: str, text: str = "") -> None:
         """Show a passing notice on every open page."""
         for client in self.server.get_clients().values():
-            client.add_notification(title, text, auto_close_seconds=10.0)
+            client.add_notification(title, text, auto_close_seconds=_NOTICE_LASTS)
 
     def tick(self, now: float) -> None:
         """Answer what was done on the page, and draw one frame. A user's mistake there becomes a notice."""
@@ -159,15 +167,15 @@ class Stage:
             while True:
                 now = time.monotonic()
                 self.tick(now)
-                time.sleep(max(0.001, now + 1.0 / FRAME_RATE - time.monotonic()))
+                time.sleep(max(_LEAST_SLEEP, now + 1.0 / FRAME_RATE - time.monotonic()))
 
     def _lay_floor(self) -> viser.BatchedMeshHandle:
         """Tiles that fade with distance. viser's fog would do that, but it breaks the drawing of lines."""
         light, dark = tile_centres(2 * _FLOOR_RADIUS)
         centres = np.concatenate([light, dark])
-        opacities = np.clip(1.4 * (1 - np.linalg.norm(centres, axis=1) / _FLOOR_RADIUS), 0, 1) ** 2
+        opacities = np.clip(_FLOOR_FADE * (1 - np.linalg.norm(centres, axis=1) / _FLOOR_RADIUS), 0, 1) ** 2
         shown = opacities > 0
-        linear = 255 * (np.array(COLOURS) / 255) ** 2.2  # viser takes no gamma off these
+        linear = 255 * (np.array(COLOURS) / 255) ** _GAMMA  # viser takes no gamma off these
         return self.scene.add_batched_meshes_simple(
             f"{SCENERY}/floor",
             0.5 * TILE * np.array([(-1, -1, 0), (1, -1, 0), (1, 1, 0), (-1, 1, 0)]),

@@ -5,9 +5,10 @@ import viser
 
 from avatar.core.recording import TAKE_GAP
 from avatar.core.types import Array
-from avatar.viewer.stage import Stage, set_value
+from avatar.viewer.stage import PANEL_PERIOD, Stage, set_value
 
 _SPEEDS = {"1/10": 0.1, "1/4": 0.25, "1/2": 0.5, "1": 1.0, "2": 2.0, "4": 4.0}
+_STEP = 0.01  # s: the slider's
 
 
 class Timeline:
@@ -23,7 +24,7 @@ class Timeline:
         self._playing, self.index = True, 0
         with stage.gui.add_folder("Playback"):
             self._slider = stage.gui.add_slider(
-                "Seconds", 0.0, max(round(float(self._time[-1]), 2), 0.01), 0.01, 0.0, marks=()
+                "Seconds", 0.0, max(round(float(self._time[-1]), 2), _STEP), _STEP, 0.0, marks=()
             )
             self._speed = stage.gui.add_dropdown("Speed", list(_SPEEDS), initial_value="1")
             self._button = stage.gui.add_button("Pause", icon=viser.Icon.PLAYER_PAUSE)
@@ -33,7 +34,7 @@ class Timeline:
         stage.command("Previous frame", "b", lambda: self.step(-1))
         stage.command("Next frame", "n", lambda: self.step(1))
         stage.every_frame(self._advance)
-        stage.every_frame(self._redraw, period=0.1)
+        stage.every_frame(self._redraw, period=PANEL_PERIOD)
 
     def play(self, playing: bool) -> None:
         """Play, or pause."""
@@ -54,7 +55,7 @@ class Timeline:
         self.play(False)
 
     def _slide(self, seconds: float) -> None:
-        self.seek(seconds + 0.005)  # the slider rounds to hundredths
+        self.seek(seconds + 0.5 * _STEP)  # the slider rounds to hundredths
         self.play(False)
 
     def _advance(self, now: float) -> None:

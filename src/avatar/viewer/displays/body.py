@@ -13,7 +13,8 @@ from avatar.scene.world import Scene
 from avatar.viewer.figure import Figure, draw
 from avatar.viewer.stage import SCENERY, Stage, place
 
-_TRUTH = (255, 140, 20)
+_TRUTH, _TRUTH_OPACITY = (255, 140, 20), 0.6
+_TRUTH_RADIUS = 0.027  # of the person's height, so that the ball shows through the elbow
 _HEAD_LINKS = ("head", "head_pitch_link", "neck", "neck_top")
 
 
@@ -25,7 +26,11 @@ class BodyDisplay:
         self._columns = [JOINTS.index(joint) for joint in self._figure.tree.joints]
         self._balls = [
             stage.scene.add_icosphere(
-                f"/body/true_elbow_{side}", 0.027 * user.height, color=_TRUTH, opacity=0.6, cast_shadow=False
+                f"/body/true_elbow_{side}",
+                _TRUTH_RADIUS * user.height,
+                color=_TRUTH,
+                opacity=_TRUTH_OPACITY,
+                cast_shadow=False,
             )
             for side in range(2)
         ]

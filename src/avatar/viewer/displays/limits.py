@@ -8,6 +8,8 @@ from avatar.geometry.poses import compose
 from avatar.pipeline import JOINTS, Poses
 from avatar.viewer.stage import Stage, place
 
+_WIRE = 0.003  # m
+
 
 class LimitsDisplay:
     """A green cage for each joint, which turns red while the joint is beyond its limit."""
@@ -19,7 +21,7 @@ class LimitsDisplay:
                 f"/limits/{joint}_{'within' if valid else 'beyond'}",
                 segments,
                 (255 * np.array(WITHIN if valid else BEYOND)).astype(np.uint8),
-                thickness=0.003,
+                thickness=_WIRE,
                 visible=False,
             )
             for joint, segments in self._outlines.segments.items()

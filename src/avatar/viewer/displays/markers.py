@@ -5,10 +5,13 @@ import numpy as np
 from avatar.markers.fit import Fit
 from avatar.markers.summary import marker_colours
 from avatar.viewer.figure import Figure
-from avatar.viewer.stage import Stage, set_value
+from avatar.viewer.stage import PANEL_PERIOD, Stage, set_value
 from avatar.viewer.timeline import Timeline
 
-_SIZE = 0.02
+_SIZE = 0.02  # m: about a real marker's
+_BODY_OPACITY = 0.65  # markers behind a limb still show
+_MAGNIFY, _MOST_MAGNIFY = 5.0, 20.0  # a usual violation of 5 mm cannot be seen at its own size
+_DISTANCE = 2.6  # m from which a whole body is in the picture
 
 
 class FitDisplay:
@@ -17,14 +20,16 @@ class FitDisplay:
     def __init__(self, stage: Stage, fit: Fit) -> None:
         self._fit, self._shown = fit, (-1, 0.0)
         self.timeline = Timeline(stage, fit.time)
-        self._body = Figure(stage, "/body", fit.calibration.body.whole, opacity=0.65)
+        self._body = Figure(stage, "/body", fit.calibration.body.whole, opacity=_BODY_OPACITY)
         blank = np.zeros((len(fit.names), 3))
         self.points = stage.scene.add_point_cloud(
             "/markers", blank, blank, point_size=_SIZE, point_shape="circle", precision="float32"
         )
         self.lines = stage.scene.add_line_segments("/violations", np.stack([blank, blank], 1), (200, 30, 30))
         with stage.gui.add_folder("Markers"):
-            self._magnify = stage.gui.add_slider("Magnify violations", 1.0, 20.0, 1.0, 5.0, marks=())
+            self._magnify = stage.gui.add_slider(
+                "Magnify violations", 1.0, _MOST_MAGNIFY, 1.0, _MAGNIFY, marks=()
+            )
             self._readings = {
                 name: stage.gui.add_text(name, "", disabled=True)
                 for name in ("Summed violation", "RMS", "Worst", "Hidden")
@@ -33,10 +38,10 @@ class FitDisplay:
                 stage.gui.add_checkbox("Body", True), lambda on: setattr(self._body, "visible", on)
             )
         middle = np.median(fit.root[:, :3], axis=0)
-        stage.look_at(middle, 2.6 + float(np.linalg.norm(np.ptp(fit.root[:, :2], axis=0))) / 2)
+        stage.look_at(middle, _DISTANCE + float(np.linalg.norm(np.ptp(fit.root[:, :2], axis=0))) / 2)
         stage.set_floor((middle[0], middle[1], min(0.0, float(fit.markers[..., 2].min()))))
         stage.every_frame(self._draw)
-        stage.every_frame(self._read_out, period=0.2)
+        stage.every_frame(self._read_out, period=PANEL_PERIOD)
 
     def _draw(self, _now: float) -> None:
         fit, row = self._fit, self.timeline.index

@@ -13,7 +13,10 @@ from avatar.robots.recorded import Player
 from avatar.viewer.figure import Figure, draw
 from avatar.viewer.stage import FRAME_RATE, Stage, place, set_value
 
-_AIM = (40, 200, 110)
+_AIM, _AIM_OPACITY = (40, 200, 110), 0.35
+_AIM_RADIUS = 0.09  # of the arm's reach
+_VIEW_HEIGHT, _VIEW_DISTANCE = 1.15, 3.6  # m: both the person and the robot are in the picture
+_VIEW_SHARE = 0.6  # of the way from the person to the robot
 
 
 class RobotDisplay:
@@ -27,7 +30,11 @@ class RobotDisplay:
         draw(stage, "/robot/table", [mesh for shape in robot.furniture for mesh in shape_meshes(shape)])
         self.balls = [
             stage.scene.add_icosphere(
-                f"/robot/room/{arm.side}", 0.09 * arm.reach, color=_AIM, opacity=0.35, cast_shadow=False
+                f"/robot/room/{arm.side}",
+                _AIM_RADIUS * arm.reach,
+                color=_AIM,
+                opacity=_AIM_OPACITY,
+                cast_shadow=False,
             )
             for arm in robot.arms
         ]
@@ -41,7 +48,7 @@ class RobotDisplay:
                 stage.gui.add_checkbox("Gripper", False, visible=any(robot.grippers)), teleop.grip
             )
             self._status = stage.gui.add_text("Status", "", disabled=True)
-        stage.look_at((0.0, robot.beside_avatar[1] * 0.6, 1.15), 3.6)
+        stage.look_at((0.0, robot.beside_avatar[1] * _VIEW_SHARE, _VIEW_HEIGHT), _VIEW_DISTANCE)
 
     def update(self, poses: Poses) -> None:
         """Drive the robot on to these poses, and draw it."""

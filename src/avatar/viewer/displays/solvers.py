@@ -8,13 +8,17 @@ from avatar.core.types import Array
 from avatar.kinematics.ik import SOLVERS, Solver, UnfitError, make_solver
 from avatar.robots import Robot
 from avatar.viewer.figure import Figure
-from avatar.viewer.stage import Stage, place, pose_of, set_value
+from avatar.viewer.stage import PANEL_PERIOD, Stage, place, pose_of, set_value
 
-_LABELS_EVERY = 0.3  # s
+# In reaches of the arm, so that any robot fills the picture alike.
+_TARGET_RADIUS, _HANDLE_SIZE, _LABEL_HEIGHT, _SPACING, _VIEW_DISTANCE = 0.05, 0.3, 0.6, 1.2, 9.0
+_VIEW_HEIGHT = 1.1  # m
+_WANDER = 0.5  # rad by which each joint swings about its home
+_WANDER_RATES = (0.5, 1.3)  # rad/s of the first and the last joint: unlike, so that the path seldom repeats
 _REACHED, _MISSED = (40, 200, 110), (230, 60, 50)
 
 
-class Contender:
+class SolverArm:
     """One solver's arm, its target and its label. Without a solver, the arm stays at home."""
 
     def __init__(self, stage: Stage, robot: Robot, name: str, y: float) -> None:
@@ -23,12 +27,12 @@ class Contender:
         stage.scene.add_frame(self.path, show_axes=False, position=(0.0, y, robot.beside_avatar[2]))
         self._figure = Figure(stage, f"{self.path}/figure", robot.tree)
         self._ball = stage.scene.add_icosphere(
-            f"{self.path}/target", 0.05 * arm.reach, color=_REACHED, cast_shadow=False
+            f"{self.path}/target", _TARGET_RADIUS * arm.reach, color=_REACHED, cast_shadow=False
         )
         self._label = stage.scene.add_label(
             f"{self.path}/label",
             name,
-            position=arm.shoulder + np.array([0, 0, 0.6 * arm.reach]),
+            position=arm.shoulder + np.array([0, 0, _LABEL_HEIGHT * arm.reach]),
             anchor="bottom-center",
         )
         self._row = stage.gui.add_text(name, "", disabled=True)
@@ -59,7 +63,7 @@ class Contender:
         set_value(self._row, self.report)
 
 
-def show_solvers(stage: Stage, robot: Robot) -> list[Contender]:
+def show_solvers(stage: Stage, robot: Robot) -> list[SolverArm]:
     """Put the comparison on the stage. The target wanders until its handle is dragged."""
     arm = robot.arms[-1]
     wander = stage.gui.add_checkbox("Wander", True, hint="Or drag the handle on the first arm's target.")
@@ -67,17 +71,19 @@ def show_solvers(stage: Stage, robot: Robot) -> list[Contender]:
     cold = stage.gui.add_checkbox(
         "From home", False, hint="Start every solve at the home pose, not the last."
     )
-    places = (np.arange(len(SOLVERS)) - (len(SOLVERS) - 1) / 2) * 1.2 * arm.reach
-    copies = [Contender(stage, robot, name, y) for name, y in zip(SOLVERS, places, strict=True)]
-    handle = stage.scene.add_transform_controls(f"{copies[0].path}/handle", 0.3 * arm.reach, depth_test=False)
+    places = (np.arange(len(SOLVERS)) - (len(SOLVERS) - 1) / 2) * _SPACING * arm.reach
+    copies = [SolverArm(stage, robot, name, y) for name, y in zip(SOLVERS, places, strict=True)]
+    handle = stage.scene.add_transform_controls(
+        f"{copies[0].path}/handle", _HANDLE_SIZE * arm.reach, depth_test=False
+    )
     handle.on_update(stage.queued(lambda _: set_value(wander, False)))
-    chain, rates = robot.chain.chain(arm.tip), np.linspace(0.5, 1.3, len(arm.joints))
+    chain, rates = robot.chain.chain(arm.tip), np.linspace(*_WANDER_RATES, len(arm.joints))
 
     def draw(now: float) -> None:
         if wander.value:
             place(
                 handle,
-                chain.pose(np.clip(arm.home + 0.5 * np.sin(rates * now), arm.lower, arm.upper), arm.tip),
+                chain.pose(np.clip(arm.home + _WANDER * np.sin(rates * now), arm.lower, arm.upper), arm.tip),
             )
         for copy in copies:
             copy.chase(pose_of(handle)[: 7 if oriented.value else 3], cold.value)
@@ -87,6 +93,6 @@ def show_solvers(stage: Stage, robot: Robot) -> list[Contender]:
             copy.write()
 
     stage.every_frame(draw)
-    stage.every_frame(write, _LABELS_EVERY)
-    stage.look_at((0.0, -0.5 * arm.reach, 1.1), 9.0 * arm.reach)
+    stage.every_frame(write, PANEL_PERIOD)
+    stage.look_at((0.0, -0.5 * arm.reach, _VIEW_HEIGHT), _VIEW_DISTANCE * arm.reach)
     return copies
