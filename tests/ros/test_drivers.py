@@ -104,6 +104,7 @@ def test_a_headset_and_a_chest_sensor_share_a_body_and_the_wearer_sees_its_arms(
             "liberty_tracker", port=liberty.port, roles=["chest"], transform=list(T_shared_transmitter)
         )
         graph.start("elbow_predictor")
+        graph.start("ik_correction")
         targets, calibrations = frames_on(graph, "targets"), graph.listen("calibration", String, LATCHED)
         with page_socket(port_of(graph, graph.start("webxr_tracker", port=0))) as page:
 

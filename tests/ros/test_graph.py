@@ -22,7 +22,7 @@ from avatar.nodes.support.streams import LATCHED
 from avatar.pipeline import JOINTS, Avatar, Corrector
 from avatar.pipeline.solvers import SolverCorrector
 from avatar.trackers.mounting import Mounting, offset
-from tests.ros.body import MOTION, SECOND, Body, stamp_of
+from tests.ros.body import MOTION, SECOND, Body, frames_on, stamp_of
 
 TALL = replace(User.from_height(1.95), offsets={"right_hand": (-0.04, 0.0, 0.02, 0.0, 0.6, 0.0, 0.8)})
 SHORT_TAKE = MOTION[100:130].withheld()
@@ -44,6 +44,7 @@ def test_live_joints_equal_those_of_avatar_solve(graph, tmp_path):
 
     body = Body(graph, user=tmp_path / "me.yaml")
     tf, elbows = graph.listen("/tf", TFMessage), graph.listen("right_elbow", PoseWithCovarianceStamped)
+    bodies = frames_on(graph, "body")
     live = body.play(read_tracker_csv(tmp_path / "in.csv"))
 
     assert tuple(body.joints[-1].name) == JOINTS
@@ -60,7 +61,11 @@ def test_live_joints_equal_those_of_avatar_solve(graph, tmp_path):
 
     assert_allclose(from_transform(graph.wait(last_chest)), solved.stack(root)[-1], atol=1e-5)
     graph.wait(lambda: stamp_of(elbows[-1]) == stamp_of(body.joints[-1]))
-    covariance = Avatar(TALL).solve(motion).targets.covariance[-1, 1]
+    poses = Avatar(TALL).solve(motion)
+    graph.wait(lambda: bodies[-1][0] == stamp_of(body.joints[-1]))
+    assert_allclose(bodies[-1][1][ELBOW : ELBOW + 2, :3], poses.elbows[-1], atol=1e-5)
+    assert (bodies[-1][2] == tracked[-1]).all()
+    covariance = poses.targets.covariance[-1, 1]
     assert_allclose(elbows[-1].pose.covariance.reshape(6, 6)[:3, :3], covariance, atol=1e-7)
     for node in (body.predictor, body.corrector):
         assert node.interrupt() == 0

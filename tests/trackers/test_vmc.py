@@ -76,12 +76,11 @@ def test_nonsense_is_kept_from_the_body_and_counted():
     frames = [slimevr(frame) for frame in SENT[:6]]
     frames[2][0] = message("Hmd/Pos", "human://HEAD", *[0.0] * 7)
     frames[3][2] = message("Con/Pos", "human://LEFT_HAND", float("nan"), *[0.0] * 5, 1.0)
-    frames[4][3] = placed("Con/Pos", "human://RIGHT_HAND", pose((50, 0, 0)))
     samples, rig = received([bundle(*frame) for frame in frames], 6)
     expected = SENT[:6].copy()
-    expected[[2, 3, 4], [0, 2, 3]] = np.nan
+    expected[[2, 3], [0, 2]] = np.nan
     assert_same(frames_of(samples), expected, 1e-5)
-    assert [role.rejected for role in rig.report()] == [1, 0, 1, 1]
+    assert [role.rejected for role in rig.report()] == [1, 0, 1, 0]
 
 
 def test_it_listens_on_loopback_and_says_when_the_port_is_taken():

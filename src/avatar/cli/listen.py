@@ -20,6 +20,7 @@ from avatar.core.errors import AvatarError
 from avatar.core.files.output import check_writable, refuse_overwrite
 from avatar.core.roles import BUTTONS, ROLES
 from avatar.formats.table.tracker_csv import write_tracker_csv
+from avatar.pipeline.guard import jump_detector
 from avatar.trackers.driver import Sample, recording_of
 from avatar.trackers.drivers.magnetic import SerialDriver
 from avatar.trackers.rig import Rig, open_rig
@@ -50,7 +51,9 @@ def listen(
     if output:
         refuse_overwrite(output, params, port)
         check_writable(output)
-    rig = open_rig(driver, port, settings or (), params, keep_jumps=True)  # they are what one looks for
+    rig = open_rig(driver, port, settings or (), params)
+    for device in rig.devices.values():
+        device.health.jumps = jump_detector()
     if wait is None:
         serial = all(isinstance(device.driver, SerialDriver) for device in rig.devices.values())
         wait = _SERIAL_PATIENCE if serial else math.inf

@@ -1,4 +1,4 @@
-"""From `targets` to `joint_states` and the root's TF: exact wrists, rigid bones and joint limits."""
+"""From `targets` to `joint_states`, `body` and the root's TF: exact wrists, rigid bones and joint limits."""
 
 from array import array
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from avatar.kinematics.ik import SOLVERS
 from avatar.nodes.support.calibration import follow_user
 from avatar.nodes.support.description import Description
 from avatar.nodes.support.node import AvatarNode, parameter, run
-from avatar.nodes.support.streams import STREAM_IN, STREAM_OUT, subscribe_frames
+from avatar.nodes.support.streams import STREAM_IN, STREAM_OUT, FramePublisher, subscribe_frames
 from avatar.pipeline import JOINTS, Corrector, Targets
 from avatar.pipeline.solvers import SolverCorrector
 
@@ -41,6 +41,7 @@ class IkCorrection(AvatarNode[Parameters]):
         self._root = [f"{self.prefix}chest"]
         self._joints = self.create_publisher(JointState, "joint_states", STREAM_OUT)
         self._tf = self.create_publisher(TFMessage, "/tf", STREAM_OUT)
+        self._body = FramePublisher(self, "body")
         self._description = Description(self)
         follow_user(self, self._resize)
         subscribe_frames(self, "targets", self._step, STREAM_IN)
@@ -60,6 +61,8 @@ class IkCorrection(AvatarNode[Parameters]):
         time.sec, time.nanosec = divmod(stamp, 10**9)
         self._message.position = array("d", poses.joints.tobytes())
         self._joints.publish(self._message)
+        if self._body.publisher.get_subscription_count():
+            self._body.publish(stamp, poses.frame, tracked)
         if self._tf.get_subscription_count():
             self._tf.publish(encode(stamp, self.world, self._root, poses.root[None]))
 

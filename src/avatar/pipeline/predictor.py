@@ -24,9 +24,9 @@ from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
 from avatar.pipeline import noise
 from avatar.pipeline.gaps import Gaps, fill_gaps, new_gaps
+from avatar.pipeline.guard import guard_frame, new_guard
 from avatar.pipeline.inputs import FrameLike, UserLike, as_frames, as_user, time_step
 from avatar.pipeline.results import Targets
-from avatar.trackers.guard import guard_frame, new_guard
 
 Method = Literal["network", "rule", "correction"]
 METHODS: tuple[Method, ...] = get_args(Method)

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from avatar.body.joints import JOINTS
-from avatar.core.roles import CHEST, SIDES
+from avatar.core.roles import CHEST, ELBOW, SHOULDER, SIDES
 from avatar.core.types import Array
+from avatar.geometry.poses import pose
 
 
 @dataclass(eq=False, slots=True)
@@ -62,6 +63,14 @@ class Poses:
     def wrists(self) -> Array:
         """`(2, 3)` world positions."""
         return self.arms[..., 2, :, :]
+
+    @property
+    def frame(self) -> Array:
+        """`(8, 7)` the targets' world poses, with the corrected elbows and shoulders, which are unrotated."""
+        frame = self.targets.frame.copy()
+        frame[..., ELBOW : ELBOW + 2, :] = pose(self.elbows)
+        frame[..., SHOULDER : SHOULDER + 2, :] = pose(self.shoulders)
+        return frame
 
     def columns(self) -> dict[str, Array]:
         """The columns of a pose CSV."""

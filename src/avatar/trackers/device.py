@@ -1,6 +1,5 @@
-"""A driver at work: reconnected when it fails, moved into the shared frame, guarded and counted."""
+"""A driver at work: reconnected when it fails, moved into the shared frame and counted."""
 
-import math
 import time
 from contextlib import suppress
 
@@ -12,7 +11,6 @@ from avatar.core.types import Array
 from avatar.core.user import User
 from avatar.geometry.poses import IDENTITY, compose, invert, pose, transform
 from avatar.trackers.driver import POLL, RELEASED, Driver, Sample, frame_of
-from avatar.trackers.guard import guard_frame, new_guard
 from avatar.trackers.health import Health
 from avatar.trackers.mounting import Mounting
 
@@ -21,7 +19,7 @@ _COMPLAINT_LASTS = 2.0
 
 
 class Device:
-    """What the commands and the nodes read from. With `keep_jumps`, jumps are counted but left in.
+    """What the commands and the nodes read from.
 
     Attributes:
         driver: The driver.
@@ -29,10 +27,9 @@ class Device:
         fault: Why it is not connected, or empty.
     """
 
-    def __init__(self, driver: Driver, keep_jumps: bool = False) -> None:
+    def __init__(self, driver: Driver) -> None:
         self.driver, self.fault = driver, "not connected yet"
         self.health = Health(self.mounting.offsets)
-        self._lenient = new_guard(math.inf) if keep_jumps else None
         self._unwanted = [
             row for row, role in enumerate(ROLES[:SHOULDER]) if role not in driver.settings.roles
         ]
@@ -40,8 +37,7 @@ class Device:
         self._T_shared_device = pose(given[:3], given[3:] / np.linalg.norm(given[3:]))
         self._moved = tuple(given) != IDENTITY
         self._retry_at, self._tracking = 0.0, False
-        self.health.see(0.0, frame_of({}))  # loads the kernel now, so that no backlog builds up later
-        if self._moved:
+        if self._moved:  # load the kernel now, so that no backlog builds up later
             compose(self._T_shared_device, frame_of({}))
 
     @property
@@ -84,12 +80,7 @@ class Device:
     def _checked(self, sample: Sample) -> Sample | None:
         if self._unwanted:
             sample.frame[self._unwanted] = np.nan
-        was_tracking = self._tracking
-        if self._lenient is None:
-            self._tracking = self.health.see(sample.time, sample.frame)
-        else:
-            self.health.see(sample.time, sample.frame.copy())
-            self._tracking = guard_frame(self._lenient, sample.time, sample.frame)[0] != 0
+        was_tracking, self._tracking = self._tracking, self.health.see(sample.time, sample.frame)
         if not self._tracking:
             return sample._replace(buttons=RELEASED) if was_tracking else None
         return sample._replace(frame=compose(self._T_shared_device, sample.frame)) if self._moved else sample

@@ -2,16 +2,19 @@
 
 import math
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Literal, NamedTuple
 
+from avatar.core.jit import kernel
+from avatar.core.recording import empty_frames
 from avatar.core.roles import ROLES
 from avatar.core.types import Array
-from avatar.trackers.guard import guard_frame, new_guard
+from avatar.geometry import quaternion as quat
+from avatar.geometry.poses import has_orientation, has_position
 
-_WINDOW = 2.0
-_STALE = 0.25
-_SLACK = 0.15  # metres: a driver sees every frame, so it can be stricter than the pipeline
+_WINDOW = 2.0  # seconds that a rate is taken over, and that a glitch shows for
+_STALE = 0.25  # seconds: several cycles of the slowest device
+_MOST_FRAMES = 4096  # in the window: enough for 2 kHz
 
 
 class RoleHealth(NamedTuple):
@@ -23,7 +26,7 @@ class RoleHealth(NamedTuple):
             good for a quarter of a second; `missing` if none ever was.
         rate: Good poses a second, over the last two seconds.
         age: Seconds since the last good pose; infinite if there was none.
-        rejected: How many poses the guard has rejected in all.
+        rejected: How many of its poses were no poses, or jumps, in all.
     """
 
     role: str
@@ -34,24 +37,31 @@ class RoleHealth(NamedTuple):
 
 
 class Health:
-    """Guards a stream of frames and keeps count. `report` may be called from another thread."""
+    """Keeps count of a stream of frames. `report` may be called from another thread.
+
+    Attributes:
+        jumps: Set it to a `pipeline.guard.jump_detector()` to count jumps too. They stay in the frames.
+    """
 
     def __init__(self, expected: Iterable[str] = ()) -> None:
+        self.jumps: Callable[[float, Array], int] = lambda time, frame: 0
         self._expected = set(expected)
-        self._guard = new_guard(_SLACK)
-        self._recent: deque[tuple[float, int, int]] = deque(maxlen=4096)
+        self._recent: deque[tuple[float, int, int]] = deque(maxlen=_MOST_FRAMES)
         self._last_good = [-math.inf] * len(ROLES)
         self._rejected = [0] * len(ROLES)
+        _keep_poses(empty_frames())  # loads the kernel now, so that no backlog builds up later
 
     def see(self, time: float, frame: Array) -> bool:
-        """Blank what cannot be true in `frame`, in place, and say whether any role is left."""
-        kept, rejected = guard_frame(self._guard, time, frame)
+        """Blank the rows of `frame` `(8, 7)` that are no poses, in place, and say whether any is left."""
+        present, spoilt = _keep_poses(frame)
+        jumped = self.jumps(time, frame)
+        kept, rejected = present & ~jumped, spoilt | jumped
         self._recent.append((time, kept, rejected))
         for row in range((kept | rejected).bit_length()):
             if kept >> row & 1:
                 self._last_good[row] = time
             self._rejected[row] += rejected >> row & 1
-        return kept != 0
+        return present != 0
 
     def report(self, now: float) -> list[RoleHealth]:
         """The roles that are expected or have been seen."""
@@ -69,3 +79,20 @@ class Health:
         if any(rejected >> row & 1 for _, _, rejected in recent):
             return health._replace(state="glitching")
         return health
+
+
+@kernel
+def _keep_poses(frame: Array) -> tuple[int, int]:
+    """Normalise the poses and blank the rest. Returns the rows that are poses and those that were spoilt."""
+    present = spoilt = 0
+    for role in range(len(frame)):
+        pose = frame[role]
+        if has_position(pose) and has_orientation(pose):
+            quat.store(pose, quat.normalise(quat.load(pose)))
+            present |= 1 << role
+            continue
+        for column in range(len(pose)):
+            if not math.isnan(pose[column]):
+                spoilt |= 1 << role
+            pose[column] = math.nan
+    return present, spoilt

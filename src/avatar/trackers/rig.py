@@ -26,8 +26,8 @@ class Rig:
     The newest pose of each role counts, and the hands' device sets the pace.
     """
 
-    def __init__(self, drivers: Mapping[str, Driver], keep_jumps: bool = False) -> None:
-        self.devices = {name: Device(driver, keep_jumps) for name, driver in drivers.items()}
+    def __init__(self, drivers: Mapping[str, Driver]) -> None:
+        self.devices = {name: Device(driver) for name, driver in drivers.items()}
         self._merger = Merger()
         self._buttons = dict.fromkeys(drivers, RELEASED)
         self._samples: deque[Sample] = deque(maxlen=_BACKLOG)
@@ -113,18 +113,11 @@ class Rig:
 
 
 def open_rig(
-    drivers: str,
-    port: str | int | None = None,
-    options: Iterable[str] = (),
-    params: Path | None = None,
-    *,
-    keep_jumps: bool = False,
+    drivers: str, port: str | int | None = None, options: Iterable[str] = (), params: Path | None = None
 ) -> Rig:
     """The rig of a driver, or of several with commas between them. `port` is the first one's.
 
-    See `make_drivers` for `options` and `params`, and `Device` for `keep_jumps`.
+    See `make_drivers` for `options` and `params`.
     """
     names = [name.strip().lower() for name in drivers.split(",")]
-    return Rig(
-        make_drivers(names, [*([] if port is None else [f"port={port}"]), *options], params), keep_jumps
-    )
+    return Rig(make_drivers(names, [*([] if port is None else [f"port={port}"]), *options], params))

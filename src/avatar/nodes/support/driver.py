@@ -10,6 +10,7 @@ from avatar.nodes.support.calibration import MOUNTING
 from avatar.nodes.support.health import HealthPublisher
 from avatar.nodes.support.node import AvatarNode
 from avatar.nodes.support.streams import LATCHED, ButtonPublisher, FramePublisher
+from avatar.pipeline.guard import jump_detector
 from avatar.trackers.catalogue import driver_class
 from avatar.trackers.device import Device
 from avatar.trackers.driver import Driver, DriverSettings, Sample
@@ -26,6 +27,7 @@ class DriverNode(AvatarNode[DriverSettings]):
         kind = kind or driver_class(name)
         super().__init__(f"{name}_tracker", kind.Settings)
         self.device = Device(kind(self.params))
+        self.device.health.jumps = jump_detector()
         self._frames, self._buttons = FramePublisher(self), ButtonPublisher(self)
         self._health = HealthPublisher(self)
         self._mountings = self.create_publisher(String, MOUNTING, LATCHED)

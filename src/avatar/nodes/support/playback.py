@@ -4,12 +4,13 @@ from collections.abc import Collection
 
 import numpy as np
 
-from avatar.core.recording import Recording, empty_frames
+from avatar.core.recording import Recording
 from avatar.core.roles import ROLES
 from avatar.nodes.support.health import HealthPublisher
 from avatar.nodes.support.node import AvatarNode
 from avatar.nodes.support.pacer import Pacer
 from avatar.nodes.support.streams import ButtonPublisher, FramePublisher
+from avatar.pipeline.guard import jump_detector
 from avatar.trackers.health import Health
 
 
@@ -32,7 +33,7 @@ class ReplayPublisher:
         self._mask = np.where(np.isin(ROLES, list(roles)), 1.0, np.nan)[:, None]
         self._frames, self._buttons = FramePublisher(node), ButtonPublisher(node)
         self._health, diagnostics = Health(), HealthPublisher(node)
-        self._health.see(0.0, empty_frames())  # compile before the clock starts
+        self._health.jumps = jump_detector()
         node.every(0.5, lambda: diagnostics.publish(self._health.report(node.now() * 1e-9)))
         Pacer(node, self._frames.publisher, self._send, recording.time, speed, rewind)
 

@@ -30,7 +30,7 @@ LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 class FramePublisher:
-    """Publishes frames on `trackers`, and so also on `/tf`, or on `targets`. Any thread may call it."""
+    """Publishes frames on `trackers` (and so on `/tf`), `targets` or `body`, from any thread."""
 
     def __init__(self, node: AvatarNode, topic: str = "trackers") -> None:
         folder = topic.removesuffix("s")

@@ -3,7 +3,7 @@ import pytest
 
 from avatar.core.recording import empty_frames
 from avatar.formats.read import read_recording
-from avatar.trackers.guard import SETTLE, guard_frame, new_guard
+from avatar.pipeline.guard import SETTLE, guard_frame, jump_detector, new_guard
 from avatar.trackers.health import Health
 from tests.trackers.motion import waving
 
@@ -12,11 +12,11 @@ rates = pytest.mark.parametrize("rate", [30, 120, 1000])
 
 
 def kept(xs, times):
-    """Which of a hand's positions along x a driver's guard lets through."""
-    health, frames = Health(), np.repeat(waving(1), len(xs), axis=0)
+    """Which of a hand's positions along x the guard lets through."""
+    state, frames = new_guard(), np.repeat(waving(1), len(xs), axis=0)
     frames[:, HAND, 0] = xs
     for time, frame in zip(times, frames, strict=True):
-        health.see(time, frame)
+        guard_frame(state, time, frame)
     assert not np.isnan(frames[:, [0, 1, 3]]).any()
     return ~np.isnan(frames[:, HAND, 0])
 
@@ -26,7 +26,7 @@ def kept(xs, times):
 def test_what_is_no_pose_is_blanked(columns, value):
     frame = waving(1)[0]
     frame[HAND, columns] = value
-    assert guard_frame(new_guard(), 0.0, frame)[0] == 0b1011
+    assert Health().see(0.0, frame)
     assert np.isnan(frame[HAND]).all()
 
 
@@ -71,6 +71,7 @@ def test_a_new_take_may_start_anywhere(later):
 def test_real_motion_is_never_rejected(shared_data):
     for path in sorted((shared_data / "check").glob("*.csv")):
         recording, health = read_recording(path), Health()
+        health.jumps = jump_detector()
         for time, frame in zip(recording.time, recording.frames, strict=True):
             health.see(time, frame)
         assert [role.rejected for role in health.report(time)] == [0] * 8, path.name
@@ -89,7 +90,17 @@ def test_health_gives_each_roles_state_rate_and_age():
     assert rejected == (0, 0, 0, 1, 0)
 
 
+def test_health_counts_a_jump_and_leaves_it_to_the_pipeline():
+    health, frames = Health(), waving(20)
+    health.jumps = jump_detector()
+    frames[10, HAND, 0] += 1.0
+    for index, frame in enumerate(frames):
+        health.see(index / 100, frame)
+    assert [role.rejected for role in health.report(0.2)] == [0, 0, 1, 0]
+    assert np.isfinite(frames[:, :4]).all()
+
+
 def test_an_opening_t_pose_does_not_hold_back_the_take():
     state, frames = new_guard(), empty_frames(3)
     frames[:, 0] = [(0.9, 0, 1.4, 0, 0, 0, 1), (0.2, 0, 0.8, 0, 0, 0, 1), (0.2, 0, 0.8, 0, 0, 0, 1)]
-    assert [guard_frame(state, row / 120, frame) for row, frame in enumerate(frames)] == [(1, 0)] * 3
+    assert [guard_frame(state, row / 120, frame) for row, frame in enumerate(frames)] == [0] * 3
