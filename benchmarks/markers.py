@@ -15,11 +15,12 @@ import numpy as np
 from avatar.formats.capture.points import Capture
 from avatar.formats.capture.read import read_capture
 from avatar.formats.capture.trc import write_trc
-from avatar.markers.body import whole_body_urdf
-from avatar.markers.calibration.calibrate import FRAMES, calibrate
+from avatar.markers.calibration.calibrate import calibrate
 from avatar.markers.fit import fit_capture
+from avatar.markers.labelling.label import FRAMES
 from avatar.markers.live import LiveFit
-from avatar.markers.sampling import sample_frames
+from avatar.markers.model.body import whole_body_urdf
+from avatar.markers.model.sampling import sample_frames
 from avatar.markers.tracking.fitter import Fitter
 from benchmarks.marker_peers import PREFIX, opensim_ik, pinocchio_ik
 from tests.markers.measures import cut_gaps, flexion_differences, gap_errors, wrist_gap_steps, write_cme

@@ -13,7 +13,7 @@ from avatar.formats.capture.trc import write_trc
 from avatar.formats.read import read_recording
 from avatar.formats.skeleton.bvh import read_bvh
 from avatar.formats.table.sheet import read_table
-from avatar.markers.axes import UP_AXES
+from avatar.markers.calibration.axes import UP_AXES
 from avatar.markers.calibration.subject import read_calibration
 from tests.markers.measures import hidden
 from tests.markers.performer import joined, perform

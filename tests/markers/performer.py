@@ -8,9 +8,9 @@ from scipy.spatial.transform import Rotation
 
 from avatar.formats.capture.points import Capture
 from avatar.geometry.poses import pose, transform
-from avatar.markers.body import USUAL_LENGTHS, Body
 from avatar.markers.fit import fit_capture
-from avatar.markers.sites import sites
+from avatar.markers.model.body import USUAL_LENGTHS, Body
+from avatar.markers.model.sites import sites
 
 RATE = 120.0
 UPPER = ["C7", "T10", "CLAV", "STRN"] + [

@@ -9,7 +9,7 @@ from avatar.markers.calibration.calibrate import calibrate
 from avatar.markers.calibration.subject import read_calibration, write_calibration
 from avatar.markers.fit import fit_capture
 from avatar.markers.labelling.selection import places, read_mapping, select
-from avatar.markers.sites import sites
+from avatar.markers.model.sites import sites
 from tests.formats.damage import survivors
 from tests.markers.performer import LENGTHS, LOWER, UPPER, clean_fit, joined, nameless, only, perform
 

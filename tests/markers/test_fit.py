@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from avatar.core.errors import AvatarError
-from avatar.markers.axes import UP_AXES
+from avatar.markers.calibration.axes import UP_AXES
 from avatar.markers.fit import fit_capture
 from avatar.markers.live import LiveFit
 from tests.markers.measures import cut_gaps, gap_errors, hidden

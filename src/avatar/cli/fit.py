@@ -13,11 +13,11 @@ from avatar.core.errors import AvatarError
 from avatar.core.files.output import refuse_overwrite, writing_all
 from avatar.formats.capture.read import read_capture
 from avatar.formats.capture.trc import write_trc
-from avatar.markers import export
 from avatar.markers.calibration.subject import read_calibration, write_calibration
 from avatar.markers.fit import Fit, fit_capture
 from avatar.markers.labelling.selection import read_mapping
-from avatar.markers.summary import summary
+from avatar.markers.results import export
+from avatar.markers.results.summary import summary
 
 app = new_app()
 _Writer = Callable[[Path, Fit], None]

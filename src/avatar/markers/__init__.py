@@ -1,4 +1,8 @@
-"""Marker motion capture to joint angles."""
+"""Marker motion capture to joint angles, in three stages: `labelling`, `calibration` and `tracking`.
+
+`model` is what they share, `fit` and `live` run them on a file and on a stream,
+and `results` reads off a fit.
+"""
 
 from avatar.formats.capture.read import read_capture
 from avatar.markers.calibration.subject import Calibration, read_calibration, write_calibration

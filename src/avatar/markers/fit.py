@@ -13,16 +13,17 @@ from avatar.core.roles import CHEST, ELBOW
 from avatar.core.types import Array
 from avatar.formats.capture.points import Capture
 from avatar.geometry.poses import invert, transform
-from avatar.markers.axes import UP_AXES, find_up
+from avatar.markers.calibration.axes import UP_AXES, find_up
 from avatar.markers.calibration.calibrate import calibrate
+from avatar.markers.calibration.match import match
 from avatar.markers.calibration.subject import Calibration
-from avatar.markers.labelling.selection import match
-from avatar.markers.sampling import sample_frames
+from avatar.markers.model.sampling import sample_frames
+from avatar.markers.model.solve import OUTLIER
 from avatar.markers.tracking.elbows import tracker_frames
 from avatar.markers.tracking.fitter import Fitter, check_lookahead
-from avatar.markers.tracking.solve import OUTLIER
 
-_CHUNK = 2048
+_CHUNK = 2048  # Frames fitted at a time, between reports of progress.
+_RELAXED = 0.15  # The share of frames, those with the elbows lowest, in which the shoulders count as relaxed.
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,7 +109,7 @@ class Fit:
         # The fitted chest is between the shoulders' mean places, but a tracker's is between the relaxed ones.
         local = transform(invert(frames[:, CHEST, None]), frames[:, ELBOW:, :3])
         lift = (local[:, :2, 2] - local[:, 2:, 2]).max(axis=1)
-        left, right = local[lift <= np.quantile(lift, 0.15), 2:].mean(axis=0)
+        left, right = local[lift <= np.quantile(lift, _RELAXED), 2:].mean(axis=0)
         frames[:, CHEST, :3] = transform(frames[:, CHEST], (left + right) / 2)
         user = replace(self.calibration.user, shoulder=round(float(np.linalg.norm(left - right)) / 2, 4))
         return Recording(self.time, frames, user)

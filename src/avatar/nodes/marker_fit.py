@@ -10,10 +10,10 @@ from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
 from avatar.formats.bag.transforms import encode
-from avatar.markers.body import whole_body_urdf
 from avatar.markers.calibration.subject import Calibration, read_calibration, write_calibration
 from avatar.markers.labelling.selection import read_mapping
 from avatar.markers.live import LiveFit
+from avatar.markers.model.body import whole_body_urdf
 from avatar.markers.tracking.fitter import Fitted
 from avatar.nodes.support.description import Description
 from avatar.nodes.support.messages import from_time, to_time

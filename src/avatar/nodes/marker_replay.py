@@ -10,7 +10,7 @@ from avatar.core.errors import AvatarError
 from avatar.formats.bag.transforms import encode
 from avatar.formats.capture.read import read_capture
 from avatar.geometry.poses import pose
-from avatar.markers.axes import UP_AXES, find_up
+from avatar.markers.calibration.axes import UP_AXES, find_up
 from avatar.markers.calibration.calibrate import calibrate
 from avatar.nodes.support.node import AvatarNode, parameter, run
 from avatar.nodes.support.pacer import Pacer

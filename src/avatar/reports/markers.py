@@ -6,7 +6,7 @@ from matplotlib.colors import ListedColormap
 from avatar.core.roles import SIDES
 from avatar.core.types import PathName
 from avatar.markers.fit import Fit
-from avatar.markers.summary import summary
+from avatar.markers.results.summary import summary
 from avatar.reports.page import COLOURS, Block, Heading, Plot, ReportTable, figure, write_report
 
 _ANGLES = ("hip_flexion", "knee", "ankle_flexion", "shoulder_raise", "elbow")

@@ -15,7 +15,7 @@ import numpy as np
 from avatar.core.errors import FileError
 from avatar.core.files.text import MAX_BYTES
 from avatar.core.types import Array, PathName
-from avatar.formats.capture.points import Capture, new_capture
+from avatar.formats.capture.points import LARGEST, RATES, Capture, new_capture
 
 _BLOCK = 512
 _INTEL, _DEC, _MIPS = 84, 85, 86
@@ -43,7 +43,7 @@ def read_c3d(path: PathName) -> Capture:
     order = ">" if machine == _MIPS else "<"
     markers, analogs, first, last, _, scale, block, _, rate = struct.unpack_from(f"{order}5HIHHI", data, 2)
     scale, rate = _reals(np.array([scale, rate], np.uint32), machine).tolist()
-    if not 0 < rate < 1e5 or not 0 < abs(scale) < 1e9:
+    if not 0 < rate < max(RATES) or not 0 < abs(scale) < LARGEST:
         raise FileError(path, f"is damaged: it has a frame rate of {rate:g} and a scale of {scale:g}")
     if not markers or not block:
         raise FileError(path, "has no marker positions")

@@ -15,7 +15,7 @@ from avatar.core.files.text import (
     text_blocks,
 )
 from avatar.core.types import PathName
-from avatar.formats.capture.points import MAX_MARKERS, Capture, new_capture
+from avatar.formats.capture.points import MAX_MARKERS, RATES, Capture, new_capture
 
 _KEYS = ("frames", "markers", "hz")
 
@@ -31,7 +31,7 @@ def read_cme(path: PathName) -> Capture:
         else:
             raise FileError(path, "must start with a line such as: frames = 960 markers = 26 Hz = 120", 1)
         frames, markers, rate = (number(path, counts[key], line) for key in _KEYS)
-        if markers not in range(1, MAX_MARKERS + 1) or not 1e-3 < rate < 1e5:
+        if markers not in range(1, MAX_MARKERS + 1) or not min(RATES) < rate < max(RATES):
             raise FileError(
                 path, f"needs from 1 to {MAX_MARKERS} markers, and a rate in frames a second", line
             )

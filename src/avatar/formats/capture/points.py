@@ -9,11 +9,18 @@ from avatar.core.errors import FileError
 from avatar.core.types import Array, PathName
 
 MAX_MARKERS = 2000
+RATES = (1e-3, 1e5)
+"""Frames a second, outside which a file is damaged."""
+LARGEST = 1e9
+"""In any unit. Some exporters write a larger number for a missing marker."""
 UNITS = {"m": 1.0, "mm": 0.001, "cm": 0.01, "in": 0.0254}
 """Metres in each unit that a file may use."""
 
 _SPELLINGS = {"meter": "m", "metre": "m", "milli": "mm", "centi": "cm", "inch": "in"}
 _USUAL_SPACING = 0.3  # Metres from a marker on a person to its sixth nearest neighbour.
+_MISFIT = 7  # The factor by which that may be off before a file's unit is taken for a mistake.
+_INCH_RARITY = 0.6  # As a logarithm. Inches are rare, and only 2.54 times a centimetre.
+_USUAL_RATE = 100.0  # Hz.
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +50,7 @@ class Capture:
     @property
     def rate(self) -> float:
         """Frames a second. A single frame counts as 100."""
-        return 1.0 / float(np.median(np.diff(self.time))) if len(self) > 1 else 100.0
+        return 1.0 / float(np.median(np.diff(self.time))) if len(self) > 1 else _USUAL_RATE
 
     def columns(self, names: Sequence[str]) -> Array:
         """`(N, len(names), 3)`: these markers' points."""
@@ -76,7 +83,7 @@ def blank_missing(points: Array) -> Array:
     """Set to NaN, in place, each of `points` `(..., 3)` that is `0 0 0` or is not wholly a number."""
     x, y, z = np.moveaxis(points, -1, 0)
     size = np.abs(x) + np.abs(y) + np.abs(z)
-    points[~((size > 0) & (size < 1e9))] = np.nan
+    points[~((size > 0) & (size < LARGEST))] = np.nan
     return points
 
 
@@ -108,7 +115,7 @@ def _units(stated: str, spacing: float) -> str:
     if not spacing > 0:
         return stated if stated in UNITS else "m"
     misfit = {unit: abs(np.log(spacing * metres / _USUAL_SPACING)) for unit, metres in UNITS.items()}
-    if misfit.get(stated, np.inf) < np.log(7):
+    if misfit.get(stated, np.inf) < np.log(_MISFIT):
         return stated
-    misfit["in"] += 0.6  # Inches are rare, and only 2.54 times a centimetre.
+    misfit["in"] += _INCH_RARITY
     return min(misfit, key=misfit.__getitem__)

@@ -17,6 +17,7 @@ from avatar.formats.capture.points import MAX_MARKERS, UNITS, Capture, new_captu
 from avatar.formats.table.cells import RowParser
 from avatar.formats.table.sheet import Table, concatenated
 
+_ROUNDING = 0.006  # Seconds by which a time with two decimals may be off.
 _STARTS_WITH_NUMBER = re.compile(r'[\s"]*[-+]?\d')
 _NAMES_ROW = re.compile(r'[\s"]*frame[\s#",;]+time', re.IGNORECASE)
 
@@ -130,7 +131,7 @@ def _time(table: Table, stated_rate: str | None) -> Array:
     time = table.time()
     if stated_rate and (rate := number(table.path, stated_rate, None)) > 0:
         exact = time[0] + (table["frame"] - table["frame"][0]) / rate
-        if (np.abs(exact - time) < 0.006).all() and (np.diff(exact) > 0).all():
+        if (np.abs(exact - time) < _ROUNDING).all() and (np.diff(exact) > 0).all():
             return exact
     table.refuse(np.diff(time, prepend=-np.inf) == 0, "has the same time as the row above")
     return time

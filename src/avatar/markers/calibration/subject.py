@@ -12,11 +12,10 @@ from avatar.core.settings import read_settings
 from avatar.core.types import PathName
 from avatar.core.user import User
 from avatar.geometry import Vec
-from avatar.markers.body import ROOT, USUAL_LENGTHS, Body, usual_body
-from avatar.markers.model import MarkerModel, free_joints, new_marker_model
+from avatar.markers.model.body import ROOT, USUAL_LENGTHS, Body, usual_body
+from avatar.markers.model.markers import MAX_MARKERS, MarkerModel, free_joints, new_marker_model
 
 VERSION = 1
-MAX_MARKERS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +52,7 @@ class Calibration:
         """How many values are solved for in each frame. Joints without markers are not among them."""
         return ROOT + int(free_joints(usual_body(), self.links).sum())
 
-    def rig(self, matrix_free: bool = False) -> MarkerModel:
+    def marker_model(self, matrix_free: bool = False) -> MarkerModel:
         """Fresh arrays for the solver."""
         body = self.body
         rest = np.array([self.rest.get(*usual) for usual in zip(body.joints, body.rest, strict=True)])

@@ -15,13 +15,26 @@ from operator import itemgetter
 import numpy as np
 
 from avatar.core.types import Array
-from avatar.markers.body import ROOT, usual_body
-from avatar.markers.model import marker_positions, new_marker_model, standing
-from avatar.markers.sites import sites
+from avatar.markers.model.body import ROOT, usual_body
+from avatar.markers.model.markers import marker_positions, new_marker_model, standing
+from avatar.markers.model.sites import sites
 
 _SKIN = 0.004  # Metres by which markers on one bone move against each other.
 _PLACEMENT = 0.015  # Added to each site's looseness, as an unknown marker set has its own habits.
 _NEAR = 0.35  # Metres within which pairs count in full. Those further apart say much the same thing.
+_SITE_SHARE = 0.7  # Of a site's looseness, the part that lies along the line to another site.
+_BUILD = 0.04  # The share of a distance by which people of one size differ.
+_QUANTILES, _SPAN = (0.04, 0.5, 0.96), 3.5  # The outer two are this many standard deviations apart.
+_JOINED, _STEADY = 0.6, 0.06  # Metres of distance and of variation, within which two markers are on one body.
+_LIVELINESS = 0.75  # The quantile of the variations that says how much a take moves, against the model.
+_HINT_SPREAD = 0.15  # Metres by which a marker's height may differ from a start's guess.
+_FIRST_SCALES, _SCALES = (0.5, 1.15), (0.4, 1.3)  # Sizes against the usual: of a start, and of a result.
+_TRUST_IN_SIZE = (0.3, 1.0)  # Powers of a start's scale. Someone who crouches seems smaller than they are.
+_KEPT_SHARE, _KEPT_MARGIN = 0.12, 10  # A layout whose cost is within these of the best one's is kept.
+_OVERRULED = 0.1  # The share of labels that a coverage may contradict.
+_HOTTEST, _COLDEST = (6, 30), 0.5  # Temperatures, in units of the cost. The first is drawn from its range.
+_STEPS, _HINTED_STEPS = 60, 20
+_RELAXATION = 0.6  # The share of each update that is taken, since whole ones oscillate.
 _LEGS, _UPPER = "thigh|shank|foot|toes", "chest|head|shoulder|arm|elbow|hand"
 # The parts of a body that a capture may cover: the segments that it lacks, and the heights about the hips
 # over which a start spreads the markers. One side stands for either, as mirror images are tried too.
@@ -51,15 +64,17 @@ class Pairs:
         apart = np.sort([np.linalg.norm(frame[:, None] - frame, axis=2) for frame in frames], axis=0)
         last = np.maximum(np.isfinite(apart).sum(axis=0, keepdims=True) - 1, 0)
         low, middle, high = (
-            np.take_along_axis(apart, np.rint(share * last).astype(int), 0)[0] for share in (0.04, 0.5, 0.96)
+            np.take_along_axis(apart, np.rint(share * last).astype(int), 0)[0] for share in _QUANTILES
         )
-        return cls(middle, (high - low) / 3.5)
+        return cls(middle, (high - low) / _SPAN)
 
     def largest_body(self) -> np.ndarray:
         """`(M,)`: whether a marker is in the largest group that holds together as a person's markers do."""
         from scipy.sparse.csgraph import connected_components  # Slow to import, and labels need none.
 
-        _, groups = connected_components((self.distance < 0.6) & (self.variation < 0.06), directed=False)
+        _, groups = connected_components(
+            (self.distance < _JOINED) & (self.variation < _STEADY), directed=False
+        )
         return groups == np.bincount(groups).argmax()
 
 
@@ -77,15 +92,18 @@ def likely_layouts(frames: Array, penalties: Array, seed: int) -> list[Layout]:
         tries = []
         for span in islice(cycle(spans), starts):
             guess = np.interp(upwards, (upwards.min(), upwards.max()), span)
-            hint = (np.subtract.outer(guess, _site_positions()[0, :, 2]) / 0.15) ** 2 * upwards.any()
-            scale = np.clip(np.ptp(lengthwise) / np.ptp(span), 0.5, 1.15) ** random.choice([0.3, 1.0])
+            hint = (np.subtract.outer(guess, _site_positions()[0, :, 2]) / _HINT_SPREAD) ** 2 * upwards.any()
+            scale = np.clip(np.ptp(lengthwise) / np.ptp(span), *_FIRST_SCALES) ** random.choice(
+                _TRUST_IN_SIZE
+            )
             chosen = _anneal(pairs, covered, penalties, hint, scale, random)
             layout = chosen, fitting_scale(pairs, chosen)
             tries.append((_cost(pairs, penalties, *layout), layout))
         cost, (chosen, scale) = min(tries, key=itemgetter(0))
         found[min(chosen.tobytes(), sites().mirrors[chosen].tobytes())] = cost, (chosen, scale)
     ranked = sorted(found.values(), key=itemgetter(0))
-    return [layout for cost, layout in ranked if cost < ranked[0][0] + 0.12 * abs(ranked[0][0]) + 10]
+    least, _ = ranked[0]
+    return [layout for cost, layout in ranked if cost < least + _KEPT_SHARE * abs(least) + _KEPT_MARGIN]
 
 
 def _coverages(penalties: Array) -> Iterator[tuple[np.ndarray, Sequence[tuple[float, float]]]]:
@@ -94,7 +112,7 @@ def _coverages(penalties: Array) -> Iterator[tuple[np.ndarray, Sequence[tuple[fl
     for lacking, spans in _COVERAGES:
         right = np.flatnonzero([not re.search(lacking, segment) for segment in segments])
         covered = min(right, sites().mirrors[right], key=lambda side: penalties[:, side].min(axis=1).sum())
-        if np.mean(penalties[:, covered].min(axis=1) > 0) <= 0.1:
+        if np.mean(penalties[:, covered].min(axis=1) > 0) <= _OVERRULED:
             yield covered, spans
 
 
@@ -110,8 +128,8 @@ def _lengthwise(pairs: Pairs) -> Array:
 def _site_positions() -> Array:
     """`(1 + samples, sites, 3)`: at rest, then in varied postures."""
     body, known = usual_body(), sites()
-    rig = new_marker_model(body, known.links, known.points, body.rest)
-    return marker_positions(body, rig, standing(np.vstack([body.rest, rig.samples[:, ROOT:]])))
+    model = new_marker_model(body, known.links, known.points, body.rest)
+    return marker_positions(body, model, standing(np.vstack([body.rest, model.samples[:, ROOT:]])))
 
 
 def fitting_scale(pairs: Pairs, chosen: np.ndarray) -> float:
@@ -119,16 +137,16 @@ def fitting_scale(pairs: Pairs, chosen: np.ndarray) -> float:
     distance, _, variance = (values[np.ix_(chosen, chosen)] for values in _site_pairs())
     weights = np.where(np.isnan(pairs.distance), 0.0, distance / variance) * (1 - np.eye(len(chosen)))
     scale = np.sum(weights * np.nan_to_num(pairs.distance)) / np.sum(weights * distance)
-    return float(np.clip(scale, 0.4, 1.3))
+    return float(np.clip(scale, *_SCALES))
 
 
 @cache
 def _site_pairs() -> tuple[Array, Array, Array]:
     """For each two sites: their mean distance, its spread over postures, and its variance in all."""
     apart = np.array([np.linalg.norm(frame[:, None] - frame, axis=2) for frame in _site_positions()[1:]])
-    placement = np.add.outer(*[(0.7 * sites().looseness) ** 2 + _PLACEMENT**2] * 2)
+    placement = np.add.outer(*[(_SITE_SHARE * sites().looseness) ** 2 + _PLACEMENT**2] * 2)
     distance, spread = np.sqrt(apart.mean(axis=0) ** 2 + placement), apart.std(axis=0)
-    return distance, spread, spread**2 + placement + (0.04 * distance) ** 2
+    return distance, spread, spread**2 + placement + (_BUILD * distance) ** 2
 
 
 def _terms(pairs: Pairs, scale: float) -> tuple[Array, Array]:
@@ -139,7 +157,7 @@ def _terms(pairs: Pairs, scale: float) -> tuple[Array, Array]:
     mean, spread, variance = _site_pairs()
     distance, variation = np.nan_to_num(pairs.distance) / scale, np.nan_to_num(pairs.variation) / scale
     weight = np.nan_to_num(1 / (1 + (pairs.distance / _NEAR) ** 2)) * (1 - np.eye(len(distance)))
-    usual = spread * np.quantile(variation, 0.75) / np.quantile(spread, 0.75) + _SKIN
+    usual = spread * np.quantile(variation, _LIVELINESS) / np.quantile(spread, _LIVELINESS) + _SKIN
     constant = (mean**2 / variance + np.log(variance)) / 2 + np.log(usual * scale**2)
     F = weight * np.array([np.ones_like(distance), distance, distance**2, variation + _SKIN])
     return F, np.array([constant, -mean / variance, 0.5 / variance, 1 / usual])
@@ -158,9 +176,9 @@ def _anneal(
     F, G = F.astype(np.float32), np.concatenate(G[:, covered][:, :, covered]).astype(np.float32)
     penalties, hint = penalties[:, covered].astype(np.float32), hint[:, covered].astype(np.float32)
     belief = _normalised(penalties + hint + 2 * random.gumbel(size=hint.shape), 1.0)
-    for step, temperature in enumerate(np.geomspace(random.uniform(6, 30), 0.5, 60)):
-        field = np.concatenate(F @ belief, axis=1) @ G + penalties + hint * (step < 20)
-        belief += 0.6 * (_normalised(field, temperature) - belief)
+    for step, temperature in enumerate(np.geomspace(random.uniform(*_HOTTEST), _COLDEST, _STEPS)):
+        field = np.concatenate(F @ belief, axis=1) @ G + penalties + hint * (step < _HINTED_STEPS)
+        belief += _RELAXATION * (_normalised(field, temperature) - belief)
     return covered[belief.argmax(axis=1)]
 
 

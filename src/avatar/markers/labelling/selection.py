@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -12,8 +11,7 @@ from avatar.core.errors import AvatarError
 from avatar.core.settings import read_settings
 from avatar.core.types import PathName
 from avatar.formats.capture.points import Capture
-from avatar.markers.calibration.subject import Calibration
-from avatar.markers.sites import sites
+from avatar.markers.model.sites import sites
 
 IGNORE = "ignore"
 
@@ -25,6 +23,8 @@ _COMPUTED = re.compile(
 _UNLABELLED = re.compile(r"\*\d+|u_\d+|unlabell?ed.*|unnamed.*")
 _NUMBERED = re.compile(r"(?i)marker[ _]?\d+")
 _PERSON = 4  # Known labels that make a subject a person rather than a prop.
+_NAMELESS_PERSON = 15  # The same, in labels that we do not know.
+_SIGHTINGS = 5  # Frames in which a marker has to be seen.
 
 
 def read_mapping(path: PathName) -> dict[str, str]:
@@ -52,7 +52,8 @@ def plain(name: str) -> str:
     return name.rpartition(":")[2]
 
 
-def _owner(name: str) -> str:
+def owner_of(name: str) -> str:
+    """A label's subject, or "" if it names none."""
     return name.rpartition(":")[0]
 
 
@@ -74,20 +75,20 @@ def select(
     person, people = _person(meanings, subject)
     # OptiTrack names a rigid body's markers after it, as in `LeftForearm:Marker1`.
     worn = {name for name in capture.names if _NUMBERED.fullmatch(plain(name)) and len(people) < 2}
-    worn = {name for name in worn if not mapped[name] and sites().meant_by(_owner(name))}
-    meanings |= {name: sites().meant_by(_owner(name)) for name in worn}
+    worn = {name for name in worn if not mapped[name] and sites().meant_by(owner_of(name))}
+    meanings |= {name: sites().meant_by(owner_of(name)) for name in worn}
     labelled = sum(map(bool, meanings.values())) > max(len(mapping), _PERSON)
     sightings = dict(zip(capture.names, np.isfinite(capture.points[..., 0]).sum(axis=0), strict=True))
     aside = {}
     for name in capture.names:
-        owner, label = _owner(name), plain(name).lower()
+        owner, label = owner_of(name), plain(name).lower()
         reasons = {
             "ignored by the mapping": mapped[name].lower() == IGNORE,
             f"part of {owner or 'no subject'}": person not in (None, owner) and name not in {*mapping, *worn},
             capture.computed.get(name, "a computed point"): not mapped[name]
             and (name in capture.computed or _COMPUTED.fullmatch(label)),
             "never seen": sightings[name] == 0,
-            "hardly ever seen": sightings[name] < min(5, len(capture) / 2),
+            "hardly ever seen": sightings[name] < min(_SIGHTINGS, len(capture) / 2),
             "unlabelled": labelled and not mapped[name] and _UNLABELLED.fullmatch(label),
         }
         if why := [reason for reason, applies in reasons.items() if applies]:
@@ -95,30 +96,12 @@ def select(
     return {name: found for name, found in meanings.items() if name not in aside}, aside
 
 
-def match(
-    calibration: Calibration, capture: Capture, subject: str | None, mapping: Mapping[str, str]
-) -> tuple[Calibration, dict[str, str]]:
-    """A saved calibration for the markers that `capture` has too, under its names, and what is set aside."""
-    by_label = {plain(name): place for name, place in calibration.markers.items()}
-    owners = {_owner(name) for name in calibration.markers if name in capture.names}
-    chosen, aside = select(capture, subject or (owners.pop() if len(owners) == 1 else None), mapping)
-    markers = {
-        name: calibration.markers.get(name, by_label[plain(name)])
-        for name in chosen
-        if plain(name) in by_label
-    }
-    if len(markers) < 3:
-        raise AvatarError(f"the calibration is for other markers: {', '.join(calibration.markers)}")
-    aside |= {name: "not in the calibration" for name in chosen if name not in markers}
-    return replace(calibration, markers=markers), aside
-
-
 def _person(meanings: Mapping[str, tuple[int, ...]], subject: str | None) -> tuple[str | None, list[str]]:
     """The prefix of the chosen person's labels, or None if prefixes mark no people; and all who are there."""
-    owners = Counter(map(_owner, meanings))
-    known = Counter(_owner(name) for name, found in meanings.items() if found)
+    owners = Counter(map(owner_of, meanings))
+    known = Counter(owner_of(name) for name, found in meanings.items() if found)
     people = [owner for owner in owners if known[owner] >= _PERSON]
-    people = people or [owner for owner in owners if owners[owner] >= 15]
+    people = people or [owner for owner in owners if owners[owner] >= _NAMELESS_PERSON]
     names = ", ".join(filter(None, people or owners))
     if subject is not None:
         for owner in owners:

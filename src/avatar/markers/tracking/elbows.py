@@ -8,9 +8,9 @@ import numpy as np
 from avatar.core.recording import empty_frames
 from avatar.core.roles import CHEST, ELBOW, HAND, HEAD, SHOULDER, SIDES
 from avatar.core.types import Array
-from avatar.markers.body import Body
 from avatar.markers.calibration.subject import Calibration
-from avatar.markers.model import MarkerModel
+from avatar.markers.model.body import Body
+from avatar.markers.model.markers import MarkerModel
 
 if TYPE_CHECKING:
     from avatar.pipeline import Predictor
@@ -24,7 +24,7 @@ _ROLES = {"head": HEAD, "chest": CHEST} | {
 
 
 def tracker_frames(body: Body, postures: Array) -> Array:
-    """`(N, 8, 7)`: the head, chest, hands, elbows and shoulders of `postures`, as trackers give them."""
+    """`(N, 8, 7)`: the world poses that trackers would give for `postures` `(N, 7 + joints)`."""
     frames = empty_frames(len(postures))
     frames[:, list(_ROLES.values())] = body.poses(postures)[:, [body.tree.index(link) for link in _ROLES]]
     frames[:, ELBOW:, 3:] = (0.0, 0.0, 0.0, 1.0)
@@ -40,15 +40,15 @@ class ElbowGuides:
         self._upper = np.array([np.isin(links, [f"{side}_upper_arm", f"{side}_elbow"]) for side in SIDES]).T
         self._lower = np.array([np.isin(links, [f"{side}_forearm", f"{side}_hand"]) for side in SIDES]).T
 
-    def guided_rig(self, matrix_free: bool) -> MarkerModel:
-        """The calibration's rig, with the left and right guides as its last markers."""
-        rig, body = self._calibration.rig(matrix_free), self._calibration.body
-        guides = np.zeros(2, rig.goals.dtype)
+    def guided_model(self, matrix_free: bool) -> MarkerModel:
+        """The calibration's model, with the left and right guides as its last markers."""
+        model, body = self._calibration.marker_model(matrix_free), self._calibration.body
+        guides = np.zeros(2, model.goals.dtype)
         guides["link"] = [body.tree.index(f"{side}_elbow") for side in SIDES]
-        return rig._replace(
-            goals=np.concatenate([rig.goals, guides], dtype=guides.dtype),
-            weights=np.append(rig.weights, [_WEIGHT, _WEIGHT]),
-            marker_limbs=np.append(rig.marker_limbs, body.limbs[guides["link"]]),
+        return model._replace(
+            goals=np.concatenate([model.goals, guides], dtype=guides.dtype),
+            weights=np.append(model.weights, [_WEIGHT, _WEIGHT]),
+            marker_limbs=np.append(model.marker_limbs, body.limbs[guides["link"]]),
         )
 
     def predict(self, time: Array, postures: Array, points: Array) -> Array:

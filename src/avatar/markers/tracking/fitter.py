@@ -11,6 +11,9 @@ from avatar.markers.tracking.bridge import bridge
 from avatar.markers.tracking.elbows import ElbowGuides
 from avatar.markers.tracking.track import follow, new_track
 
+_GUIDES = 2  # One at each elbow, after the markers.
+_SCREENING, _FINAL = 0, 1  # The two passes.
+
 REACH = 2.0
 """Seconds. What a marker does further ahead than this says nothing about where it is now."""
 
@@ -50,16 +53,18 @@ class Fitter:
         self._reach = round(REACH * rate) if lookahead else 0
         self.lookahead = min(lookahead, self._reach)
         self._guides = ElbowGuides(calibration)
-        self._rigs = (calibration.rig(matrix_free), self._guides.guided_rig(matrix_free))
-        self._tracks = [new_track(calibration.body, rig, rig is self._rigs[0]) for rig in self._rigs]
-        markers, size = len(calibration.markers), len(self._rigs[0].q) + 1
+        self._models = (calibration.marker_model(matrix_free), self._guides.guided_model(matrix_free))
+        self._tracks = [
+            new_track(calibration.body, model, model is self._models[_SCREENING]) for model in self._models
+        ]
+        markers, size = len(calibration.markers), len(self._models[_SCREENING].q) + 1
         self._row = np.dtype(
             [
                 ("time", "f8"),
                 ("step", "f8"),
                 ("believed", "f8", (markers, 3)),
-                ("model", "f8", (markers, 7)),
-                ("filled", "f8", (markers + 2, 3)),
+                ("marker_poses", "f8", (markers, 7)),
+                ("filled", "f8", (markers + _GUIDES, 3)),
             ]
         )
         self._size = size
@@ -68,7 +73,7 @@ class Fitter:
         self._last_time = -np.inf
 
     def push(self, time: Array, points: Array, last: bool = False) -> Fitted:
-        """Take `points` `(N, M, 3)` at `time` `(N,)`, and give the frames that are now finished.
+        """Take `points` `(N, M, 3)` in metres at `time` `(N,)` in seconds, and give the finished frames.
 
         That is all but the newest `lookahead`, or all if these are the `last`.
         """
@@ -76,26 +81,33 @@ class Fitter:
         steps = np.diff(time, prepend=self._last_time)
         new["time"], new["step"], self._last_time = time, np.where(steps > 0, steps, np.inf), time[-1]
         believed = np.array(points, dtype=float, order="C")
-        postures, new["model"] = self._follow(0, new["step"], believed)
+        postures, new["marker_poses"] = self._follow(_SCREENING, new["step"], believed)
         new["believed"] = believed
         new["filled"] = np.concatenate([believed, self._guides.predict(time, postures, believed)], axis=1)
         rows = np.concatenate([self._kept, new], dtype=self._row)
         if self.lookahead:
             bridge(
-                rows["believed"], rows["model"], rows["filled"], len(self._kept), self.lookahead, self._reach
+                rows["believed"],
+                rows["marker_poses"],
+                rows["filled"],
+                len(self._kept),
+                self.lookahead,
+                self._reach,
             )
         pending = self._waiting + len(new)
         self._waiting = 0 if last else min(pending, self.lookahead)
         ready = rows[len(rows) - pending : len(rows) - self._waiting]
         self._kept = rows[max(len(rows) - self._reach, 0) :]
-        postures, model = self._follow(1, ready["step"], ready["filled"].copy())
-        return Fitted(ready["time"].copy(), postures, model[:, :-2, :3].copy(), ready["believed"].copy())
+        postures, marker_poses = self._follow(_FINAL, ready["step"], ready["filled"].copy())
+        return Fitted(
+            ready["time"].copy(), postures, marker_poses[:, :-_GUIDES, :3].copy(), ready["believed"].copy()
+        )
 
     def warm_up(self) -> None:
         """Load or compile the kernels now, so that the first frame does not wait for them."""
-        self._follow(0, np.empty(0), self._kept["believed"].copy())
+        self._follow(_SCREENING, np.empty(0), self._kept["believed"].copy())
 
     def _follow(self, stage: int, steps: Array, frames: Array) -> tuple[Array, Array]:
-        postures, model = np.empty((len(frames), self._size)), np.empty((*frames.shape[:2], 7))
-        follow(self._rigs[stage], self._tracks[stage], steps.copy(), frames, postures, model)
-        return postures, model
+        postures, marker_poses = np.empty((len(frames), self._size)), np.empty((*frames.shape[:2], 7))
+        follow(self._models[stage], self._tracks[stage], steps.copy(), frames, postures, marker_poses)
+        return postures, marker_poses

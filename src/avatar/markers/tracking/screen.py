@@ -7,20 +7,27 @@ import numpy as np
 from avatar.core.jit import kernel
 from avatar.core.types import Array
 from avatar.geometry import vector as vec
-from avatar.markers.body import ROOT, Body
-from avatar.markers.model import MarkerModel, marker_positions, standing
+from avatar.markers.model.body import ROOT, Body
+from avatar.markers.model.markers import MarkerModel, marker_positions, standing
 
 _SLACK = 0.05  # Metres by which skin may take two markers out of their range.
-_DOUBT = 0.5  # Seconds for which a marker that leapt is not believed.
+_DISTRUST = 0.5  # Seconds for which a marker that leapt is not believed.
 _ACCELERATION = 250.0  # m/s², more than a marker on a person does between frames.
+_NEIGHBOURLY = 0.15  # Metres by which the distance between neighbours may vary with the posture.
+_MISPLACED = 0.04  # Metres from where it is expected, beyond which a marker may have been swapped,
+_NEARER = 0.35  # if it is within this share of that distance of where another is expected,
+_FRESH = 0.1  # and the other was seen within these seconds.
+_LEAP = 0.03  # Metres that even a still marker may be from where it is expected.
+_UNFORESEEN = 0.7  # The share of its own step that is added: the faster, the harder to predict.
+_CUT = 3  # If over one in this many markers leap at once, the take was cut.
 
 
-def neighbours(body: Body, rig: MarkerModel) -> tuple[np.ndarray, Array]:
+def neighbours(body: Body, model: MarkerModel) -> tuple[np.ndarray, Array]:
     """The pairs of markers `(P, 2)` that keep nearly one distance in any posture, and its range `(P, 2)`."""
-    points = marker_positions(body, rig, standing(rig.samples[:, ROOT:]))
+    points = marker_positions(body, model, standing(model.samples[:, ROOT:]))
     pairs = np.transpose(np.triu_indices(points.shape[1], 1))
     apart = np.linalg.norm(points[:, pairs[:, 0]] - points[:, pairs[:, 1]], axis=2)
-    close = np.ptp(apart, axis=0) < 0.15
+    close = np.ptp(apart, axis=0) < _NEIGHBOURLY
     return pairs[close].copy(), np.column_stack([apart.min(axis=0), apart.max(axis=0)])[close]
 
 
@@ -34,9 +41,9 @@ def unswap(points: Array, expected: Array, hidden_for: Array) -> None:
     """Exchange any two of `points` `(M, 3)` that are each where the other is `expected`."""
     for i in range(len(points)):
         own = _apart(points[i], expected[i])
-        if own > 0.04:
+        if own > _MISPLACED:
             for j in range(len(points)):
-                if hidden_for[j] < 0.1 and _apart(points[i], expected[j]) < 0.35 * own:
+                if hidden_for[j] < _FRESH and _apart(points[i], expected[j]) < _NEARER * own:
                     mine, theirs = vec.load(points[i]), vec.load(points[j])
                     if math.isnan(theirs[0]) or _apart(points[j], expected[i]) < 0.5 * own:
                         vec.store(points[i], theirs)
@@ -45,18 +52,18 @@ def unswap(points: Array, expected: Array, hidden_for: Array) -> None:
 
 
 @kernel
-def drop_leaps(points: Array, expected: Array, last: Array, doubt: Array, dt: float) -> None:
-    """Hide the markers that have leapt since the `last` frame, or are still in `doubt` `(M,)` after one."""
-    gate, leaps = 0.03 + _ACCELERATION * dt * dt, 0
+def drop_leaps(points: Array, expected: Array, last: Array, distrust: Array, dt: float) -> None:
+    """Hide the markers that leapt since the `last` frame, or did under `distrust` `(M,)` seconds ago."""
+    gate, leaps = _LEAP + _ACCELERATION * dt * dt, 0
     for i in range(len(points)):
         distance = _apart(points[i], expected[i])
-        doubt[i] = 0.0 if distance <= gate else doubt[i] - dt
-        if distance > gate + 0.7 * _apart(last[i], expected[i]):  # The faster, the harder to predict.
-            doubt[i], leaps = _DOUBT, leaps + 1
-    if leaps > len(points) // 3:  # The take was cut.
-        doubt.fill(0.0)
+        distrust[i] = 0.0 if distance <= gate else distrust[i] - dt
+        if distance > gate + _UNFORESEEN * _apart(last[i], expected[i]):
+            distrust[i], leaps = _DISTRUST, leaps + 1
+    if leaps > len(points) // _CUT:
+        distrust.fill(0.0)
     for i in range(len(points)):
-        if doubt[i] > 0.0:
+        if distrust[i] > 0.0:
             vec.store(points[i], (math.nan, math.nan, math.nan))
 
 

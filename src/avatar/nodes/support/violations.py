@@ -5,7 +5,7 @@ from visualization_msgs.msg import Marker
 
 from avatar.geometry.poses import invert, transform
 from avatar.markers.calibration.subject import Calibration
-from avatar.markers.summary import marker_colours
+from avatar.markers.results.summary import marker_colours
 from avatar.markers.tracking.fitter import Fitted
 from avatar.nodes.support.messages import marker, to_colour
 

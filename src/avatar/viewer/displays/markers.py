@@ -3,7 +3,7 @@
 import numpy as np
 
 from avatar.markers.fit import Fit
-from avatar.markers.summary import marker_colours
+from avatar.markers.results.summary import marker_colours
 from avatar.viewer.figure import Figure
 from avatar.viewer.stage import PANEL_PERIOD, Stage, set_value
 from avatar.viewer.timeline import Timeline

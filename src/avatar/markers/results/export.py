@@ -12,9 +12,9 @@ from avatar.formats.table.sheet import write_table
 from avatar.formats.user import user_to_yaml
 from avatar.geometry import vector as vec
 from avatar.geometry.poses import compose, invert, pose
-from avatar.markers.body import whole_body_urdf
 from avatar.markers.fit import Fit
-from avatar.markers.model import standing
+from avatar.markers.model.body import whole_body_urdf
+from avatar.markers.model.markers import standing
 
 _JOINT_STATE = "sensor_msgs/msg/JointState"
 

@@ -4,12 +4,16 @@ import numpy as np
 
 from avatar.core.types import Array
 
+_WELL_SEEN = 0.75  # The share of a full frame's markers that a chosen frame has,
+_FULL = 0.9  # where a full frame is this quantile of them all, since ghosts swell a few.
+_RARE = 20  # Each marker is seen in at least one in this many chosen frames.
+
 
 def sample_frames(points: Array, count: int) -> np.ndarray:
     """About `count` rows of `points` `(N, M, 3)`: well-seen ones spread evenly, and some per marker."""
     seen = np.isfinite(points[..., 0])
-    totals, least = seen.sum(axis=1), count // 20 + 1
-    chosen = _evenly(np.flatnonzero(totals >= 0.75 * np.quantile(totals[totals > 0], 0.9)), count)
+    totals, least = seen.sum(axis=1), count // _RARE + 1
+    chosen = _evenly(np.flatnonzero(totals >= _WELL_SEEN * np.quantile(totals[totals > 0], _FULL)), count)
     for column in seen.T:
         if column[chosen].sum() < least and column.any():
             rows = np.flatnonzero(column)

@@ -14,14 +14,18 @@ from avatar.geometry import vector as vec
 from avatar.geometry.poses import pose, transform
 from avatar.kinematics.least_squares import LOWER, UPPER
 from avatar.kinematics.motion import jacobian
-from avatar.markers.body import ROOT, USUAL_LENGTHS, usual_body
-from avatar.markers.model import NOISE, MarkerModel, marker_positions, new_marker_model
-from avatar.markers.sites import sites
-from avatar.markers.tracking.solve import OUTLIER, fit_frames, place
+from avatar.markers.model.body import ROOT, USUAL_LENGTHS, usual_body
+from avatar.markers.model.markers import NOISE, MarkerModel, marker_positions, new_marker_model
+from avatar.markers.model.sites import sites
+from avatar.markers.model.solve import OUTLIER, fit_frames, place
 
 _LENGTH_SPREAD = 0.07  # Of a length, between people of one height.
 _USUAL = np.array(list(USUAL_LENGTHS.values()))
-_BOUNDS = (0.6 * _USUAL, 1.5 * _USUAL)
+_BOUNDS = (0.6 * _USUAL, 1.5 * _USUAL)  # What a length may be, at the usual size.
+_FIRST_DAMPING = 1e-3  # Levenberg-Marquardt's, in markers.
+_EASE, _TIGHTEN = 0.2, 30.0  # Its factors after a step that lowered the cost, and one that did not.
+_CONVERGED = 0.998  # A step that leaves more than this share of the cost is the last.
+_HELD, _LOOSE = 1e3, 1e-6  # Stiffnesses in m² per unit²: of a joint at its limit, and the least of any.
 
 
 @dataclass(eq=False)
@@ -32,9 +36,9 @@ class Adjustment:
         chosen: `(M,)` the markers' sites.
         looseness: `(M,)` metres that each may well be from it.
         scale: The person's size against the usual, which sets what shape is expected.
-        worth: How many independent frames these count for against that. Skin moves in step with the
-            pose, so more frames do not average it away.
-        firmness: The share of the joints' stiffness that acts. At 1, odd postures bend the shape.
+        effective_frames: How many independent frames these count for against that. Skin moves in step
+            with the pose, so more frames do not average it away.
+        stiffness_share: The share of the joints' stiffness that acts. At 1, odd postures bend the shape.
         shape: The lengths, then each marker's position on its link. If empty, the expected one.
         postures: `(K, 7 + joints)`. If not of that length, they are found from nothing.
         cost: In m² a frame, with the priors on shape and posture.
@@ -44,8 +48,8 @@ class Adjustment:
     chosen: np.ndarray
     looseness: Array
     scale: float
-    worth: float
-    firmness: float
+    effective_frames: float
+    stiffness_share: float
     shape: Array = field(default_factory=lambda: np.empty(0))
     postures: Array = field(default_factory=lambda: np.empty(0))
 
@@ -56,8 +60,8 @@ class Adjustment:
         self.postures = (
             np.full((len(self.frames), 7 + len(body.joints)), np.nan) if fresh else self.postures.copy()
         )
-        self.rig = new_marker_model(body, sites().links[self.chosen], self.offsets, body.rest)
-        self.rig.stiffness[:] *= self.firmness
+        self.model = new_marker_model(body, sites().links[self.chosen], self.offsets, body.rest)
+        self.model.stiffness[:] *= self.stiffness_share
         self._refit(retries=2 * fresh)
 
     @property
@@ -67,16 +71,16 @@ class Adjustment:
 
     @property
     def offsets(self) -> Array:
-        """`(M, 3)` in each marker's link."""
+        """`(M, 3)` metres in each marker's link."""
         return self.shape[len(_USUAL) :].reshape(-1, 3)
 
     def errors(self) -> Array:
-        """`(K, M, 3)` from the model's markers to the measured ones."""
-        return self.frames - marker_positions(usual_body(), self.rig, self.postures)
+        """`(K, M, 3)` metres from the model's markers to the measured ones."""
+        return self.frames - marker_positions(usual_body(), self.model, self.postures)
 
     def poses(self) -> Array:
-        """`(K, links, 7)`."""
-        return usual_body().poses(self.postures, self.rig.table)
+        """`T_world_link` `(K, links, 7)`."""
+        return usual_body().poses(self.postures, self.model.table)
 
     def site_distances(self) -> Array:
         """`(M, sites)` from each marker to its own segment's sites, at the usual size; else infinite."""
@@ -99,17 +103,17 @@ class Adjustment:
     def improve(self, rounds: int, retries: int = 0) -> "Adjustment":
         """Adjust until little is gained, after trying each frame's limbs again from `retries` starts."""
         self._refit(retries)
-        caution = 1e-3
+        damping = _FIRST_DAMPING
         for _ in range(rounds):
             shape, postures, cost = self.shape, self.postures.copy(), self.cost
-            self.shape = shape + self._step(caution)
+            self.shape = shape + self._step(damping)
             self.shape[: len(_USUAL)] = np.clip(self.shape[: len(_USUAL)] / self.scale, *_BOUNDS) * self.scale
             self._refit()
-            caution *= 0.2 if self.cost < cost else 30.0
+            damping *= _EASE if self.cost < cost else _TIGHTEN
             if self.cost > cost:
                 self.shape, self.postures = shape, postures
                 self._refit()
-            elif self.cost > 0.998 * cost:
+            elif self.cost > _CONVERGED * cost:
                 break
         return self
 
@@ -119,45 +123,50 @@ class Adjustment:
     def _shape_weights(self) -> Array:
         """The weight of each part of `shape` against one frame's markers."""
         spreads = np.concatenate([_LENGTH_SPREAD * _USUAL, np.repeat(self.looseness, 3)]) * self.scale
-        return (NOISE / spreads) ** 2 / self.worth
+        return (NOISE / spreads) ** 2 / self.effective_frames
 
     def _refit(self, retries: int = 0) -> None:
-        body, rig = usual_body(), self.rig
+        body, model = usual_body(), self.model
         growth = np.tensordot(self.shape[: len(_USUAL)] - self.scale * _USUAL, body.length_directions, 1)
-        rig.table["origin"][:, :3] = self.scale * body.tree.table["origin"][:, :3] + growth
-        rig.goals["point"] = self.offsets
-        cost = fit_frames(rig, self.frames, self.postures, rig.samples[len(rig.samples) - retries :])
+        model.table["origin"][:, :3] = self.scale * body.tree.table["origin"][:, :3] + growth
+        model.goals["point"] = self.offsets
+        cost = fit_frames(model, self.frames, self.postures, model.samples[len(model.samples) - retries :])
         self.cost = cost / len(self.frames) + self._shape_weights() @ (self.shape - self._expected()) ** 2
 
-    def _step(self, caution: float) -> Array:
-        rig, count = self.rig, len(self.frames)
+    def _step(self, damping: float) -> Array:
+        model, count = self.model, len(self.frames)
         errors = self.errors()
         distances = np.maximum(np.linalg.norm(errors, axis=2, keepdims=True), OUTLIER)
         roots = np.nan_to_num(OUTLIER / distances)[..., None]  # Of the robust weights; zero if hidden.
-        by_posture = np.empty((*errors.shape, len(rig.q)))
-        _posture_jacobians(rig, self.postures, by_posture)
-        J = (roots * by_posture).reshape(count, -1, len(rig.q))
+        by_posture = np.empty((*errors.shape, len(model.q)))
+        _posture_jacobians(model, self.postures, by_posture)
+        J = (roots * by_posture).reshape(count, -1, len(model.q))
         S = (roots * self._shape_jacobians()).reshape(count, -1, len(self.shape))
         e = (roots[..., 0] * np.nan_to_num(errors)).reshape(count, -1, 1)
         q = np.pad(self.postures[:, 7:], ((0, 0), (ROOT, 0)))
-        held = (q <= rig.springs[LOWER]) | (q >= rig.springs[UPPER])
-        normal = J.transpose(0, 2, 1) @ J + np.eye(len(rig.q)) * (rig.stiffness + 1e3 * held + 1e-6)[:, None]
-        pull = J.transpose(0, 2, 1) @ e + (rig.stiffness * (rig.anchor - q))[..., None]
+        held = (q <= model.springs[LOWER]) | (q >= model.springs[UPPER])
+        normal = (
+            J.transpose(0, 2, 1) @ J
+            + np.eye(len(model.q)) * (model.stiffness + _HELD * held + _LOOSE)[:, None]
+        )
+        pull = J.transpose(0, 2, 1) @ e + (model.stiffness * (model.anchor - q))[..., None]
         coupling = J.transpose(0, 2, 1) @ S
         following = (np.linalg.inv(normal) @ coupling).reshape(-1, len(self.shape))
         S, weights = S.reshape(-1, len(self.shape)), self._shape_weights()
         reduced = (S.T @ S - coupling.reshape(following.shape).T @ following) / count
         slope = (S.T @ e.ravel() - following.T @ pull.ravel()) / count
         slope += weights * (self._expected() - self.shape)
-        return np.linalg.solve(reduced + np.diag(weights + caution), slope)
+        return np.linalg.solve(reduced + np.diag(weights + damping), slope)
 
     def _shape_jacobians(self) -> Array:
         """`(K, M, 3, len(shape))`: how the markers move as the shape changes."""
-        body, links, poses = usual_body(), self.rig.goals["link"], self.poses()
+        body, links, poses = usual_body(), self.model.goals["link"], self.poses()
         axes = transform(pose(orientation=poses[..., None, 3:]), np.eye(3))  # (K, links, axis, 3)
         out = np.zeros((*self.frames.shape, len(self.shape)))
         for length, link, axis in np.argwhere(body.length_directions):
-            along = body.length_directions[length, link, axis] * axes[:, self.rig.table["parent"][link], axis]
+            along = (
+                body.length_directions[length, link, axis] * axes[:, self.model.table["parent"][link], axis]
+            )
             out[:, body.moved_by[links, link], :, length] = along
         for marker, link in enumerate(links):
             first = len(_USUAL) + 3 * marker
@@ -166,14 +175,14 @@ class Adjustment:
 
 
 @kernel
-def _posture_jacobians(rig: MarkerModel, postures: Array, out: Array) -> None:
+def _posture_jacobians(model: MarkerModel, postures: Array, out: Array) -> None:
     """Fill `out` `(K, M, 3, 6 + joints)`."""
-    rows = np.empty((6, len(rig.q)))
+    rows = np.empty((6, len(model.q)))
     for frame in range(len(postures)):
-        place(rig, postures[frame])
-        for marker in range(len(rig.goals)):
-            goal = rig.goals[marker]
-            jacobian(rig.table, rig.poses, goal["link"], vec.load(goal["at"]), rows)
+        place(model, postures[frame])
+        for marker in range(len(model.goals)):
+            goal = model.goals[marker]
+            jacobian(model.table, model.poses, goal["link"], vec.load(goal["at"]), rows)
             for axis in range(3):
-                for joint in range(len(rig.q)):
+                for joint in range(len(model.q)):
                     out[frame, marker, axis, joint] = rows[axis, joint]

@@ -10,7 +10,7 @@ import yaml
 
 from avatar.core.types import Array
 from avatar.geometry.poses import transform
-from avatar.markers.body import usual_body
+from avatar.markers.model.body import usual_body
 from avatar.resources import resource
 
 _SIDES = {"left": "left_", "l": "left_", "right": "right_", "r": "right_"}

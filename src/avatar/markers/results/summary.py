@@ -5,6 +5,10 @@ import numpy as np
 from avatar.core.types import Array
 from avatar.markers.fit import Fit
 
+_VIOLATIONS = (0.0, 0.015, 0.03)  # Metres, at which a marker is green, yellow and red.
+_COLOURS = np.array([(0.05, 0.7, 0.3), (1.0, 0.8, 0.0), (0.9, 0.1, 0.1)])
+_HIDDEN = (0.1, 0.3, 1.0)
+
 
 def summary(fit: Fit) -> dict[str, str]:
     """The main results, each under its heading."""
@@ -33,7 +37,6 @@ def summary(fit: Fit) -> dict[str, str]:
 
 
 def marker_colours(violations: Array) -> Array:
-    """`(M, 3)` from 0 to 1: green, through yellow, to red at 3 cm; blue for a marker that is not seen."""
-    stops = np.array([(0.05, 0.7, 0.3), (1.0, 0.8, 0.0), (0.9, 0.1, 0.1)])
-    colours = np.column_stack([np.interp(violations, (0.0, 0.015, 0.03), channel) for channel in stops.T])
-    return np.where(np.isnan(violations)[:, None], (0.1, 0.3, 1.0), colours)
+    """`(M, 3)` RGB from 0 to 1 for `violations` `(M,)` in metres: green to red, or blue for NaN."""
+    colours = np.column_stack([np.interp(violations, _VIOLATIONS, channel) for channel in _COLOURS.T])
+    return np.where(np.isnan(violations)[:, None], _HIDDEN, colours)

@@ -9,51 +9,59 @@ from avatar.core.types import Array
 from avatar.geometry import vector as vec
 from avatar.kinematics.least_squares import LOAD_SIZE, LOWER, REST, STIFFNESS, UPPER, gradient, measure
 from avatar.kinematics.motion import jacobian_times, transpose_times
-from avatar.markers.model import MarkerModel
+from avatar.markers.model.markers import MarkerModel
 
 _REDUCTION = 1e-4  # Of the squared residual, at which a linear solve is good enough.
+_FIRST_DAMPING = 0.1  # Levenberg-Marquardt's, as a share of the cost.
+_EASE, _TIGHTEN = 0.3, 8.0  # Its factors after a step that lowered the cost, and one that did not.
+_LEAST_DAMPING = 1e-12  # Keeps an exact fit well posed.
 
 
 @kernel
-def minimise_matrix_free(rig: MarkerModel, progress: float, iterations: int) -> None:
-    """What `least_squares.minimise` does, on the rig's arrays."""
-    q, springs, size = rig.q, rig.springs, len(rig.q)
-    loads, pull, step, start = np.empty((len(rig.table), LOAD_SIZE)), np.empty(size), np.empty(size), q.copy()
+def minimise_matrix_free(model: MarkerModel, progress: float, iterations: int) -> None:
+    """What `least_squares.minimise` does, on the model's arrays."""
+    q, springs, size = model.q, model.springs, len(model.q)
+    loads, pull, step, start = (
+        np.empty((len(model.table), LOAD_SIZE)),
+        np.empty(size),
+        np.empty(size),
+        q.copy(),
+    )
     for i in range(size):
         q[i] = min(max(q[i], springs[LOWER, i]), springs[UPPER, i])
-    cost, caution = measure(rig.table, rig.goals, springs, q, rig.poses), 0.1
+    cost, damping_share = measure(model.table, model.goals, springs, q, model.poses), _FIRST_DAMPING
     for _ in range(iterations):
-        gradient(rig.table, rig.goals, rig.poses, loads, pull)
+        gradient(model.table, model.goals, model.poses, loads, pull)
         for i in range(size):
             pull[i] += springs[STIFFNESS, i] * (springs[REST, i] - q[i])
-        _conjugate_gradients(rig, pull, caution * cost + 1e-12, step)
+        _conjugate_gradients(model, pull, damping_share * cost + _LEAST_DAMPING, step)
         promised = 0.0
         for i in range(size):
             start[i], promised = q[i], promised + step[i] * pull[i]
             q[i] = min(max(q[i] + step[i], springs[LOWER, i]), springs[UPPER, i])
-        before, cost = cost, measure(rig.table, rig.goals, springs, q, rig.poses)
-        caution *= 0.3 if cost < before else 8.0
+        before, cost = cost, measure(model.table, model.goals, springs, q, model.poses)
+        damping_share *= _EASE if cost < before else _TIGHTEN
         if cost > before:
             for i in range(size):
                 q[i] = start[i]
-            cost = measure(rig.table, rig.goals, springs, q, rig.poses)
+            cost = measure(model.table, model.goals, springs, q, model.poses)
         if not promised > progress * cost:
             return
 
 
 @kernel
-def _conjugate_gradients(rig: MarkerModel, pull: Array, damping: float, step: Array) -> None:
+def _conjugate_gradients(model: MarkerModel, pull: Array, damping: float, step: Array) -> None:
     """Solve `(JᵀWJ + stiffness + damping) step = pull`, leaving out joints that press on a limit.
 
     The masses precondition it: they scale the joints much as the markers do.
     """
-    size, springs = len(step), rig.springs
+    size, springs = len(step), model.springs
     residual, scale, direction, product = pull.copy(), np.zeros(size), np.zeros(size), np.empty(size)
-    twists, wrenches = np.zeros((len(rig.table), 6)), np.empty((len(rig.table), 6))
+    twists, wrenches = np.zeros((len(model.table), 6)), np.empty((len(model.table), 6))
     step.fill(0.0)
     for i in range(size):
-        if rig.q[i] < springs[UPPER, i] if pull[i] > 0.0 else rig.q[i] > springs[LOWER, i]:
-            scale[i] = 1.0 / (rig.inertia[i] + springs[STIFFNESS, i] + damping)
+        if model.q[i] < springs[UPPER, i] if pull[i] > 0.0 else model.q[i] > springs[LOWER, i]:
+            scale[i] = 1.0 / (model.inertia[i] + springs[STIFFNESS, i] + damping)
     first, previous = 0.0, math.inf
     for _ in range(2 * size):
         left = 0.0
@@ -64,7 +72,7 @@ def _conjugate_gradients(rig: MarkerModel, pull: Array, damping: float, step: Ar
             return
         for i in range(size):
             direction[i] = scale[i] * residual[i] + left / previous * direction[i]
-        _normal_times(rig, direction, twists, wrenches, product)
+        _normal_times(model, direction, twists, wrenches, product)
         curvature, previous = 0.0, left
         for i in range(size):
             product[i] += (springs[STIFFNESS, i] + damping) * direction[i]
@@ -75,15 +83,15 @@ def _conjugate_gradients(rig: MarkerModel, pull: Array, damping: float, step: Ar
 
 
 @kernel
-def _normal_times(rig: MarkerModel, v: Array, twists: Array, wrenches: Array, out: Array) -> None:
+def _normal_times(model: MarkerModel, v: Array, twists: Array, wrenches: Array, out: Array) -> None:
     """`out = JᵀW(Jv)`: one pass down the tree, and one back up."""
-    jacobian_times(rig.table, rig.poses, v, twists)
+    jacobian_times(model.table, model.poses, v, twists)
     wrenches.fill(0.0)
-    for index in range(len(rig.goals)):
-        goal = rig.goals[index]
+    for index in range(len(model.goals)):
+        goal = model.goals[index]
         if not math.isnan(goal["target"][0]):
             at, twist, wrench = vec.load(goal["at"]), twists[goal["link"]], wrenches[goal["link"]]
             force = vec.scale(vec.add(vec.load(twist), vec.cross(vec.load(twist, 3), at)), goal["weight"])
             vec.store(wrench, vec.add(vec.load(wrench), force))
             vec.store(wrench, vec.add(vec.load(wrench, 3), vec.cross(at, force)), 3)
-    transpose_times(rig.table, rig.poses, wrenches, out)
+    transpose_times(model.table, model.poses, wrenches, out)

@@ -7,14 +7,17 @@ import numpy as np
 
 from avatar.core.types import Array
 from avatar.geometry.poses import IDENTITY, transform
-from avatar.kinematics.least_squares import GOAL, Goals, new_springs
+from avatar.kinematics.least_squares import GOAL, LOWER, UPPER, Goals, new_springs
 from avatar.kinematics.motion import FIXED, Table
-from avatar.markers.body import ROOT, Body, usual_body
+from avatar.markers.model.body import ROOT, Body, usual_body
 
+MAX_MARKERS = 200
+"""On one person."""
 NOISE = 0.006
 """Metres by which skin usually moves a marker. A joint that is one `spread` from rest costs as much."""
 
 _SAMPLES = 256
+_SAMPLE_SPREADS = 1.5  # Wider than people usually move, so that starts reach odd postures too.
 
 
 class MarkerModel(NamedTuple):
@@ -49,17 +52,20 @@ class MarkerModel(NamedTuple):
 def new_marker_model(
     body: Body, links: np.ndarray, offsets: Array, rest: Array, matrix_free: bool = False
 ) -> MarkerModel:
-    """Put markers at `offsets` `(M, 3)` on `links` `(M,)`. Joints that they cannot see are held at `rest`."""
+    """Put markers on `links` `(M,)`, at `offsets` `(M, 3)` in metres in those links' frames.
+
+    Joints that they cannot see are held at `rest` `(joints,)`.
+    """
     table, size = body.tree.table.copy(), len(body.tree.joints)
     goals = np.zeros(len(links), GOAL)
     goals["link"], goals["point"], goals["target"] = links, offsets, np.nan
     free, springs = free_joints(body, links), new_springs(body.tree)
-    springs[:2, ROOT:] = np.where(free, [body.lower, body.upper], rest)
+    springs[[LOWER, UPPER], ROOT:] = np.where(free, [body.lower, body.upper], rest)
     moving = table["kind"] != FIXED
     joint_limbs = np.zeros(size, np.int64)
     joint_limbs[table["column"][moving]] = body.limbs[moving]
-    spreads = np.random.default_rng(0).normal(size=(_SAMPLES, len(rest))) * body.spread * 1.5
-    samples = np.clip(np.pad(body.rest + spreads, ((0, 0), (ROOT, 0))), springs[0], springs[1])
+    spreads = np.random.default_rng(0).normal(size=(_SAMPLES, len(rest))) * body.spread * _SAMPLE_SPREADS
+    samples = np.clip(np.pad(body.rest + spreads, ((0, 0), (ROOT, 0))), springs[LOWER], springs[UPPER])
     return MarkerModel(
         table=table,
         goals=goals,
@@ -86,9 +92,9 @@ def free_joints(body: Body, links: np.ndarray) -> np.ndarray:
     return free[ROOT:]
 
 
-def marker_positions(body: Body, rig: MarkerModel, postures: Array) -> Array:
-    """`(..., M, 3)` for `postures` `(..., 7 + joints)`."""
-    return transform(body.poses(postures, rig.table)[..., rig.goals["link"], :], rig.goals["point"])
+def marker_positions(body: Body, model: MarkerModel, postures: Array) -> Array:
+    """`(..., M, 3)` metres in the world, for `postures` `(..., 7 + joints)`."""
+    return transform(body.poses(postures, model.table)[..., model.goals["link"], :], model.goals["point"])
 
 
 def standing(joints: Array) -> Array:

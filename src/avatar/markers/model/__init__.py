@@ -1,0 +1,1 @@
+"""What the three stages share: the body, markers on it, and solving for its posture and shape."""

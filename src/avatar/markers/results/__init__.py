@@ -1,0 +1,1 @@
+"""What is made of a fit: words, angles and files."""
