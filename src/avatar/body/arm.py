@@ -1,4 +1,4 @@
-"""The analytic IK of one arm, in arm space.
+"""The analytic IK of one arm, in arm space and in metres.
 
 An arm is described by its shoulder, its *line* (the direction from shoulder to wrist), its *chord*
 (their distance, which sets the elbow's angle) and its *bend* (the direction, at right angles to the
@@ -20,6 +20,7 @@ _PULL = 0.11  # metres that a hand out of reach drags the shoulder
 _SOFT = 0.03  # share of the arm's length over which it eases into being straight
 _TIGHTEST = math.radians(15.0)  # between the bones of a fully folded arm
 _CLEAR_BEND = 0.03  # metres from the line beyond which an elbow shows its swivel plainly
+_NO_BEND = 1e-6  # metres, added so that the infinite time step of a first frame still settles the swivel
 _SWIVEL_TIME = 0.1  # seconds that the swivel lags by when the elbow is half as far out as that
 
 
@@ -34,7 +35,7 @@ class Arm(NamedTuple):
 
 @kernel
 def elbow_of(arm: Arm, size: Size) -> Vec:
-    """The elbow's position."""
+    """The elbow's position, in metres in arm space."""
     _, upper, fore = size
     foot = (upper * upper - fore * fore + arm.chord * arm.chord) / (2.0 * arm.chord)
     radius = math.sqrt(max(upper * upper - foot * foot, 0.0))
@@ -43,7 +44,7 @@ def elbow_of(arm: Arm, size: Size) -> Vec:
 
 @kernel
 def wrist_of(arm: Arm) -> Vec:
-    """The wrist's position."""
+    """The wrist's position, in metres in arm space."""
     return vec.along(arm.shoulder, arm.line, arm.chord)
 
 
@@ -97,7 +98,7 @@ def _steady_bend(line: Vec, offset: Vec, last_bend: Vec, dt: float) -> Vec:
         return vec.unit(offset)
     last = vec.perpendicular(line, last_bend)
     angle = vec.angle_about(line, last, offset)
-    share = 1.0 - math.exp(-dt * (radius + 1e-6) / (_SWIVEL_TIME * (_CLEAR_BEND - radius)))
+    share = 1.0 - math.exp(-dt * (radius + _NO_BEND) / (_SWIVEL_TIME * (_CLEAR_BEND - radius)))
     return quat.rotate(quat.about(line, share * angle), last)
 
 

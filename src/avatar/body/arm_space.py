@@ -25,24 +25,24 @@ def handedness(side: int) -> float:
 
 @kernel
 def relaxed_shoulder(size: Size) -> Vec:
-    """Where the shoulder rests."""
+    """Where the shoulder rests, in metres in arm space."""
     return (0.0, -size[0], 0.0)
 
 
 @kernel
 def point_to_arm(chest: Array, side: int, point: Vec) -> Vec:
-    """A world point in arm space."""
+    """A world point in arm space, given the chest's world pose `(7,)`."""
     return vec.mirror(quat.unrotate(quat.load(chest), vec.sub(point, vec.load(chest))), handedness(side))
 
 
 @kernel
 def point_to_world(chest: Array, side: int, point: Vec) -> Vec:
-    """An arm-space point in the world."""
+    """An arm-space point in the world, given the chest's world pose `(7,)`."""
     return vec.add(vec.load(chest), quat.rotate(quat.load(chest), vec.mirror(point, handedness(side))))
 
 
 @kernel
 def pose_to_arm(chest: Array, side: int, pose: Array) -> tuple[Vec, Quat]:
-    """A world pose in arm space."""
+    """A world pose `(7,)` in arm space, given the chest's."""
     orientation = quat.mirror(quat.relative(quat.load(chest), quat.load(pose)), handedness(side))
     return point_to_arm(chest, side, vec.load(pose)), orientation

@@ -27,6 +27,12 @@ NECK_JOINTS, ARM_JOINTS = len(_NECK), len(_ARM)
 JOINTS = (*_NECK, *(f"{side}_{joint}" for side in SIDES for joint in _ARM))
 """The URDF's moving joints, in the order of every array of angles."""
 
+_NECK_ROLL, _NECK_PITCH, _NECK_SLIDE, _HEAD_YAW, _HEAD_ROLL, _HEAD_PITCH = range(NECK_JOINTS)
+_FORWARD, _RISE, _SLIDE, _SWING, _RAISE, _MIMIC, _TWIST, _ELBOW, _SUPINATION, _DEVIATION, _FLEXION = range(
+    ARM_JOINTS
+)
+_BASE, _EYES, _LENGTH = 0, 3, 6  # in a `neck_shape`
+_LEAST_RISE = 0.25  # of the neck's length: a head that is lower still does not flip the neck over
 _TURN = 2.0 * math.pi
 
 
@@ -36,31 +42,35 @@ def _numbers() -> dict[str, Any]:
 
 
 def joint_bounds() -> Array:
-    """`(len(JOINTS), 2)`: each joint's lower and upper limit."""
+    """`(len(JOINTS), 2)`: each joint's lower and upper limit, in radians or metres."""
     return np.array([_numbers()["limits"][name.removesuffix("_mimic")] for name in (*_NECK, *_ARM, *_ARM)])
 
 
 def neck_shape(size: Size) -> Array:
-    """`(7,)`: the neck's base on the chest, the eyes from the top of the neck, and the neck's length."""
+    """`(7,)` metres: the neck's base on the chest, the eyes from the neck's top, and the neck's length."""
     body = _numbers()
     return np.array([*body["neck_base"], *body["eyes"], body["neck"]]) * (size[1] + size[2]) / body["arm"]
 
 
 @kernel
 def neck_angles(eyes: Vec, R_chest_head: Quat, shape: Array, bounds: Array, angles: Array) -> None:
-    """Update `angles` so that the head has this orientation, and is as near `eyes` as the neck allows."""
-    top = vec.sub(eyes, quat.rotate(R_chest_head, vec.load(shape, 3)))
-    x, y, z = neck = vec.sub(top, vec.load(shape))
-    angles[0] = _clip(math.atan2(-y, max(z, 0.25 * shape[6])), bounds[0])
-    angles[1] = _clip(math.atan2(x, math.hypot(y, max(z, 0.25 * shape[6]))), bounds[1])
-    R_chest_neck = quat.multiply(quat.about(vec.X, angles[0]), quat.about(vec.Y, angles[1]))
-    angles[2] = _clip(quat.unrotate(R_chest_neck, neck)[2] - shape[6], bounds[2])
+    """Update the neck's `angles`, so that the head has this orientation and is as near `eyes` as it can be.
+
+    `eyes` is in metres in the chest's frame. `angles` and `bounds` are in the order of `JOINTS`.
+    """
+    top = vec.sub(eyes, quat.rotate(R_chest_head, vec.load(shape, _EYES)))
+    x, y, z = neck = vec.sub(top, vec.load(shape, _BASE))
+    z = max(z, _LEAST_RISE * shape[_LENGTH])
+    angles[_NECK_ROLL] = roll = _clip(math.atan2(-y, z), bounds[_NECK_ROLL])
+    angles[_NECK_PITCH] = pitch = _clip(math.atan2(x, math.hypot(y, z)), bounds[_NECK_PITCH])
+    R_chest_neck = quat.multiply(quat.about(vec.X, roll), quat.about(vec.Y, pitch))
+    angles[_NECK_SLIDE] = _clip(quat.unrotate(R_chest_neck, neck)[2] - shape[_LENGTH], bounds[_NECK_SLIDE])
 
     R_neck_head = quat.relative(R_chest_neck, R_chest_head)
     left, up = quat.rotate(R_neck_head, vec.Y), quat.unrotate(R_neck_head, vec.Z)
-    angles[3] = _unwrap(math.atan2(-left[0], left[1]), angles[3], bounds[3])
-    angles[4] = math.atan2(left[2], math.hypot(left[0], left[1]))
-    angles[5] = _unwrap(math.atan2(-up[0], up[2]), angles[5], bounds[5])
+    _unwrap(angles, bounds, _HEAD_YAW, math.atan2(-left[0], left[1]))
+    angles[_HEAD_ROLL] = math.atan2(left[2], math.hypot(left[0], left[1]))
+    _unwrap(angles, bounds, _HEAD_PITCH, math.atan2(-up[0], up[2]))
 
 
 @kernel
@@ -74,25 +84,29 @@ def bone_frames(arm: Arm, size: Size) -> tuple[Quat, float]:
 
 @kernel
 def arm_angles(arm: Arm, R_chest_hand: Quat, size: Size, bounds: Array, angles: Array) -> None:
-    """Update one arm's `angles`. Those that can pass half a turn go on from the values they had."""
+    """Update one arm's `angles`, which like `bounds` start at that arm's first joint.
+
+    `arm` and the hand are in arm space. Angles that can pass half a turn go on from the values they had.
+    """
     x, y, z = quat.unrotate(R_CHEST_SIDEWAYS, arm.shoulder)
-    angles[0], angles[1] = math.atan2(y, x), math.atan2(z, math.hypot(x, y))
-    angles[2] = vec.norm(arm.shoulder) - size[0]
-    lift = quat.multiply(quat.about(vec.Z, angles[0]), quat.about(vec.Y, -angles[1]))
+    angles[_FORWARD], angles[_RISE] = math.atan2(y, x), math.atan2(z, math.hypot(x, y))
+    angles[_SLIDE] = vec.norm(arm.shoulder) - size[0]
+    lift = quat.multiply(quat.about(vec.Z, angles[_FORWARD]), quat.about(vec.Y, -angles[_RISE]))
 
-    R_chest_upper, angles[7] = bone_frames(arm, size)
+    R_chest_upper, angles[_ELBOW] = bone_frames(arm, size)
     R_collar_upper = quat.relative(quat.multiply(R_CHEST_SIDEWAYS, lift), R_chest_upper)
-    swing, twist = quat.swing_twist(R_collar_upper, vec.X)
-    sign = math.copysign(1.0, swing[3])
-    angles[3] = angles[5] = math.atan2(sign * swing[2], sign * swing[3])
-    angles[4] = -2.0 * math.atan2(sign * swing[1], math.hypot(swing[2], swing[3]))
-    angles[6] = _unwrap(twist, angles[6], bounds[6])
+    (_, y, z, w), twist = quat.swing_twist(R_collar_upper, vec.X)
+    sign = math.copysign(1.0, w)
+    angles[_SWING] = angles[_MIMIC] = math.atan2(sign * z, sign * w)
+    angles[_RAISE] = -2.0 * math.atan2(sign * y, math.hypot(z, w))
+    _unwrap(angles, bounds, _TWIST, twist)
 
-    R_elbow_hand = quat.relative(quat.multiply(R_chest_upper, quat.about(vec.Z, angles[7])), R_chest_hand)
+    R_chest_elbow = quat.multiply(R_chest_upper, quat.about(vec.Z, angles[_ELBOW]))
+    R_elbow_hand = quat.relative(R_chest_elbow, R_chest_hand)
     thumb, forearm = quat.rotate(R_elbow_hand, vec.Y), quat.unrotate(R_elbow_hand, vec.X)
-    angles[8] = _unwrap(math.atan2(thumb[2], thumb[1]), angles[8], bounds[8])
-    angles[9] = math.atan2(-thumb[0], math.hypot(thumb[1], thumb[2]))
-    angles[10] = _unwrap(math.atan2(forearm[2], forearm[0]), angles[10], bounds[10])
+    _unwrap(angles, bounds, _SUPINATION, math.atan2(thumb[2], thumb[1]))
+    angles[_DEVIATION] = math.atan2(-thumb[0], math.hypot(thumb[1], thumb[2]))
+    _unwrap(angles, bounds, _FLEXION, math.atan2(forearm[2], forearm[0]))
 
 
 @kernel
@@ -101,7 +115,7 @@ def _clip(angle: float, bounds: Array) -> float:
 
 
 @kernel
-def _unwrap(angle: float, last: float, bounds: Array) -> float:
-    """`angle`, give or take a turn: nearest `last`, within bounds that span more than a turn."""
-    angle += _TURN * round((last - angle) / _TURN)
-    return angle + _TURN * (int(angle < bounds[0]) - int(angle > bounds[1]))
+def _unwrap(angles: Array, bounds: Array, joint: int, angle: float) -> None:
+    """Set `joint` to `angle`, give or take a turn: nearest its last, in bounds that span over a turn."""
+    angle += _TURN * round((angles[joint] - angle) / _TURN)
+    angles[joint] = angle + _TURN * (int(angle < bounds[joint, 0]) - int(angle > bounds[joint, 1]))

@@ -13,9 +13,10 @@ from avatar.geometry import vector as vec
 from avatar.limits.boundary import field
 
 _STEP = math.radians(6.0)  # of the search; a valid stretch narrower than this may be missed
+_HALVINGS = 10  # of that step, which find the edge to a hundredth of a degree
 _FOR_WRIST = math.radians(60.0)  # a hand that needs more is held oddly, and says nothing of the elbow
 _SPEED = math.radians(240.0)  # a second: at 60 Hz the elbow gains under 2 cm a frame
-_LOYALTY = 0.5  # weight of the distance from the present turn, which stops dithering between two ways out
+_HYSTERESIS = 0.5  # weight of the distance from the present turn, which stops dithering between two ways out
 
 Joint = tuple[Array, Quat, Vec]
 """A map's faces, the joint's rotation, and the axis in its parent's frame about which the swivel turns it."""
@@ -25,7 +26,7 @@ Joint = tuple[Array, Quat, Vec]
 def valid_turn(
     shoulder_faces: Array, wrist_faces: Array, arm: Arm, size: Size, R_chest_hand: Quat, turn: float
 ) -> float:
-    """The least change of swivel that makes both joints valid, or else the shoulder, or else zero.
+    """The least radians of swivel that makes both joints valid, or else the shoulder, or else zero.
 
     `turn` is the change now in force. Of two ways out that are about as long, the one on its side wins.
     """
@@ -37,7 +38,7 @@ def valid_turn(
         if _allows(shoulder, wrist, with_wrist, 0.0):
             return 0.0
         up, down = _way_out(shoulder, wrist, with_wrist, reach), _way_out(shoulder, wrist, with_wrist, -reach)
-        best = up if up + _LOYALTY * abs(up - turn) < -down + _LOYALTY * abs(down - turn) else down
+        best = up if up + _HYSTERESIS * abs(up - turn) < -down + _HYSTERESIS * abs(down - turn) else down
         if math.isfinite(best):
             return best
     return 0.0
@@ -62,7 +63,7 @@ def _way_out(shoulder: Joint, wrist: Joint, with_wrist: bool, reach: float) -> f
     for count in range(1, round(reach / step) + 1):
         turn = count * step
         if _allows(shoulder, wrist, with_wrist, turn):
-            for _ in range(10):
+            for _ in range(_HALVINGS):
                 step *= 0.5
                 if _allows(shoulder, wrist, with_wrist, turn - step):
                     turn -= step

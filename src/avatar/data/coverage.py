@@ -13,14 +13,18 @@ PITCH = 0.3
 ENOUGH = 0.2
 """Seconds for which a wrist must have been in a cell to cover it."""
 
+# Where a wrist goes in comfort, from the shoulder and in arm lengths.
+_NEAREST, _FARTHEST = 0.4, 0.97
+_IN_FRONT, _BEHIND, _BESIDE = 0.25, -0.35, 0.05
+
 
 def _cells() -> Array:
     steps = PITCH * np.arange(-3, 4)
     cells = np.stack(np.meshgrid(steps, steps, steps), axis=-1).reshape(-1, 3)
     forward, inward, _ = cells.T
     distance = np.linalg.norm(cells, axis=1)
-    clear_of_the_body = (forward > 0.25) | ((forward > -0.35) & (inward < 0.05))
-    return cells[(distance > 0.4) & (distance < 0.97) & clear_of_the_body]
+    clear_of_the_body = (forward > _IN_FRONT) | ((forward > _BEHIND) & (inward < _BESIDE))
+    return cells[(distance > _NEAREST) & (distance < _FARTHEST) & clear_of_the_body]
 
 
 _CELLS = _cells()  # from the shoulder, in arm space and arm lengths

@@ -28,19 +28,55 @@ MEMORY = np.dtype(
 )
 """What one arm's features remember."""
 
-FINGERS, GRAVITY, _REACHED, SIDE, _TRAILS = 0, 15, 25, 28, 29
-"""Where, among the inputs, the hand's x axis, the world's z axis, past reach and the arm's side are."""
+# Where each input starts in a row. Stored models depend on this order.
+FINGERS, _THUMB, _BACK_OF_HAND = 0, 3, 6  # the hand's axes
+_REACH = 9  # from the relaxed shoulder to the wrist
+_UPPER_ARM = 12  # its direction, were the wrist straight
+GRAVITY = 15  # the world's z axis
+_DISTANCE, _STRAIGHTNESS = 18, 19  # the length of the reach, over its whole range and near its end
+_MISFIT, _ALIGNMENT = 20, 21  # how badly a straight wrist fits the bones; the hand's cosine to the reach
+_UPPER_SHARE, _WIDTH = 22, 23  # the person's build
+_CHESTLESS = 24
+_LONGEST, _SHORTFALL, _AGE = (
+    25,
+    26,
+    27,
+)  # the longest reach so far, how far this one is from it, and for how long
+SIDE, _TRAILS = 28, 29
 INPUTS = _TRAILS + 9 * len(SPANS)
-HISTORY = [*range(_REACHED, SIDE), *range(_TRAILS, INPUTS)]
+HISTORY = [_LONGEST, _SHORTFALL, _AGE, *range(_TRAILS, INPUTS)]
 """The inputs that tell of earlier frames."""
-OUTPUTS = 12
-"""The forearm's direction from the wrist, plus the hand's x axis (3); the shoulder's shift (3); and the
-elbow's uncertainty, as the logarithms of a Cholesky factor's diagonal (3) and its shears (3)."""
+
+FOREARM, SHIFT, LOG_SPREAD, SHEAR, OUTPUTS = 0, 3, 6, 9, 12
+"""Where each output starts: the forearm's direction from the wrist, plus the hand's x axis; the shoulder's
+shift; and the elbow's uncertainty, as the logarithms of a Cholesky factor's diagonal, and its shears."""
 
 SHIFT_UNIT, SPREAD_UNIT = 0.1, 0.03
 """The shoulder's shift is in tenths of the arm's length, and the uncertainty in units of 3 cm."""
 NINETY_PERCENT = 6.251
 """The squared Mahalanobis distance that holds 90% of elbows: a chi-squared with three degrees of freedom."""
+
+Scale = tuple[float, float]
+"""An input's usual value, and the gain that makes it vary by about 1. Lengths are in arm lengths."""
+WIDTH_SCALE: Scale = (0.35, 5.0)
+_UPPER_SHARE_SCALE: Scale = (0.52, 20.0)
+_DISTANCE_SCALE: Scale = (0.8, 4.0)
+_ALIGNMENT_SCALE: Scale = (0.5, 2.0)
+_NEAR_STRAIGHT = 12.0  # the gain for a reach at which the elbow's angle changes fast
+_STRAIGHTNESS_SCALE: Scale = (0.96, _NEAR_STRAIGHT)
+_LONGEST_SCALE: Scale = (0.98, _NEAR_STRAIGHT)
+_MISFIT_GAIN = 8.0
+_AGE_GAIN = 0.3  # 1/s: history is complete after a few seconds
+_FARTHEST = 1.2  # arm lengths: training shows no longer reach
+_FORGET_LONGEST = 0.001  # arm lengths a second, so that one glitch does not count for ever
+_HAND_LENGTH = 0.1  # metres: what a turn of the hand counts for as movement
+_WIDEST_LOG_SPREAD = 3.0  # 60 cm, beyond which the filter would only lose precision
+
+
+@kernel
+def scaled(value: float, scale: Scale) -> float:
+    """`value` as a network takes it."""
+    return scale[1] * (value - scale[0])
 
 
 @kernel
@@ -54,38 +90,38 @@ def arm_inputs(
     dt: float,
     out: Floats,
 ) -> None:
-    """Fill `out` for one arm, given the world poses of the chest and that hand."""
+    """Fill `out` `(INPUTS,)` for one arm, from the world poses `(7,)` of the chest and that hand."""
     width, upper, fore = size
     length = upper + fore
     wrist, R_chest_hand = pose_to_arm(chest, side, hand)
     reach = vec.scale(vec.sub(wrist, relaxed_shoulder(size)), 1.0 / length)
-    line, distance = vec.unit(reach), min(vec.norm(reach), 1.2)
+    line, distance = vec.unit(reach), min(vec.norm(reach), _FARTHEST)
     reach = vec.scale(line, distance)
     fingers = quat.rotate(R_chest_hand, vec.X)
     thumb = _steady_thumb(memory, wrist, fingers, quat.rotate(R_chest_hand, vec.Y), dt)
-    upper_arm = vec.along(reach, fingers, -fore / length)  # if the wrist were straight
+    upper_arm = vec.along(reach, fingers, -fore / length)
 
     vec.store(out, fingers, FINGERS)
-    vec.store(out, thumb, 3)
-    vec.store(out, vec.cross(fingers, thumb), 6)
-    vec.store(out, vec.scale(reach, 2.0), 9)
-    vec.store(out, vec.unit(upper_arm), 12)
+    vec.store(out, thumb, _THUMB)
+    vec.store(out, vec.cross(fingers, thumb), _BACK_OF_HAND)
+    vec.store(out, vec.scale(reach, 2.0), _REACH)
+    vec.store(out, vec.unit(upper_arm), _UPPER_ARM)
     vec.store(out, vec.mirror(quat.unrotate(quat.load(chest), vec.Z), handedness(side)), GRAVITY)
-    out[18] = 4.0 * (distance - 0.8)
-    out[19] = math.tanh(12.0 * (distance - 0.96))
-    out[20] = 8.0 * (vec.norm(upper_arm) - upper / length)
-    out[21] = 2.0 * vec.dot(fingers, line) - 1.0
-    out[22] = 20.0 * (upper / length - 0.52)
-    out[23] = 5.0 * (width / length - 0.35)
-    out[24] = 1.0 if guessed_chest else 0.0
+    out[_DISTANCE] = scaled(distance, _DISTANCE_SCALE)
+    out[_STRAIGHTNESS] = math.tanh(scaled(distance, _STRAIGHTNESS_SCALE))
+    out[_MISFIT] = _MISFIT_GAIN * (vec.norm(upper_arm) - upper / length)
+    out[_ALIGNMENT] = scaled(vec.dot(fingers, line), _ALIGNMENT_SCALE)
+    out[_UPPER_SHARE] = scaled(upper / length, _UPPER_SHARE_SCALE)
+    out[_WIDTH] = scaled(width / length, WIDTH_SCALE)
+    out[_CHESTLESS] = 1.0 if guessed_chest else 0.0
 
     # The longest reach so far tells how long the arm really is.
     fresh = math.isinf(dt)
     memory.age = 0.0 if fresh else memory.age + dt
-    memory.longest = distance if fresh else max(distance, memory.longest - 0.001 * dt)
-    out[_REACHED] = math.tanh(12.0 * (memory.longest - 0.98))
-    out[_REACHED + 1] = math.tanh(12.0 * (memory.longest - distance))
-    out[_REACHED + 2] = math.tanh(0.3 * memory.age)
+    memory.longest = distance if fresh else max(distance, memory.longest - _FORGET_LONGEST * dt)
+    out[_LONGEST] = math.tanh(scaled(memory.longest, _LONGEST_SCALE))
+    out[_SHORTFALL] = math.tanh(_NEAR_STRAIGHT * (memory.longest - distance))
+    out[_AGE] = math.tanh(_AGE_GAIN * memory.age)
     out[SIDE] = handedness(side)
 
     for i, signal in enumerate((vec.scale(reach, 2.0), fingers, thumb)):
@@ -98,7 +134,7 @@ def arm_inputs(
 def _steady_thumb(memory: State, wrist: Vec, fingers: Vec, thumb: Vec, dt: float) -> Vec:
     """The hand's y axis, held while the hand does nothing but roll, so that rolling rocks no elbow."""
     moved = 0.0
-    points = (wrist, vec.scale(fingers, 0.1))
+    points = (wrist, vec.scale(fingers, _HAND_LENGTH))
     for i in range(2):
         moved += vec.norm(vec.sub(points[i], vec.load(memory.still_at[i])))
     share = renewal(moved, dt)
@@ -111,25 +147,27 @@ def _steady_thumb(memory: State, wrist: Vec, fingers: Vec, thumb: Vec, dt: float
 
 @kernel
 def predicted_arm(inputs: Floats, outputs: Floats, wrist: Vec, size: Size) -> tuple[Vec, Vec]:
-    """The shoulder and the elbow."""
-    forearm = vec.unit(vec.sub(widen(outputs, 0), widen(inputs, FINGERS)))
-    shoulder = vec.along(relaxed_shoulder(size), widen(outputs, 3), SHIFT_UNIT * (size[1] + size[2]))
+    """The shoulder and the elbow, in metres in arm space like `wrist`, from one row of the network."""
+    forearm = vec.unit(vec.sub(load_double(outputs, FOREARM), load_double(inputs, FINGERS)))
+    shoulder = vec.along(
+        relaxed_shoulder(size), load_double(outputs, SHIFT), SHIFT_UNIT * (size[1] + size[2])
+    )
     return shoulder, vec.along(wrist, forearm, size[2])
 
 
 @kernel
 def predicted_spread(outputs: Floats) -> tuple[Vec, Vec, Vec]:
-    """Three vectors whose outer products add up to the elbow's covariance."""
-    x, y, z = widen(outputs, 6)
-    yx, zx, zy = widen(outputs, 9)
+    """Three vectors, in metres in arm space, whose outer products add up to the elbow's covariance."""
+    x, y, z = load_double(outputs, LOG_SPREAD)
+    yx, zx, zy = load_double(outputs, SHEAR)
     return (
-        vec.scale((1.0, yx, zx), SPREAD_UNIT * math.exp(min(x, 3.0))),
-        vec.scale((0.0, 1.0, zy), SPREAD_UNIT * math.exp(min(y, 3.0))),
-        vec.scale(vec.Z, SPREAD_UNIT * math.exp(min(z, 3.0))),
+        vec.scale((1.0, yx, zx), SPREAD_UNIT * math.exp(min(x, _WIDEST_LOG_SPREAD))),
+        vec.scale((0.0, 1.0, zy), SPREAD_UNIT * math.exp(min(y, _WIDEST_LOG_SPREAD))),
+        vec.scale(vec.Z, SPREAD_UNIT * math.exp(min(z, _WIDEST_LOG_SPREAD))),
     )
 
 
 @kernel
-def widen(row: Floats, at: int) -> Vec:
+def load_double(row: Floats, at: int) -> Vec:
     """Three of a network's numbers, in double precision."""
     return (np.float64(row[at]), np.float64(row[at + 1]), np.float64(row[at + 2]))

@@ -23,7 +23,7 @@ BELIEF = np.dtype(
 """The means; the covariance of position and velocity, alike on each axis; and the share of the bias known."""
 
 _JITTER = 8e-4  # seconds: the jitter's spectral density, as a multiple of the network's variance
-_AGILITY = 0.02  # m²/s³: the spectral density of the elbow's acceleration beside a steady wrist
+_PROCESS_NOISE = 0.02  # m²/s³: the spectral density of the elbow's acceleration beside a steady wrist
 _FOLLOW = 5.0  # 1/s: what the wrist's unforeseen velocity, squared, adds to that
 _WRIST_MEMORY = 0.03  # seconds
 _MEASURED = 0.003**2  # m²: an elbow tracker's variance
@@ -34,11 +34,12 @@ _BIAS_MEMORY = 0.4  # seconds
 def update(
     belief: State, predicted: Vec, covariance: Array, measured: Vec, wrist: Vec, jitters: bool, dt: float
 ) -> Vec:
-    """The filtered elbow. `measured` is NaN if absent, and `covariance` becomes the posterior's.
+    """The filtered elbow. Points are in metres in the world, and `measured` is NaN if absent.
 
-    A prediction that never `jitters`, as a rule's does not, is followed at once.
+    `covariance` `(3, 3)`, in m², is the prediction's and becomes the posterior's. A prediction that never
+    `jitters`, as a rule's does not, is followed at once.
     """
-    variance = (covariance[0, 0] + covariance[1, 1] + covariance[2, 2]) / 3.0
+    variance = (covariance[0, 0] + covariance[1, 1] + covariance[2, 2]) / 3
     _learn_bias(belief, vec.sub(predicted, measured), variance, dt)
     unknown = 1.0 - belief.known
     for i in range(3):
@@ -53,7 +54,7 @@ def update(
         vec.store(belief.wrist_velocity, vec.ZERO)
         belief.pp, belief.pv, belief.vv = variance, 0.0, 1.0
         return seen
-    _advance(belief, _AGILITY + _FOLLOW * _surprise(belief, wrist, dt), dt)
+    _advance(belief, _PROCESS_NOISE + _FOLLOW * _innovation(belief, wrist, dt), dt)
     _observe(belief, seen, _JITTER * variance * unknown / dt if jitters else 0.0)
     return vec.load(belief.position)
 
@@ -70,7 +71,7 @@ def _learn_bias(belief: State, error: Vec, variance: float, dt: float) -> None:
 
 
 @kernel
-def _surprise(belief: State, wrist: Vec, dt: float) -> float:
+def _innovation(belief: State, wrist: Vec, dt: float) -> float:
     """The wrist's departure from its recent velocity, squared: when the wrist darts, so may the elbow."""
     miss = vec.sub(wrist, vec.along(vec.load(belief.wrist), vec.load(belief.wrist_velocity), dt))
     kept = math.exp(-dt / _WRIST_MEMORY)
@@ -80,11 +81,11 @@ def _surprise(belief: State, wrist: Vec, dt: float) -> float:
 
 
 @kernel
-def _advance(belief: State, agility: float, dt: float) -> None:
+def _advance(belief: State, process_noise: float, dt: float) -> None:
     vec.store(belief.position, vec.along(vec.load(belief.position), vec.load(belief.velocity), dt))
-    belief.pp += dt * (2.0 * belief.pv + dt * (belief.vv + agility * dt / 3.0))
-    belief.pv += dt * (belief.vv + agility * dt / 2.0)
-    belief.vv += dt * agility
+    belief.pp += dt * (2.0 * belief.pv + dt * (belief.vv + process_noise * dt / 3))
+    belief.pv += dt * (belief.vv + process_noise * dt / 2.0)
+    belief.vv += dt * process_noise
 
 
 @kernel

@@ -31,7 +31,7 @@ def fixed_rule(wrist: Vec, size: Size) -> Vec:
 
 @kernel
 def unwound(bend: Vec, line: Vec, dt: float) -> Vec:
-    """The direction `bend`, turned about the arm's `line` towards the fixed rule's if it is far from that.
+    """The unit vector `bend`, turned about the arm's `line` towards the fixed rule's if it is far from that.
 
     An elbow that only keeps near its last place would wind the arm up a little with each circle of the hand.
     """

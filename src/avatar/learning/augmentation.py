@@ -1,4 +1,4 @@
-"""Imagined people repeat recorded motion, each with their own build, habits and badly worn trackers."""
+"""Synthetic people repeat recorded motion, each with their own build, habits and badly worn trackers."""
 
 import math
 
@@ -12,7 +12,7 @@ from avatar.core.types import Array
 from avatar.geometry import Quat, Vec
 from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
-from avatar.learning.examples import Performance
+from avatar.learning.examples import Sequences
 from avatar.learning.motion import RATE
 from avatar.pipeline.torso import NECK
 
@@ -31,18 +31,18 @@ _PERSON = np.dtype(
         ("borrows", float),  # 1 to use another person's wrists in place of the recorded ones
         ("swivel", float),  # radians, like `look`: how far each wanders from the recording
         ("look", float),
-        ("fidget", float),  # the same for the shoulders, in arm lengths
+        ("shoulder_wander", float),  # the same for the shoulders, in arm lengths
         ("shrug", float),  # how much of the usual shoulder movement is added to a capture without any
         ("noise", float),  # metres
     ]
 )
 _DEGREE = math.pi / 180.0
-_LONGEST = 400  # frames that one person performs
+_LONGEST = 400  # frames that one person repeats
 _WANDERS = 10  # slow random signals: two for the head, and four for each arm
 
 
 class Augmenter:
-    """Performs stretches of `motion`, as often as asked and never the same way twice."""
+    """Repeats stretches of `motion`, as often as asked and never the same way twice."""
 
     def __init__(self, motion: np.ndarray, rng: np.random.Generator) -> None:
         self._motion = motion
@@ -54,16 +54,16 @@ class Augmenter:
         bends = bends[np.isfinite(bends[:, 0])]
         self._bends = bends if len(bends) > 1000 else self._wander[:, :3] * (0.0, 0.35, 0.2)
 
-    def perform(self, chances: Array, frames: int, rng: np.random.Generator) -> Performance:
+    def generate(self, chances: Array, frames: int, rng: np.random.Generator) -> Sequences:
         """About `frames` frames. `chances` gives each recorded frame's relative chance of being one."""
         rows, who, dt = self._choose(chances, frames, rng)
-        people, sizes = _imagine(who[-1] + 1, rng)
+        people, sizes = _draw_people(who[-1] + 1, rng)
         out = np.empty((len(rows), 8, 7))
         offsets = rng.integers(1 << 30, size=(len(people), 3))
-        _perform_all(self._motion, rows, people, who, offsets, self._wander, self._bends, out)
+        _generate_all(self._motion, rows, people, who, offsets, self._wander, self._bends, out)
         noise = rng.standard_normal((len(rows), ELBOW, 3), np.float32)
         out[:, :ELBOW, :3] += noise * people["noise"][who, None, None]
-        return Performance(out, sizes[who], dt)
+        return Sequences(out, sizes[who], dt)
 
     def _choose(self, chances: Array, frames: int, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
         """Stretches within takes, some of them backwards, and each at a pace of its own."""
@@ -71,7 +71,7 @@ class Augmenter:
         per_stretch = chances / np.repeat(spans, self._ends - self._starts)  # long ones bring more frames
         middle = rng.choice(len(chances), frames // 20 + 1, p=per_stretch / per_stretch.sum())
         take = np.searchsorted(self._starts, middle, side="right") - 1
-        # Most are cut short, so that the first seconds of a take, which have little history, are well taught.
+        # Most are cut short, so that the first seconds of a take, which have little history, are common.
         lengths = np.ceil(spans[take] * np.minimum(rng.exponential(0.5, len(take)) + 0.1, 1.0)).astype(int)
         first = np.clip(middle - lengths // 2, self._starts[take], self._ends[take] - lengths)
         count = min(int(np.searchsorted(np.cumsum(lengths), frames)) + 1, len(take))
@@ -85,7 +85,7 @@ class Augmenter:
         return rows, who, np.where(step == 0, np.inf, dt * np.exp(rng.normal(0.05, 0.25, count))[who])
 
 
-def _imagine(count: int, rng: np.random.Generator) -> tuple[np.ndarray, Array]:
+def _draw_people(count: int, rng: np.random.Generator) -> tuple[np.ndarray, Array]:
     """People, and the sizes `(count, 3)` that their user files would give."""
     people = np.zeros(count, _PERSON)
     care = rng.uniform(0.1, 1.4, count)  # some are calibrated better than others
@@ -108,14 +108,14 @@ def _imagine(count: int, rng: np.random.Generator) -> tuple[np.ndarray, Array]:
     people["swivel"] = np.abs(rng.normal(0.0, 8 * _DEGREE, count))
     people["habit"], people["posture"] = errors(12 * _DEGREE, 2), errors(9 * _DEGREE, 2, 3)
     people["look"] = np.abs(rng.normal(0.0, 35 * _DEGREE, count)) * (rng.random(count) < 0.7)
-    people["fidget"] = np.abs(rng.normal(0.0, 0.006, count))
+    people["shoulder_wander"] = np.abs(rng.normal(0.0, 0.006, count))
     people["shrug"] = rng.uniform(0.0, 0.8, count)
     people["noise"] = rng.uniform(0.0, 0.002, count)
     return people, shares * people["length"][:, None]
 
 
 @kernel
-def _perform_all(
+def _generate_all(
     motion: np.ndarray,
     rows: np.ndarray,
     people: np.ndarray,
@@ -131,12 +131,12 @@ def _perform_all(
         chest = frame[CHEST]
         vec.store(chest, vec.scale(vec.load(recorded.chest), person.length))
         quat.store(chest, quat.load(recorded.chest))
-        _perform_head(recorded, person, wander, frame)
+        _generate_head(recorded, person, wander, frame)
         for side in range(2):
             bend = vec.load(recorded.bend[side])
             if person.borrows or math.isnan(bend[0]):
                 bend = vec.load(bends[(offsets[who[i], side] + i) % len(bends)])
-            _perform_arm(recorded, person, side, bend, wander[2 + 4 * side :], frame)
+            _generate_arm(recorded, person, side, bend, wander[2 + 4 * side :], frame)
         quat.store(chest, quat.multiply(quat.load(chest), quat.exp(vec.load(person.chest_turn))))
 
 
@@ -149,7 +149,7 @@ def _place(frame: Array, role: int, side: int, point: Vec, orientation: Quat, le
 
 
 @kernel
-def _perform_head(recorded: State, person: State, wander: Array, frame: Array) -> None:
+def _generate_head(recorded: State, person: State, wander: Array, frame: Array) -> None:
     before = quat.load(recorded.head)
     after = quat.multiply(quat.about(vec.Z, person.look * wander[0]), before)
     after = quat.multiply(after, quat.about(vec.Y, 0.4 * person.look * wander[1]))
@@ -159,7 +159,7 @@ def _perform_head(recorded: State, person: State, wander: Array, frame: Array) -
 
 
 @kernel
-def _perform_arm(recorded: State, person: State, side: int, bend: Vec, wander: Array, frame: Array) -> None:
+def _generate_arm(recorded: State, person: State, side: int, bend: Vec, wander: Array, frame: Array) -> None:
     forearm = quat.load(recorded.forearm[side], 0)
     upper_arm = vec.scale(vec.load(recorded.upper_arm[side]), person.bones[side, 0])
     reach = vec.along(upper_arm, quat.rotate(forearm, vec.X), person.bones[side, 1])
@@ -171,7 +171,7 @@ def _perform_arm(recorded: State, person: State, side: int, bend: Vec, wander: A
 
     shoulder = vec.add(vec.load(person.shoulder[side]), vec.load(recorded.shift[side]))
     shoulder = vec.along(shoulder, vec.load(recorded.shrug[side]), person.shrug)
-    shoulder = vec.along(shoulder, vec.load(wander), person.fidget)
+    shoulder = vec.along(shoulder, vec.load(wander), person.shoulder_wander)
     elbow = vec.add(shoulder, quat.rotate(swivel, upper_arm))
     _place(frame, SHOULDER + side, side, shoulder, quat.IDENTITY, person.length)
     _place(frame, ELBOW + side, side, elbow, quat.IDENTITY, person.length)

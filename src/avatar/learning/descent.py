@@ -20,6 +20,10 @@ from avatar.learning.examples import Examples
 from avatar.learning.losses import Loss
 
 _AVERAGED = 2.0  # per epoch: the rate at which the average of the weights forgets
+_WARM_UP = 0.03  # the share of the run over which the learning rate rises, before it falls to zero
+_BETAS = (0.9, 0.98)  # Adam's; the second is short, because runs are
+_GAIN = 1.5  # of a new layer's variance, which hard-swish units then keep about steady
+_LAST_LAYER = 0.05  # the share of that size with which the last layer starts
 _PATIENCE = 60  # epochs without a better validation error after which training stops
 
 
@@ -35,8 +39,8 @@ class Point(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Course:
-    """What one network is taught.
+class Task:
+    """What one network is trained on, and how.
 
     Attributes:
         examples: Makes an epoch's examples, from that epoch's own random numbers.
@@ -57,10 +61,10 @@ class Course:
 def fresh_layers(widths: Sequence[int], rng: np.random.Generator) -> list[Layer]:
     """Random layers, with a small last one so that training starts from the uncorrected guess."""
     layers = [
-        ((rng.normal(size=(outputs, inputs)) * math.sqrt(1.5 / inputs)).astype("f"), np.zeros(outputs, "f"))
+        ((rng.normal(size=(outputs, inputs)) * math.sqrt(_GAIN / inputs)).astype("f"), np.zeros(outputs, "f"))
         for inputs, outputs in itertools.pairwise(widths)
     ]
-    layers[-1][0][:] *= 0.05
+    layers[-1][0][:] *= _LAST_LAYER
     return layers
 
 
@@ -75,15 +79,15 @@ def as_module(layers: list[Layer], sigmoid: bool = False) -> nn.Sequential:
 
 
 def descend(
-    course: Course, seed: int, checkpoint: Path | None, report: Callable[[Point], None]
+    task: Task, seed: int, checkpoint: Path | None, report: Callable[[Point], None]
 ) -> tuple[list[Layer], int]:
     """The best layers and their epoch. Each epoch is saved to `checkpoint`, from which a new run goes on."""
-    run = _Run(course)
+    run = _Run(task)
     if checkpoint and checkpoint.exists():
         run.load(checkpoint)
     for point in run.curve:
         report(point)
-    while len(run.curve) < course.epochs and len(run.curve) - run.best_epoch < _PATIENCE:
+    while len(run.curve) < task.epochs and len(run.curve) - run.best_epoch < _PATIENCE:
         run.epoch(np.random.default_rng([seed, len(run.curve)]))
         if checkpoint:
             run.save(checkpoint)
@@ -93,13 +97,11 @@ def descend(
 
 
 class _Run:
-    def __init__(self, course: Course) -> None:
-        self.course, self.module = course, as_module(course.start, course.sigmoid)
+    def __init__(self, task: Task) -> None:
+        self.task, self.module = task, as_module(task.start, task.sigmoid)
         self.weights = list(self.module.parameters())
-        self.optimiser = torch.optim.AdamW(
-            self.weights, betas=(0.9, 0.98), weight_decay=course.decay, fused=True
-        )
-        self.average = as_module(course.start, course.sigmoid).requires_grad_(False)
+        self.optimiser = torch.optim.AdamW(self.weights, betas=_BETAS, weight_decay=task.decay, fused=True)
+        self.average = as_module(task.start, task.sigmoid).requires_grad_(False)
         self.curve: list[Point] = []
         self.best = [weight.detach().clone() for weight in self.weights]
 
@@ -108,19 +110,19 @@ class _Run:
         return min(self.curve, key=lambda point: point.validation).epoch if self.curve else 0
 
     def epoch(self, rng: np.random.Generator) -> None:
-        course, examples = self.course, self.course.examples(rng)
+        task, examples = self.task, self.task.examples(rng)
         inputs, targets = (torch.from_numpy(array) for array in examples)
-        batches = torch.from_numpy(rng.permutation(len(inputs))).tensor_split(-(-len(inputs) // course.batch))
+        batches = torch.from_numpy(rng.permutation(len(inputs))).tensor_split(-(-len(inputs) // task.batch))
         errors = []
         for step, rows in enumerate(batches):
-            done = (len(self.curve) + (step + 0.5) / len(batches)) / course.epochs
-            self.optimiser.param_groups[0]["lr"] = course.rate * min(done / 0.03, 1.0 - done)
+            done = (len(self.curve) + (step + 0.5) / len(batches)) / task.epochs
+            self.optimiser.param_groups[0]["lr"] = task.rate * min(done / _WARM_UP, 1.0 - done)
             errors.append(self._step(inputs.index_select(0, rows), targets.index_select(0, rows)))
             self._update_average(min(_AVERAGED / len(batches), 1.0))
         self._note(torch.cat(errors))
 
     def _step(self, inputs: Tensor, targets: Tensor) -> Tensor:
-        loss, errors = self.course.loss(inputs, self.module(inputs), targets)
+        loss, errors = self.task.loss(inputs, self.module(inputs), targets)
         self.optimiser.zero_grad()
         loss.backward()
         self.optimiser.step()
@@ -134,12 +136,12 @@ class _Run:
 
     @torch.no_grad()
     def _note(self, training: Tensor) -> None:
-        inputs, targets = (torch.from_numpy(array) for array in self.course.validation)
-        both = (training, self.course.loss(inputs, self.average(inputs), targets)[1])
+        inputs, targets = (torch.from_numpy(array) for array in self.task.validation)
+        both = (training, self.task.loss(inputs, self.average(inputs), targets)[1])
         means, roots = [e.mean().item() for e in both], [e.square().mean().sqrt().item() for e in both]
         if not all(map(math.isfinite, means)):
             raise AvatarError("Training diverged. Look for bad values with `avatar data check`")
-        self.curve.append(Point(self.course.name, len(self.curve) + 1, *means, *roots))
+        self.curve.append(Point(self.task.name, len(self.curve) + 1, *means, *roots))
         if self.best_epoch == len(self.curve):
             self.best = [mean.clone() for mean in self.average.parameters()]
 
@@ -156,7 +158,7 @@ class _Run:
             safetensors.torch.save_file(self._tensors(), temporary, {"curve": json.dumps(self.curve)})
 
     def load(self, path: Path) -> None:
-        self._step(*(torch.from_numpy(array[:1]) for array in self.course.validation))  # makes Adam's state
+        self._step(*(torch.from_numpy(array[:1]) for array in self.task.validation))  # makes Adam's state
         with safetensors.safe_open(path, "pt") as file:
             self.curve = [Point(*point) for point in json.loads(file.metadata()["curve"])]
             for name, tensor in self._tensors().items():

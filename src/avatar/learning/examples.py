@@ -16,11 +16,12 @@ from avatar.geometry import vector as vec
 from avatar.learning.motion import time_steps
 from avatar.pipeline import torso
 
-FOREARM, SHIFT, LENGTH = slice(0, 3), slice(3, 6), slice(6, 7)
+_FOREARM, _SHIFT, _LENGTH = 0, 3, 6
+FOREARM, SHIFT, LENGTH = slice(_FOREARM, _SHIFT), slice(_SHIFT, _LENGTH), slice(_LENGTH, _LENGTH + 1)
 """An arm's targets: elbow from wrist (m), the shoulder's shift (NaN if unknown), forearm length (m)."""
 
 
-class Performance(NamedTuple):
+class Sequences(NamedTuple):
     """Calibrated frames `(N, 8, 7)` with true elbows, the stated size `(N, 3)`, and time steps `(N,)`."""
 
     frames: Array
@@ -52,37 +53,37 @@ def join(*parts: Examples) -> Examples:
     return Examples(*(np.concatenate(columns) for columns in zip(*parts, strict=True)))
 
 
-def as_recorded(people: list[Recording]) -> Performance:
+def as_recorded(people: list[Recording]) -> Sequences:
     """Calibrated recordings with users, unchanged."""
     sizes = [np.tile(person.user.size, (len(person), 1)) for person in people if person.user]
     frames = np.concatenate([person.frames for person in people])
-    return Performance(frames, np.concatenate(sizes), np.concatenate([time_steps(p) for p in people]))
+    return Sequences(frames, np.concatenate(sizes), np.concatenate([time_steps(p) for p in people]))
 
 
-def torso_examples(performance: Performance) -> Examples:
+def torso_examples(sequences: Sequences) -> Examples:
     """For the network that estimates the chest."""
-    return _examples(_torso_rows, performance, torso.INPUTS, torso.OUTPUTS, np.zeros(1, torso.MEMORY))
+    return _examples(_torso_rows, sequences, torso.INPUTS, torso.OUTPUTS, np.zeros(1, torso.MEMORY))
 
 
-def arm_examples(performance: Performance, chestless: np.ndarray, torso_layers: list[Layer]) -> Examples:
+def arm_examples(sequences: Sequences, chestless: np.ndarray, torso_layers: list[Layer]) -> Examples:
     """For the arm's network. In the takes marked `chestless` `(N,)`, the chest is estimated as it is live."""
-    frames = performance.frames.copy() if chestless.any() else performance.frames
+    frames = sequences.frames.copy() if chestless.any() else sequences.frames
     estimator = (network.pack(torso_layers), np.zeros(1, torso.MEMORY))
-    _estimate_chests(frames, performance.sizes, performance.dt, chestless, *estimator)
+    _estimate_chests(frames, sequences.sizes, sequences.dt, chestless, *estimator)
     state = (np.zeros(2, features.MEMORY), chestless)
-    return _examples(_arm_rows, performance._replace(frames=frames), features.INPUTS, LENGTH.stop, *state)
+    return _examples(_arm_rows, sequences._replace(frames=frames), features.INPUTS, LENGTH.stop, *state)
 
 
-def classic_examples(performance: Performance) -> Examples:
+def classic_examples(sequences: Sequences) -> Examples:
     """For the 2002 network."""
-    return _examples(_classic_rows, performance, classic.INPUTS, classic.OUTPUTS)
+    return _examples(_classic_rows, sequences, classic.INPUTS, classic.OUTPUTS)
 
 
 def _examples(
-    fill: Callable[..., None], performance: Performance, inputs: int, targets: int, *state: object
+    fill: Callable[..., None], sequences: Sequences, inputs: int, targets: int, *state: object
 ) -> Examples:
-    x, y = (np.empty((len(performance.dt), 2, width), np.float32) for width in (inputs, targets))
-    fill(performance.frames, performance.sizes, performance.dt, x, y, *state)
+    x, y = (np.empty((len(sequences.dt), 2, width), np.float32) for width in (inputs, targets))
+    fill(sequences.frames, sequences.sizes, sequences.dt, x, y, *state)
     return Examples(x.reshape(-1, inputs), y.reshape(-1, targets))
 
 
@@ -118,9 +119,9 @@ def _arm_rows(
             features.arm_inputs(memory[side], chest, hand, side, chestless[row], size, dt[row], x[row, side])
             elbow = point_to_arm(chest, side, vec.load(frame[ELBOW + side]))
             shoulder = point_to_arm(chest, side, vec.load(frame[SHOULDER + side]))
-            vec.store(y[row, side], vec.sub(elbow, point_to_arm(chest, side, vec.load(hand))), 0)
-            vec.store(y[row, side], vec.scale(vec.sub(shoulder, relaxed_shoulder(size)), 1.0 / unit), 3)
-            y[row, side, 6] = size[2]
+            vec.store(y[row, side], vec.sub(elbow, point_to_arm(chest, side, vec.load(hand))), _FOREARM)
+            vec.store(y[row, side], vec.scale(vec.sub(shoulder, relaxed_shoulder(size)), 1.0 / unit), _SHIFT)
+            y[row, side, _LENGTH] = size[2]
 
 
 @kernel

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from avatar.elbow import features
 from avatar.elbow.features import FINGERS, SPREAD_UNIT
 from avatar.learning.examples import FOREARM, LENGTH, SHIFT
 
@@ -13,40 +14,49 @@ Loss = Callable[[Tensor, Tensor, Tensor], tuple[Tensor, Tensor]]
 """From inputs, outputs and targets."""
 
 _TAILS = 6.0  # degrees of freedom of the Student t that the uncertainty is fitted with
+_SPREAD_WEIGHT = 0.1  # cm for each unit of negative log-likelihood: too little to cost accuracy
+_LEAN_WEIGHT = 8.0  # cm for each radian of the torso's lean
+_CLASSIC_WEIGHT = 10.0  # brings squared radians to the size of the other losses
+_ARM_CM, _WIDTH = 55.0, 0.35  # an average arm, and a shoulder's distance from the chest in arm lengths
+_FOREARM, _SHIFT, _LOG_SPREAD, _SHEAR = (
+    slice(at, at + 3) for at in (features.FOREARM, features.SHIFT, features.LOG_SPREAD, features.SHEAR)
+)
 
 
 def arm_loss(inputs: Tensor, outputs: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
     """The elbow's error in cm, with a little of the shoulder's and of how badly the uncertainty fits."""
     miss = elbow_miss(inputs, outputs, targets)
-    error = 100.0 * miss.norm(dim=1)
-    shoulder = torch.where(targets[:, SHIFT].isnan(), 0.0, outputs[:, 3:6] - targets[:, SHIFT]).norm(dim=1)
-    surprise = 0.5 * (_TAILS + 3.0) * torch.log1p(squared_sigmas(outputs, miss.detach()) / _TAILS)
-    return (error + shoulder + 0.1 * (surprise + outputs[:, 6:9].sum(dim=1))).mean(), error
+    error = 100 * miss.norm(dim=1)
+    shoulder = torch.where(targets[:, SHIFT].isnan(), 0.0, outputs[:, _SHIFT] - targets[:, SHIFT]).norm(dim=1)
+    unlikelihood = 0.5 * (_TAILS + 3) * torch.log1p(squared_sigmas(outputs, miss.detach()) / _TAILS)
+    return (
+        error + shoulder + _SPREAD_WEIGHT * (unlikelihood + outputs[:, _LOG_SPREAD].sum(dim=1))
+    ).mean(), error
 
 
 def elbow_miss(inputs: Tensor, outputs: Tensor, targets: Tensor) -> Tensor:
     """From the true elbow to the predicted one, in metres."""
-    forearm = normalize(outputs[:, :3] - inputs[:, FINGERS : FINGERS + 3], dim=1)
+    forearm = normalize(outputs[:, _FOREARM] - inputs[:, FINGERS : FINGERS + 3], dim=1)
     return forearm * targets[:, LENGTH] - targets[:, FOREARM]
 
 
 def squared_sigmas(outputs: Tensor, miss: Tensor) -> Tensor:
     """The squared Mahalanobis length of `miss` under the uncertainty that `outputs` state."""
     x, y, z = miss.unbind(dim=1)
-    yx, zx, zy = outputs[:, 9:12].unbind(dim=1)
+    yx, zx, zy = outputs[:, _SHEAR].unbind(dim=1)
     y = y - yx * x
     sheared = torch.stack([x, y, z - zx * x - zy * y], dim=1)
-    return (sheared / (SPREAD_UNIT * outputs[:, 6:9].exp())).square().sum(dim=1)
+    return (sheared / (SPREAD_UNIT * outputs[:, _LOG_SPREAD].exp())).square().sum(dim=1)
 
 
 def torso_loss(inputs: Tensor, outputs: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
     """The shoulders' error in cm for an average body, with a little of the lean's."""
     origin, left, up = (outputs - targets).split(3, dim=1)
-    error = 55.0 * 0.5 * ((origin + 0.35 * left).norm(dim=1) + (origin - 0.35 * left).norm(dim=1))
-    return (error + 8.0 * up.norm(dim=1)).mean(), error
+    error = _ARM_CM * 0.5 * ((origin + _WIDTH * left).norm(dim=1) + (origin - _WIDTH * left).norm(dim=1))
+    return (error + _LEAN_WEIGHT * up.norm(dim=1)).mean(), error
 
 
 def classic_loss(inputs: Tensor, outputs: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
     """The squared error of pitch and yaw, as in 2002. The error to read is in degrees."""
     squared = (outputs - targets).square().sum(dim=1)
-    return 10.0 * squared.mean(), squared.detach().sqrt().rad2deg()
+    return _CLASSIC_WEIGHT * squared.mean(), squared.detach().sqrt().rad2deg()

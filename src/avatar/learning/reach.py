@@ -15,6 +15,19 @@ _TAKE = 240  # frames
 # A typical body, in arm lengths. The trunk and the head are upright cylinders: centre, radii, bottom, top.
 _SHOULDER, _UPPER, _FORE = np.array([0.0, -0.34, 0.0]), 0.53, 0.47
 _SOLIDS = (((0.02, 0.0), (0.22, 0.29), -1.2, 0.08), ((0.03, 0.0), (0.18, 0.15), 0.08, 0.55))
+_STANDING = (0.0, 0.0, 2.5)  # the chest
+_PAUSES = (0.5, 1.8)  # seconds from one pose to the next
+
+# The shoulder's range, by the parts of the upper arm's direction. Pairs are for a low arm and a raised one.
+# The twist's is in degrees, and its middle turns outward as the arm goes forward or up.
+_TWIST_MIDDLE, _TWIST_FORWARD, _TWIST_UP = 20.0, 45.0, (45.0, 85.0)
+_TWIST_RANGE, _TWIST_NARROWING = 92.0, 25.0  # degrees each way, and fewer for an arm that is forward
+_BACK, _BACK_UP = -0.45, (0.5, 0.3)  # how far back it goes
+_ACROSS, _ACROSS_FORWARD = 0.15, 0.5  # how far across the body
+_RAISING_COST = 1.3  # people keep their elbows low
+# Each joint's beta distribution over its range, which makes the ends rare; and the ranges, in degrees.
+_TWIST_SHAPE, _ELBOW_SHAPE, _FOREARM_SHAPE = (1.7, 1.7), (1.3, 1.2), (2.2, 2.6)
+_ELBOW_RANGE, _FOREARM_RANGE, _PRONATION = 150.0, 195.0, 112.0
 
 
 def invent_motion(frames: int, rng: np.random.Generator) -> np.ndarray:
@@ -22,9 +35,9 @@ def invent_motion(frames: int, rng: np.random.Generator) -> np.ndarray:
     motion = np.zeros(frames, MOTION)
     motion["dt"] = np.where(np.arange(frames) % _TAKE, 1.0 / RATE, np.inf)
     motion["weight"], motion["bend"] = 1.0, np.nan
-    motion["chest"], motion["head"] = (0, 0, 2.5, *quat.IDENTITY), (*RELAXED_EYES, *quat.IDENTITY)
+    motion["chest"], motion["head"] = (*_STANDING, *quat.IDENTITY), (*RELAXED_EYES, *quat.IDENTITY)
     for side in range(2):
-        knots = np.cumsum(rng.uniform(0.5, 1.8, int(frames / RATE) + 8)) - 2.0
+        knots = np.cumsum(rng.uniform(*_PAUSES, int(frames / RATE) + 8)) - 2.0
         angles = PchipInterpolator(knots, _possible_poses(len(knots), rng))(np.arange(frames) / RATE)
         upper_arm, forearm, inside = _posed(angles)
         motion["upper_arm"][:, side], motion["forearm"][:, side] = upper_arm, forearm
@@ -38,17 +51,16 @@ def _possible_poses(count: int, rng: np.random.Generator) -> Array:
     direction /= np.linalg.norm(direction, axis=1, keepdims=True)
     forward, inward, up = direction.T
     swing = np.arccos(-inward) / np.hypot(forward, up)
-    # The middle of the twist's range turns outward as the arm goes forward or up.
-    middle = np.radians(20.0 + 45.0 * forward + np.where(up < 0.0, 45.0, 85.0) * up)
-    half_range = np.radians(92.0 - 25.0 * np.maximum(forward, 0.0))
-    twist = middle + half_range * (2.0 * rng.beta(1.7, 1.7, len(up)) - 1.0)
-    elbow = np.radians(150.0 * rng.beta(1.3, 1.2, len(up)))
-    forearm = np.radians(195.0 * rng.beta(2.2, 2.6, len(up)) - 112.0)
+    middle = np.radians(_TWIST_MIDDLE + _TWIST_FORWARD * forward + np.where(up < 0.0, *_TWIST_UP) * up)
+    half_range = np.radians(_TWIST_RANGE - _TWIST_NARROWING * np.maximum(forward, 0.0))
+    twist = middle + half_range * (2.0 * rng.beta(*_TWIST_SHAPE, len(up)) - 1.0)
+    elbow = np.radians(_ELBOW_RANGE * rng.beta(*_ELBOW_SHAPE, len(up)))
+    forearm = np.radians(_FOREARM_RANGE * rng.beta(*_FOREARM_SHAPE, len(up)) - _PRONATION)
     angles = np.column_stack([-up * swing, forward * swing, twist, elbow, forearm])
 
-    farthest_back = -0.45 + np.where(up < 0.0, 0.5, 0.3) * up
-    anatomical = (forward > farthest_back) & (inward < 0.15 + 0.5 * forward)
-    comfortable = rng.random(len(up)) < np.exp(-1.3 * (up + 1.0))  # people keep their elbows low
+    farthest_back = _BACK + np.where(up < 0.0, *_BACK_UP) * up
+    anatomical = (forward > farthest_back) & (inward < _ACROSS + _ACROSS_FORWARD * forward)
+    comfortable = rng.random(len(up)) < np.exp(-_RAISING_COST * (up + 1.0))
     return angles[anatomical & comfortable & ~_posed(angles)[2]][:count]
 
 

@@ -15,7 +15,7 @@ from avatar.elbow import classic, features
 from avatar.elbow.model import Model
 from avatar.elbow.network import Layer
 from avatar.learning.adaptation import Adaptation
-from avatar.learning.descent import Course, Point, as_module, descend, fresh_layers
+from avatar.learning.descent import Point, Task, as_module, descend, fresh_layers
 from avatar.learning.examples import Examples, as_recorded, classic_examples
 from avatar.learning.losses import arm_loss, classic_loss, elbow_miss, squared_sigmas, torso_loss
 from avatar.learning.motion import RATE
@@ -53,50 +53,54 @@ class Trainer:
         if validation and not any(map(_measured_seconds, validation)):
             raise AvatarError("The validation recordings have no measured elbow")
         rng = np.random.default_rng(self.plan.seed)
-        taught, held = (people, validation) if validation else hold_out(people, rng)
+        training, held = (people, validation) if validation else hold_out(people, rng)
         if self.plan.classic or (self.base.is_classic and not self.plan.scratch):
-            return replace(self.base, arm=self._classic(taught, held, rng))
+            return replace(self.base, arm=self._classic(training, held, rng))
         if self.plan.scratch:
-            return self._afresh(taught, held, rng)
+            return self._from_scratch(training, held, rng)
         adaptation = Adaptation(self.base, held, rng)
-        arm, best_epoch = self._descend(adaptation.course("arm", taught, self.plan.epochs))
+        arm, best_epoch = self._descend(adaptation.task("arm", training, self.plan.epochs))
         if not validation:  # a minute's data is too little to leave any out, now that we know when to stop
-            arm, _ = self._descend(adaptation.course("refit", people, best_epoch))
+            arm, _ = self._descend(adaptation.task("refit", people, best_epoch))
         return replace(self.base, arm=arm)
 
-    def _descend(self, course: Course) -> tuple[list[Layer], int]:
-        checkpoint = self.checkpoints and self.checkpoints / f"{course.name}.safetensors"
-        return descend(course, self.plan.seed, checkpoint, self.report)
+    def _descend(self, task: Task) -> tuple[list[Layer], int]:
+        checkpoint = self.checkpoints and self.checkpoints / f"{task.name}.safetensors"
+        return descend(task, self.plan.seed, checkpoint, self.report)
 
-    def _afresh(
+    def _from_scratch(
         self, people: list[Recording], validation: list[Recording], rng: np.random.Generator
     ) -> Model:
-        lessons, held = TrainingSet(people, rng), TrainingSet(validation, rng)
+        training_set, held = TrainingSet(people, rng), TrainingSet(validation, rng)
         count, epochs, estimator = min(20 * sum(map(len, people)), _EPOCH), self.plan.epochs, self.base.torso
         if self.plan.torso:
             start = fresh_layers([torso.INPUTS, *_TORSO, torso.OUTPUTS], rng)
-            draw, checks = partial(lessons.torso, count), held.torso(count // 2, rng)
-            estimator, _ = self._descend(Course("torso", start, torso_loss, draw, checks, epochs, decay=0.5))
+            draw, validation_set = partial(training_set.torso, count), held.torso(count // 2, rng)
+            estimator, _ = self._descend(
+                Task("torso", start, torso_loss, draw, validation_set, epochs, decay=0.5)
+            )
 
         start = fresh_layers([features.INPUTS, *self.plan.hidden, features.OUTPUTS], rng)
         start[0][0][:, features.SIDE] = 0.0
-        draw = partial(lessons.arm, count, estimator)
-        checks = held.arm(count // 2, estimator, rng)
-        arm, _ = self._descend(Course("arm", start, arm_loss, draw, checks, epochs))
-        _calibrate_uncertainty(arm, checks)
+        draw = partial(training_set.arm, count, estimator)
+        validation_set = held.arm(count // 2, estimator, rng)
+        arm, _ = self._descend(Task("arm", start, arm_loss, draw, validation_set, epochs))
+        _calibrate_uncertainty(arm, validation_set)
         return Model(arm, estimator)
 
     def _classic(
         self, people: list[Recording], validation: list[Recording], rng: np.random.Generator
     ) -> list[Layer]:
         """As in 2002: the recorded frames as they are, shuffled."""
-        examples, checks = (classic_examples(as_recorded(group)).measured() for group in (people, validation))
+        examples, validation_set = (
+            classic_examples(as_recorded(group)).measured() for group in (people, validation)
+        )
         fresh = fresh_layers([classic.INPUTS, *self.plan.hidden, classic.OUTPUTS], rng)
         fresh[-1][1][:] = examples.targets.mean(axis=0)
         start = fresh if self.plan.scratch else self.base.arm
         draw = partial(examples.sample, 30_000)
-        course = Course("arm", start, classic_loss, draw, checks, self.plan.epochs, sigmoid=True)
-        return self._descend(replace(course, rate=2e-2, batch=256, decay=0.0))[0]
+        task = Task("arm", start, classic_loss, draw, validation_set, self.plan.epochs, sigmoid=True)
+        return self._descend(replace(task, rate=2e-2, batch=256, decay=0.0))[0]
 
 
 def hold_out(people: list[Recording], rng: np.random.Generator) -> tuple[list[Recording], list[Recording]]:
@@ -123,4 +127,4 @@ def _calibrate_uncertainty(arm: list[Layer], unseen: Examples) -> None:
     inputs, targets = (torch.from_numpy(array) for array in unseen)
     outputs = as_module(arm)(inputs)
     ninetieth = np.percentile(squared_sigmas(outputs, elbow_miss(inputs, outputs, targets)).numpy(), 90)
-    arm[-1][1][6:9] += 0.5 * np.log(ninetieth / features.NINETY_PERCENT)
+    arm[-1][1][features.LOG_SPREAD : features.SHEAR] += 0.5 * np.log(ninetieth / features.NINETY_PERCENT)

@@ -10,8 +10,9 @@ from avatar.core.recording import Recording, wrong_unit
 from avatar.core.user import User
 from avatar.geometry.poses import IDENTITY
 from avatar.pipeline.corrector import Corrector
+from avatar.pipeline.elbows import Method
 from avatar.pipeline.inputs import FrameLike, UserLike, as_frames, as_user
-from avatar.pipeline.predictor import Method, ModelLike, Predictor
+from avatar.pipeline.predictor import ModelLike, Predictor
 from avatar.pipeline.results import Poses
 from avatar.pipeline.smooth import smooth_targets
 

@@ -20,6 +20,7 @@ CARRIED = np.dtype(
 
 _COAST = 0.07  # seconds in which a lost part slows down
 _SMOOTHING = 0.007  # seconds, for the velocity
+_ROUNDING = 1e-9  # seconds, so that a blend of whole frames ends on its last
 _FASTEST = 4.0  # metres a second
 
 
@@ -34,7 +35,7 @@ def start(state: State, position: Vec, orientation: Quat) -> None:
 
 @kernel
 def carry(state: State, carrier: Array, part: Array, dt: float) -> bool:
-    """Fill in or blend the world pose `part`, which is NaN when lost. True if it is the tracker's own."""
+    """Fill in or blend the world pose `part` `(7,)`, NaN when lost. True if it is the tracker's own."""
     R_world_carrier, origin = quat.load(carrier), vec.load(carrier)
     position, orientation = vec.load(state.pose), quat.load(state.pose)
     slowed = math.exp(-dt / _COAST)
@@ -61,7 +62,7 @@ def carry(state: State, carrier: Array, part: Array, dt: float) -> bool:
 
 @kernel
 def _close_gap(state: State, seen: Vec, turned: Quat, dt: float) -> bool:
-    left = max(state.blend - dt - 1e-9, 0.0)
+    left = max(state.blend - dt - _ROUNDING, 0.0)
     for i in range(6):
         state.gap[i] = state.gap[i] * left / state.blend if left > 0.0 else 0.0
     state.blend = left

@@ -29,6 +29,8 @@ from avatar.limits.joints import limits_for
 from avatar.pipeline.inputs import FrameLike, UserLike, as_frames, as_user, time_step
 from avatar.pipeline.results import Poses, Targets
 
+_LAST_BEND = 0.1  # metres: the weight of the last bend, which decides the swivel of a straight arm
+
 
 class _Body(NamedTuple):
     size: Size
@@ -126,7 +128,7 @@ def _correct_arm(body: _Body, frame: Array, side: int, limited: bool, dt: float,
     bend, turn = vec.load(body.bends[side]), body.turns[side]
     aimless = not math.isfinite(vec.norm(elbow))
     if aimless:
-        hint = vec.along(vec.sub(vec.load(body.elbows[side]), shoulder), bend, 0.1)
+        hint = vec.along(vec.sub(vec.load(body.elbows[side]), shoulder), bend, _LAST_BEND)
         elbow = elbow_towards(shoulder, wrist, unwound(hint, vec.unit(vec.sub(wrist, shoulder)), dt), size)
 
     free = correct(shoulder, elbow, wrist, size, bend, dt)

@@ -1,4 +1,4 @@
-"""Calms a noisy hand tracker without delaying it. A clean tracker passes through untouched.
+"""Denoises a hand tracker without delaying it. A clean tracker passes through untouched.
 
 Rigid bones hand a wrist's noise straight on to the elbow, so no filter on the elbow alone can remove it.
 """
@@ -22,15 +22,20 @@ TRACK = np.dtype(
         ("frames", float),
     ]
 )
-"""The tracker's recent past, the calmed motion a frame at a time, and the noise's variance on each axis."""
+"""The tracker's recent past, the denoised motion a frame at a time, and the noise's variance on each axis."""
 
 _CLEAN, _NOISIEST = 0.0005, 0.0015  # metres: noise below the first is left, and none counts beyond the second
 _MEMORY = 60.0  # frames over which the noise is measured
+_MOST_DOUBT = 0.78  # the share of a sample that may be put down to noise
+_MOTION = 6.0  # standard deviations of noise, beyond which a departure is half believed to be motion
+_BETA, _GAMMA = 1.5, 0.35  # the filter's gains for velocity and acceleration, which keep it from ringing
+_KEPT_ACCELERATION = 0.9  # a frame
+_JERK_COVARIANCE = -45.0  # in variances: -15 on each of three axes
 
 
 @kernel
-def calm(track: State, hand: Array, dt: float) -> None:
-    """Take the noise out of the position of `hand`, moving it by 4 mm at most."""
+def denoise(track: State, hand: Array, dt: float) -> None:
+    """Take the noise out of the position of the world pose `hand` `(7,)`, moving it by 4 mm at most."""
     seen = vec.load(hand)
     if math.isinf(dt) or math.isnan(seen[0]):
         track.frames = 0.0
@@ -53,11 +58,13 @@ def _follow(track: State, seen: Vec, noise: float) -> None:
     """An alpha-beta-gamma filter, which believes the tracker wherever it departs by more than noise would."""
     step = vec.add(vec.load(track.step), vec.load(track.turn))
     miss = vec.sub(seen, vec.add(vec.load(track.position), step))
-    doubt = 0.78 * min(noise / _CLEAN - 1.0, 1.0) / (1.0 + (vec.norm(miss) / (6.0 * noise)) ** 2)
+    doubt = _MOST_DOUBT * min(noise / _CLEAN - 1.0, 1.0) / (1.0 + (vec.norm(miss) / (_MOTION * noise)) ** 2)
     gain = 1.0 - doubt
     vec.store(track.position, vec.along(seen, miss, -doubt))
-    vec.store(track.step, vec.along(step, miss, 1.5 * gain * gain / (2.0 - gain)))
-    vec.store(track.turn, vec.along(vec.scale(vec.load(track.turn), 0.9), miss, 0.35 * gain**3))
+    vec.store(track.step, vec.along(step, miss, _BETA * gain * gain / (2.0 - gain)))
+    vec.store(
+        track.turn, vec.along(vec.scale(vec.load(track.turn), _KEPT_ACCELERATION), miss, _GAMMA * gain**3)
+    )
 
 
 @kernel
@@ -70,7 +77,7 @@ def _measure_noise(track: State, seen: Vec) -> float:
         value = higher
     track.frames += 1.0
     if track.frames > 4:
-        sample = vec.dot(vec.load(track.differences[3]), last_jerk) / -45.0
+        sample = vec.dot(vec.load(track.differences[3]), last_jerk) / _JERK_COVARIANCE
         sample = min(max(sample, -(_NOISIEST**2)), 2.0 * _NOISIEST**2)
         track.variance += (sample - track.variance) / min(track.frames, _MEMORY)
     return min(math.sqrt(max(track.variance, 0.0)), _NOISIEST)

@@ -12,7 +12,8 @@ from avatar.core.roles import ELBOW
 from avatar.core.types import Array
 from avatar.core.user import User
 from avatar.elbow.model import Model
-from avatar.pipeline.predictor import Method, Predictor
+from avatar.pipeline.elbows import Method
+from avatar.pipeline.predictor import Predictor
 from avatar.pipeline.results import Targets
 
 _BLOCK = 4096  # frames of the backward pass that are held at once
@@ -52,7 +53,7 @@ def _way_through_gaps(take: Recording) -> Array:
     with np.errstate(invalid="ignore"):
         share = np.where(np.isinf(before), 1.0, np.nan_to_num((time - before) / (after - before)))
     share[:, ELBOW:] = share[:, ~seen.any(axis=0)] = np.nan
-    return share * share * (3.0 - 2.0 * share)
+    return share * share * (3 - 2 * share)
 
 
 def _mix(first: Array, second: Array, share: Array) -> Array:

@@ -12,7 +12,7 @@ from avatar.body.arm_space import Size, handedness, point_to_world, relaxed_shou
 from avatar.core.jit import State, kernel
 from avatar.core.roles import HAND, HEAD
 from avatar.core.types import Array
-from avatar.elbow.features import widen
+from avatar.elbow.features import WIDTH_SCALE, Scale, load_double, scaled
 from avatar.elbow.history import SPANS, follow, renewal, trail_field
 from avatar.elbow.model import TORSO_SHAPE
 from avatar.elbow.network import Floats
@@ -31,10 +31,20 @@ INPUTS, OUTPUTS = TORSO_SHAPE
 NECK: Vec = (-0.16, 0.0, -0.11)  # from the eyes, in arm lengths
 _DROP: Vec = (0.0, 0.0, -0.26)  # from there to the chest
 
+_WIDTH, _LENGTH, _CROUCH, _VECTORS = range(4)  # where the inputs are: three numbers, then vectors
+_ORIGIN, _LEFT, _UP = 0, 3, 6  # and the outputs
+_LENGTH_SCALE: Scale = (0.55, 5.0)  # metres
+_HAND_GAIN = 1.5  # per arm length
+_LONGEST_INPUT = 3.0  # training shows no longer vector
+_FORGET_HEIGHT = 0.01  # metres a second, so that someone who sits down does not stay a crouching person
+_PIVOT_DOUBT = 0.2  # arm lengths that a head's real pivot may be from `NECK`
+_SHOULDER_REACH = 0.05  # metres that a shoulder adds to the reach before the chest must have moved
+_MOST_PULL = 0.1  # metres: a hand that is farther still has been put down
+
 
 @kernel
 def heading_of(head: Array) -> Quat:
-    """The turn about the vertical that the head has made."""
+    """The turn about the vertical that the head, a world pose `(7,)`, has made."""
     return quat.about(vec.Z, quat.swing_twist(quat.load(head), vec.Z)[1])
 
 
@@ -52,24 +62,24 @@ def _put(out: Floats, at: int, heading: Quat, side: int, v: Vec) -> int:
 
 @kernel
 def torso_inputs(memory: State, frame: Array, size: Size, dt: float, out: Floats) -> None:
-    """Fill both rows of `out` from the head and hands of `frame`."""
+    """Fill both rows of `out` `(2, INPUTS)` from the world poses of the head and hands in `frame`."""
     length = size[1] + size[2]
     head, heading = frame[HEAD], heading_of(frame[HEAD])
     neck, gaze = _neck(head, length), quat.rotate(quat.load(head), vec.X)
     hands = (vec.sub(vec.load(frame[HAND]), neck), vec.sub(vec.load(frame[HAND + 1]), neck))
     for i, signal in enumerate((hands[0], hands[1], neck, vec.scale(gaze, length))):
         follow(memory.trails[i], vec.scale(signal, 1.0 / length), dt)
-    memory.highest = neck[2] if math.isinf(dt) else max(neck[2], memory.highest - 0.01 * dt)
+    memory.highest = neck[2] if math.isinf(dt) else max(neck[2], memory.highest - _FORGET_HEIGHT * dt)
 
     for side in range(2):
-        out[side, 0] = 5.0 * (size[0] / length - 0.35)
-        out[side, 1] = 5.0 * (length - 0.55)
-        out[side, 2] = 2.0 * math.tanh((memory.highest - neck[2]) / length)
-        at = _put(out, 3, heading, side, gaze)
+        out[side, _WIDTH] = scaled(size[0] / length, WIDTH_SCALE)
+        out[side, _LENGTH] = scaled(length, _LENGTH_SCALE)
+        out[side, _CROUCH] = 2.0 * math.tanh((memory.highest - neck[2]) / length)
+        at = _put(out, _VECTORS, heading, side, gaze)
         at = _put(out, at, heading, side, quat.rotate(quat.load(head), vec.Z))
         for hand in (side, 1 - side):
             R_world_hand = quat.load(frame[HAND + hand])
-            at = _put(out, at, heading, side, _bounded(vec.scale(hands[hand], 1.5 / length)))
+            at = _put(out, at, heading, side, _bounded(vec.scale(hands[hand], _HAND_GAIN / length)))
             at = _put(out, at, heading, side, quat.rotate(R_world_hand, vec.X))
             at = _put(out, at, heading, side, quat.rotate(R_world_hand, vec.Z))
         for i in (side, 1 - side, 2, 3):
@@ -80,34 +90,36 @@ def torso_inputs(memory: State, frame: Array, size: Size, dt: float, out: Floats
 @kernel
 def _bounded(v: Vec) -> Vec:
     """`v`, squeezed so that a far hand or a teleport stays within what training has shown."""
-    return vec.scale(v, 1.0 / math.sqrt(1.0 + vec.dot(v, v) / 9.0))
+    return vec.scale(v, 1.0 / math.sqrt(1.0 + vec.dot(v, v) / _LONGEST_INPUT**2))
 
 
 @kernel
 def torso_targets(head: Array, chest: Array, size: Size, out: Floats) -> None:
-    """Fill both rows of `out` with the outputs that would give this `chest`."""
+    """Fill `out` `(2, OUTPUTS)` with the outputs that would give this `chest`. Poses are in the world."""
     length, heading, R_world_chest = size[1] + size[2], heading_of(head), quat.load(chest)
     shift = vec.sub(vec.scale(vec.sub(vec.load(chest), _neck(head, length)), 1.0 / length), _DROP)
     left = vec.sub(quat.rotate(R_world_chest, vec.Y), quat.rotate(heading, vec.Y))
     for side in range(2):
-        _put(out, 0, heading, side, shift)
-        _put(out, 3, heading, side, vec.scale(left, handedness(side)))
-        _put(out, 6, heading, side, vec.sub(quat.rotate(R_world_chest, vec.Z), vec.Z))
+        _put(out, _ORIGIN, heading, side, shift)
+        _put(out, _LEFT, heading, side, vec.scale(left, handedness(side)))
+        _put(out, _UP, heading, side, vec.sub(quat.rotate(R_world_chest, vec.Z), vec.Z))
 
 
 @kernel
 def _average(outputs: Floats, at: int, heading: Quat, mirrored: float) -> Vec:
-    both = vec.along(widen(outputs[1], at), vec.mirror(widen(outputs[0], at), -1.0), mirrored)
+    both = vec.along(load_double(outputs[1], at), vec.mirror(load_double(outputs[0], at), -1.0), mirrored)
     return quat.rotate(heading, vec.scale(both, 0.5))
 
 
 @kernel
 def estimate_chest(memory: State, frame: Array, outputs: Floats, size: Size, dt: float, chest: Array) -> None:
-    """Write the chest's world pose, given the network's `outputs` for `frame`."""
+    """Write the world pose `(7,)` of the `chest`, given the network's `outputs` for `frame`."""
     length, heading = size[1] + size[2], heading_of(frame[HEAD])
-    origin = vec.along(_neck(frame[HEAD], length), vec.add(_DROP, _average(outputs, 0, heading, 1.0)), length)
-    left = vec.unit(vec.add(quat.rotate(heading, vec.Y), _average(outputs, 3, heading, -1.0)))
-    up = vec.perpendicular(left, vec.add(vec.Z, _average(outputs, 6, heading, 1.0)))
+    origin = vec.along(
+        _neck(frame[HEAD], length), vec.add(_DROP, _average(outputs, _ORIGIN, heading, 1.0)), length
+    )
+    left = vec.unit(vec.add(quat.rotate(heading, vec.Y), _average(outputs, _LEFT, heading, -1.0)))
+    up = vec.perpendicular(left, vec.add(vec.Z, _average(outputs, _UP, heading, 1.0)))
     orientation = quat.from_axes(vec.cross(left, up), left)
 
     share = _renewal(memory, frame, length, dt)
@@ -127,7 +139,9 @@ def _renewal(memory: State, frame: Array, length: float, dt: float) -> float:
     if math.isinf(dt):
         quat.store(was[2], quat.load(head))
     turn = vec.norm(quat.log(quat.relative(quat.load(was[2]), quat.load(head))))
-    moved = max(vec.norm(vec.sub(_neck(head, length), _neck(was[2], length))) - 0.2 * length * turn, 0.0)
+    moved = max(
+        vec.norm(vec.sub(_neck(head, length), _neck(was[2], length))) - _PIVOT_DOUBT * length * turn, 0.0
+    )
     for side in range(2):
         moved += vec.norm(vec.sub(vec.load(frame[HAND + side]), vec.load(was[side])))
     share = renewal(moved, dt)
@@ -143,6 +157,6 @@ def _pull_of_hands(chest: Array, frame: Array, size: Size) -> Vec:
     pull = vec.ZERO
     for side in range(2):
         reach = vec.sub(vec.load(frame[HAND + side]), point_to_world(chest, side, relaxed_shoulder(size)))
-        beyond = vec.norm(reach) - size[1] - size[2] - 0.05
-        pull = vec.along(pull, vec.unit(reach), min(max(beyond, 0.0), 0.1))
+        beyond = vec.norm(reach) - size[1] - size[2] - _SHOULDER_REACH
+        pull = vec.along(pull, vec.unit(reach), min(max(beyond, 0.0), _MOST_PULL))
     return pull

@@ -27,6 +27,10 @@ JUMP = 0.15
 """Metres that the hand must move between two rows for them to be in different takes."""
 
 _TURN = 2 * np.pi
+_MOST_RADIANS = 6.3  # a turn, and room for rounding
+_GOOD_FIT, _WORST_FIT = 0.15, 0.3  # shares of the forearm by which elbow and hand may be too near or too far
+_CHEST_HEIGHT = 0.8  # as a share of standing height
+_CUBE = 2.4  # reaches from the back: both ways, and a fifth more
 _LOW = np.array([-np.pi, -np.pi, -np.pi, 0, 0, 0])  # The angles that normalise to 0...
 _SPAN = np.array([_TURN, _TURN, _TURN, _TURN, np.pi, _TURN])  # ...and how much more makes 1.
 _YAW_AND_PITCH = {"degrees": (np.pi / 180,) * 2, "radians": (1.0, 1.0), "normalised": (_TURN, np.pi)}
@@ -59,7 +63,7 @@ class ArmRows:
             raise AvatarError(f"this needs training data, and was given {KINDS[rows.shape[1]][0]}")
         arms = {origin: cls._read(rows, user, origin) for origin in ("shoulder", "back")}  # type: ignore[arg-type]
         other = arms["back" if usually == "shoulder" else "shoulder"]
-        clear = other.misfit() < min(0.5 * arms[usually].misfit(), 0.15 * user.forearm)
+        clear = other.misfit() < min(0.5 * arms[usually].misfit(), _GOOD_FIT * user.forearm)
         return other if clear else arms[usually]
 
     @classmethod
@@ -91,14 +95,14 @@ class ArmRows:
         """The arm on a body that stands still, with a new take wherever the hand jumps."""
         if not self.angles.size:
             raise AvatarError("its hand angles were dropped, and a recording needs them")
-        if self.misfit() > 0.3 * self.user.forearm:
+        if self.misfit() > _WORST_FIT * self.user.forearm:
             cause = f"its elbows are {100 * self.misfit():.0f} cm off a forearm's length from its hands"
             raise AvatarError(f"{cause}; give this person's --user file, and positions in metres")
         frames = empty_frames(len(self.hands))
         frames[:, CHEST], frames[:, HEAD], frames[:, ELBOW + 1] = pose(), pose(_EYES), pose(self.elbows)
         frames[:, HAND + 1] = euler([(axis, self.angles[:, axis]) for axis in (2, 1, 0)], len(frames))
         frames[:, HAND + 1, :3] = self.hands
-        frames[..., 2] += 0.8 * self.user.height
+        frames[..., 2] += _CHEST_HEIGHT * self.user.height
         steps = np.where(self.jumps(), 2 * TAKE_GAP, 1 / RATE)
         return Recording(
             np.cumsum(np.append(0, steps)), frames, replace(self.user, offsets={}, world=User.world)
@@ -127,7 +131,11 @@ def unit_of(rows: Array) -> Unit:
     values = rows[:, -4:] if rows.shape[1] < 6 else rows
     if ((values >= 0) & (values <= 1)).all():
         return "normalised"
-    return "degrees" if np.abs(values if rows.shape[1] < 6 else values[:, 3:]).max() > 6.3 else "radians"
+    return (
+        "degrees"
+        if np.abs(values if rows.shape[1] < 6 else values[:, 3:]).max() > _MOST_RADIANS
+        else "radians"
+    )
 
 
 def pitches_and_yaws(vectors: Array) -> Array:
@@ -156,7 +164,7 @@ def testing_errors(rows: Array) -> tuple[Array, Array]:
 
 def _extent(user: User) -> float:
     """The width of the cube that normalises to 0 to 1. It has room for a shoulder that reaches too."""
-    return 2.4 * sum(user.size)
+    return _CUBE * sum(user.size)
 
 
 @kernel
