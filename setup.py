@@ -37,6 +37,7 @@ setup(
         "numpy>=1.26",
         "polars>=1.20",
         "pycollada>=0.8",
+        "pydantic-core>=2.18",
         "pyserial>=3.5",
         "pyyaml>=6.0.1",
         "rich>=13.7",

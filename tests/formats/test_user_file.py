@@ -52,7 +52,7 @@ def test_limit_maps_move_with_the_file(tmp_path):
         ("\nheight: 172", "line 2: height is 172, but must be in metres"),
         ("height: 1.7\nforarm: 0.2", "line 2: unknown key 'forarm'; did you mean forearm"),
         ("height: 1.7\nheight: 1.8", "line 2: height is given twice"),
-        ("height: tall", "line 1: height is 'tall', which is not a number"),
+        ("height: tall", "line 1: height is 'tall', but must be a number"),
         ("shoulder: 0.2", "needs either height or upper_arm, forearm"),
         ("version: 2\nheight: 1.7", "line 1: has version 2"),
         ("version: 2\nnew_key: 1.7", "line 1: has version 2"),

@@ -64,7 +64,7 @@ def test_a_long_gripper_in_the_elbows_plane_is_not_taken_for_a_forearm():
         for n, (xyz, axis) in enumerate([*ends, ("0.27 0 0", "1 0 0")])
     )
     tree = Tree.from_text(f'<robot><link name="0"/>{joints}</robot>')
-    assert Robot(tree, Profile({"right": ArmProfile(("5",))})).arms[0].hinge == 2
+    assert Robot(tree, Profile(right=ArmProfile(("5",)))).arms[0].hinge == 2
 
 
 def written(tmp_path, text):
@@ -88,7 +88,7 @@ def test_a_robot_file_overrides_the_model_but_cannot_raise_its_speed(tmp_path):
         ("right: {tip: hand}", "no link hand. It has: stand"),
         ("right: {tip: '*arm'}", "could be any of upper_arm, forearm"),
         ("right: {tip: shoulder}", "three or more"),
-        ("right: {tip: tool, reach: 600}", "line 2: reach must be in metres"),
+        ("right: {tip: tool, reach: 600}", "line 2: reach is 600, but must be in metres"),
         ("right: {tip: tool, elbow: knee}", "knee is not one of the arm's joints"),
         ("right: {tip: tool, home: [0, 0]}", "home needs a value"),
         ("right: {tip: tool, gripper: {claw: [0, 1]}}", "no spare joint claw"),

@@ -44,7 +44,7 @@ def test_parameters_are_described_converted_and_checked(graph):
     assert (described.description, described.additional_constraints) == ("Ticks a second.", "from 1 to 100")
 
     assert graph.set("example", colour="green").successful
-    assert graph.set("example", rate=500).reason == "rate is 500.0, but must be from 1 to 100"
+    assert graph.set("example", rate=500).reason == "rate is 500, but must be from 1 to 100"
     assert graph.set("example", rate="fast").reason == "rate is 'fast', but must be a number"
     assert graph.set("example", rate=2.0, colour="blue").reason == "out of blue"
     assert "read-only" in graph.set("example", axis=[0.0, 1.0, 0.0]).reason

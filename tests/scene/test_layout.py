@@ -50,7 +50,7 @@ def test_colour_and_heading_are_read(tmp_path):
         (BALL + "    heading: 90", "line 5: heading is 90, but must be in radians"),
         (BALL + "    colour: #ff0000", "line 5: colour has no value.* must be in quotes"),
         (BALL + "    color: red", "line 5: .*did you mean colour"),
-        ("objects: [" + "{}," * (MAX_OBJECTS + 1) + "]", "the limit is 500"),
+        (BALL + BALL.removeprefix("objects:") * MAX_OBJECTS, "the limit is 500"),
     ],
     ids=lambda text: text[-20:],
 )

@@ -57,7 +57,7 @@ def test_a_magnetic_tracker_in_another_frame_adds_the_chest_to_a_headset(tmp_pat
         ("fastrak", "stations=head,head", "none twice"),
         ("fastrak", "stations=none,none,none,none,head", "at most 4"),
         ("fastrak", "transform=0,0,1", "unit quaternion"),
-        ("fastrak", "transform=nan,0,0,0,0,0,1", "unit quaternion"),
+        ("fastrak", "transform=nan,0,0,0,0,0,1", "must be a number"),
         ("flock", "range=40", "36, 72 or 144"),
         ("vmc", "port=70000", "from 0 to 65535"),
     ],

@@ -1,152 +1,98 @@
 """YAML settings, read with their line numbers so that every mistake can be pointed at."""
 
-import re
-from collections.abc import Collection, Iterator
-from difflib import get_close_matches
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, TypeVar
 
 import yaml
 
 from avatar.core.errors import FileError
-from avatar.core.files.text import number, read_text
+from avatar.core.files.text import read_text
+from avatar.core.parameter import Key, SettingError, plain_key
 from avatar.core.types import PathName
 
 MAX_BYTES = 2**20
 MAX_DEPTH = 32
 MAX_VALUES = 50_000
-Keys = Collection[str] | None
-_FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_Declared = TypeVar("_Declared")
 
 
-class Settings:
-    """One YAML mapping. A key that is asked for without a default is required.
+class SettingsFile:
+    """A YAML mapping, from the file `source` or from `text`, which `source` then names in errors.
 
-    If `keys` is given, no other key may appear, and letter case, spaces and hyphens do not matter.
-    `null` asks for the default. A blank is an error, except for a section or an optional list of texts.
+    Attributes:
+        values: Dictionaries, lists, and text as it was written. A blank is None. A key that is `null` is
+            left out, and so takes its default.
     """
 
-    def __init__(self, source: PathName, node: yaml.Node | None, keys: Keys = None) -> None:
+    def __init__(self, source: PathName, text: str | None = None) -> None:
+        from avatar.core.validation import with_known_keys  # Only those who read settings wait for it.
+
         self.source = source
-        self._nodes: dict[str, yaml.Node] = {}
-        self._lines: dict[str, int] = {}
-        if node is not None and not isinstance(node, yaml.MappingNode):
-            raise FileError(source, "expected lines of the form `key: value`", _line(node))
-        for key, value in node.value if node else ():
-            name = self._name(key, keys)
-            if name in self._lines:
-                raise FileError(source, f"{name} is given twice", _line(key))
-            self._lines[name] = _line(key)
-            if _is_blank(value) or not value.tag.endswith(":null"):
-                self._nodes[name] = value
+        self._lines: dict[tuple[str, ...], int] = {}
+        root = _compose(read_text(source, MAX_BYTES) if text is None else text, source)
+        with self.locating():
+            self.values = with_known_keys(root and self._value(root, ()))
 
-    def __contains__(self, key: str) -> bool:
-        return key in self._nodes
+    def read(self, kind: type[_Declared], version: int | None = None) -> _Declared:
+        """The whole file as `kind`, a dataclass as `parameter` describes it, or a mapping.
 
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._nodes)
+        Args:
+            version: The newest that this release reads, if the format has a `version` key. A file without
+                one is taken to be current.
+        """
+        from avatar.core.validation import checked_as
 
-    def error(self, key: str, cause: str) -> FileError:
-        """An error that names the line of `key`."""
-        return FileError(self.source, cause, self._lines.get(key))
+        values = dict(self.values)
+        if version:  # Before the other keys, which a later version adds to.
+            key = next((key for key in values if plain_key(key) == "version"), "version")
+            with self.locating():
+                given = checked_as(Mapping[str, int], {key: values.pop(key, version)})[key]
+            if not 1 <= given <= version:
+                raise self.error(f"has version {given}, but this release reads up to {version}", key)
+        with self.locating():
+            return checked_as(kind, values)
 
-    def check_version(self, newest: int) -> None:
-        """Refuse a file from a later release. One without a `version` is taken to be current."""
-        if (version := self.number("version", newest)) not in range(1, newest + 1):
-            raise self.error("version", f"has version {version:g}, but this release reads up to {newest}")
+    def error(self, cause: str, *keys: Key) -> FileError:
+        """An error that names the line of the value that `keys` lead to, or else of its section."""
+        places = (_place(keys[:depth]) for depth in range(len(keys), 0, -1))
+        return FileError(self.source, cause, next(filter(None, map(self._lines.get, places)), None))
 
-    def text(self, key: str, default: str | None = None) -> str:
-        """A single value, as it was written."""
-        if key not in self and default is not None:
-            return default
-        return self._scalar(key, self._node(key))
+    @contextmanager
+    def locating(self, *keys: Key) -> Iterator[None]:
+        """Turn a `SettingError` about the section at `keys` into an error with its line."""
+        try:
+            yield
+        except SettingError as error:
+            raise self.error(str(error), *keys, *error.keys) from None
 
-    def texts(self, key: str, default: tuple[str, ...] | None = None) -> tuple[str, ...]:
-        """A list of values. A single value counts as a list of one."""
-        if not self._filled(key) and default is not None:
-            return default
-        return tuple(self._scalar(key, item) for item in self._items(key))
-
-    def number(self, key: str, default: float | None = None) -> float:
-        """A finite number."""
-        if key not in self and default is not None:
-            return default
-        return self._number(key, self.text(key))
-
-    def numbers(
-        self, key: str, count: int | None = None, default: tuple[float, ...] | None = None
-    ) -> tuple[float, ...]:
-        """A list of finite numbers, `count` of them if that is given."""
-        if key not in self and default is not None:
-            return default
-        values = tuple(self._number(key, word) for word in self.texts(key))
-        if count not in (None, len(values)):
-            raise self.error(key, f"{key} needs a list of {count} numbers, but has {len(values)}")
+    def _value(self, node: yaml.Node, keys: tuple[Key, ...]) -> Any:
+        self._lines.setdefault(_place(keys), _line(node))
+        if isinstance(node, yaml.ScalarNode):
+            return None if node.tag.endswith(":null") and not node.value else node.value.strip()
+        if isinstance(node, yaml.SequenceNode):
+            return [self._value(item, (*keys, index)) for index, item in enumerate(node.value)]
+        values, names = {}, set()
+        for key, value in node.value:
+            if not isinstance(key, yaml.ScalarNode):
+                raise FileError(self.source, "a key must be a single value", _line(key))
+            if (name := key.value.strip()) in names:
+                raise FileError(self.source, f"{name} is given twice", _line(key))
+            names.add(name)
+            self._lines[_place((*keys, name))] = _line(key)
+            if not (value.tag.endswith(":null") and value.value):
+                values[name] = self._value(value, (*keys, name))
         return values
 
-    def flag(self, key: str, default: bool | None = None) -> bool:
-        """True or false."""
-        word = self.text(key, None if default is None else str(default))
-        if word.lower() not in _FLAGS:
-            raise self.error(key, f"{key} must be true or false, not {word!r}")
-        return _FLAGS[word.lower()]
 
-    def section(self, key: str, keys: Keys = None) -> "Settings":
-        """The mapping under `key`, which is empty if the key is absent."""
-        return Settings(self.source, self._nodes[key] if self._filled(key) else None, keys)
-
-    def sections(self, key: str, keys: Keys = None) -> list["Settings"]:
-        """The list of mappings under `key`, which is empty if the key is absent."""
-        return [Settings(self.source, item, keys) for item in self._items(key)] if self._filled(key) else []
-
-    def _name(self, key: yaml.Node, keys: Keys) -> str:
-        name = self._scalar("a key", key)
-        if keys is None or name in keys:
-            return name
-        known = {_plain(known): known for known in keys}
-        if _plain(name) in known:
-            return known[_plain(name)]
-        close = get_close_matches(_plain(name), known, 1)
-        hint = f"did you mean {known[close[0]]}?" if close else f"the keys are {', '.join(keys)}"
-        raise FileError(self.source, f"unknown key {name[:40]!r}; {hint}", _line(key))
-
-    def _filled(self, key: str) -> bool:
-        return key in self and not _is_blank(self._nodes[key])
-
-    def _node(self, key: str) -> yaml.Node:
-        if key not in self:
-            raise self.error(key, f"{key} is missing")
-        if _is_blank(self._nodes[key]):
-            raise self.error(key, f"{key} has no value; if it starts with #, it must be in quotes")
-        return self._nodes[key]
-
-    def _items(self, key: str) -> list[yaml.Node]:
-        node = self._node(key)
-        return node.value if isinstance(node, yaml.SequenceNode) else [node]
-
-    def _scalar(self, key: str, node: yaml.Node) -> str:
-        if not isinstance(node, yaml.ScalarNode):
-            raise FileError(self.source, f"{key} must be a single value", _line(node))
-        return node.value.strip()
-
-    def _number(self, key: str, word: str) -> float:
-        try:
-            return number(self.source, word, None)
-        except FileError:
-            raise self.error(key, f"{key} is {word[:40]!r}, which is not a number") from None
-
-
-def read_settings(path: PathName, keys: Keys = None) -> Settings:
-    """Read a YAML file whose top level is a mapping."""
-    return parse_settings(read_text(path, MAX_BYTES), path, keys)
-
-
-def parse_settings(text: str, source: PathName, keys: Keys = None) -> Settings:
-    """Like `read_settings`, for text. `source` names it in errors."""
+def _compose(text: str, source: PathName) -> yaml.Node | None:
+    """The tree of nodes, which builds no objects, whatever the tags."""
     if len(text) > MAX_BYTES:
         raise FileError(source, f"is larger than the limit of {MAX_BYTES // 2**20} MiB")
     text = text.expandtabs(4).replace("\xa0", " ")
     try:
         _check_size(text, source)
-        return Settings(source, yaml.compose(text, yaml.SafeLoader), keys)
+        return yaml.compose(text, yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else None
         raise FileError(source, f"is not valid YAML: {error.problem}", line) from error
@@ -174,13 +120,9 @@ def _check_size(text: str, source: PathName) -> None:
             raise FileError(source, cause, _line(event))
 
 
-def _is_blank(node: yaml.Node) -> bool:
-    return node.tag.endswith(":null") and not node.value
-
-
 def _line(part: yaml.Node | yaml.Event) -> int:
     return part.start_mark.line + 1 if part.start_mark else 1
 
 
-def _plain(name: str) -> str:
-    return re.sub(r"[ _-]", "", name.casefold())
+def _place(keys: tuple[Key, ...]) -> tuple[str, ...]:
+    return tuple(map(plain_key, keys))

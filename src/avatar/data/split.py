@@ -5,15 +5,24 @@ import re
 import shutil
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from itertools import compress
 from pathlib import Path
 
 from avatar.core.errors import AvatarError, FileError
-from avatar.core.settings import read_settings
+from avatar.core.settings import SettingsFile
 from avatar.data.prepare import held_out
 from avatar.formats.bag import is_bag
 from avatar.formats.roles_file import roles_path
 from avatar.formats.skeleton.asf import skeleton_for
+
+VERSION = 1
+
+
+@dataclass(frozen=True)
+class _SplitFile:
+    validation: tuple[str, ...]
+    same_person: tuple[str, ...] = ()
 
 
 def find_recordings(inputs: Iterable[Path]) -> list[Path]:
@@ -34,10 +43,9 @@ def find_recordings(inputs: Iterable[Path]) -> list[Path]:
 
 def apply_split(split: Path, recordings: Iterable[Path]) -> tuple[list[Path], list[Path]]:
     """Training and validation recordings, by a split file. A recording is named after its person."""
-    settings = read_settings(split, ("version", "validation", "same_person"))
-    settings.check_version(1)
-    held = set(map(_person, settings.texts("validation")))
-    for group in settings.texts("same_person", ()):
+    given = SettingsFile(split).read(_SplitFile, VERSION)
+    held = set(map(_person, given.validation))
+    for group in given.same_person:
         if held & (names := set(map(_person, group.split()))):
             held |= names
     return _sides(recordings, held)

@@ -3,8 +3,8 @@
 import math
 import os
 import re
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -13,15 +13,26 @@ import yaml
 from avatar.core.errors import AvatarError, FileError
 from avatar.core.files.output import writing
 from avatar.core.files.text import number, read_text
+from avatar.core.parameter import SettingError, parameter
 from avatar.core.roles import ROLES
-from avatar.core.settings import MAX_BYTES, Settings, parse_settings
+from avatar.core.settings import MAX_BYTES, SettingsFile
 from avatar.core.types import PathName
 from avatar.core.user import User, check_pose
 
 VERSION = 1
 _LENGTHS = ("shoulder", "upper_arm", "forearm")
-_KEYS = ("version", "height", *_LENGTHS, "offsets", "world", "limits")
 _MAX_OFFSET = 1.0  # Metres from a tracker to its body part.
+
+
+@dataclass(frozen=True)
+class _UserFile:
+    height: float | None = None
+    shoulder: float | None = None
+    upper_arm: float | None = None
+    forearm: float | None = None
+    offsets: Mapping[str, tuple[float, ...]] = parameter({}, "`T_tracker_part`.", count=7, keys=lambda: ROLES)
+    world: tuple[float, ...] = parameter(User.world, "`T_world_source`.", count=7)
+    limits: Mapping[str, str] = field(default_factory=dict)
 
 
 def read_user(path: PathName) -> User:
@@ -63,20 +74,21 @@ def user_to_yaml(user: User) -> str:
 
 def user_from_yaml(text: str, source: PathName = "calibration") -> User:
     """The inverse of `user_to_yaml`. `height` stands in for any length that is left out."""
-    parse_settings(text, source).check_version(VERSION)  # Before the keys, which a later version adds to.
-    settings = parse_settings(text, source, _KEYS)
-    if "height" not in settings and (missing := [name for name in _LENGTHS if name not in settings]):
+    file = SettingsFile(source, text)
+    given = file.read(_UserFile, VERSION)
+    lengths = {key: value for key in ("height", *_LENGTHS) if (value := getattr(given, key)) is not None}
+    if "height" not in lengths and (missing := [name for name in _LENGTHS if name not in lengths]):
         raise FileError(source, f"needs either height or {', '.join(missing)}, in metres")
     user = User.from_height()
-    for key in (key for key in ("height", *_LENGTHS) if key in settings):
-        user = _with_length(user, key, settings.number(key), partial(settings.error, key))
-    offsets, limits = settings.section("offsets", ROLES), settings.section("limits")
-    return replace(
-        user,
-        offsets={role: _pose(offsets, role, _MAX_OFFSET) for role in offsets},
-        world=_pose(settings, "world", math.inf) if "world" in settings else user.world,
-        limits={joint: Path(limits.text(joint)) for joint in limits},
-    )
+    for key, value in lengths.items():
+        with file.locating(key):
+            user = _with_length(user, key, value, SettingError)
+    with file.locating("offsets"):
+        offsets = {role: _pose(role, pose, _MAX_OFFSET) for role, pose in given.offsets.items()}
+    with file.locating():
+        world = _pose("world", given.world, math.inf)
+    limits = {joint: Path(name) for joint, name in given.limits.items()}
+    return replace(user, offsets=offsets, world=world, limits=limits)
 
 
 def _from_lengths(path: PathName, rows: dict[int, str]) -> User:
@@ -89,20 +101,19 @@ def _from_lengths(path: PathName, rows: dict[int, str]) -> User:
     return user
 
 
-def _with_length(user: User, name: str, value: float, blame: Callable[[str], FileError]) -> User:
+def _with_length(user: User, name: str, value: float, blame: Callable[[str], AvatarError]) -> User:
     try:
         return User.from_height(value) if name == "height" else replace(user, **{name: value})  # type: ignore[arg-type]
     except AvatarError as error:
         raise blame(str(error)) from None
 
 
-def _pose(settings: Settings, key: str, farthest: float) -> tuple[float, ...]:
-    values = settings.numbers(key, 7)
+def _pose(key: str, values: tuple[float, ...], farthest: float) -> tuple[float, ...]:
     distance, length = math.hypot(*values[:3]), math.hypot(*values[3:])
     try:
         check_pose(key, values)
     except AvatarError as error:
-        raise settings.error(key, str(error)) from None
+        raise SettingError(str(error), key) from None
     if distance > farthest:
-        raise settings.error(key, f"{key} is {distance:.3g} from its tracker; offsets must be in metres")
+        raise SettingError(f"{key} is {distance:.3g} from its tracker; offsets must be in metres", key)
     return values if abs(length - 1) < 1e-12 else (*values[:3], *(value / length for value in values[3:]))

@@ -4,7 +4,8 @@ import math
 import re
 from dataclasses import dataclass
 
-from avatar.core.settings import Settings, read_settings
+from avatar.core.parameter import FULL_TURN, REQUIRED, SettingError, parameter
+from avatar.core.settings import SettingsFile
 from avatar.core.types import PathName
 from avatar.geometry import Vec
 from avatar.kinematics.description import Shape
@@ -14,9 +15,7 @@ VERSION = 1
 MAX_OBJECTS = 500
 MAX_FLOOR = 60.0
 
-_KEYS = ("version", "floor", "gravity", "objects")
-_OBJECT_KEYS = ("name", "shape", "size", "position", "heading", "colour", "fixed")
-_SIZES = {"box": 3, "cylinder": 2, "sphere": 1}
+_SIZES = {"box": 3, "cylinder": 2, "sphere": 1}  # How many numbers give each shape's size.
 
 
 @dataclass(frozen=True)
@@ -46,44 +45,48 @@ class Layout:
     gravity: bool = True
 
 
+@dataclass(frozen=True)
+class _Object:
+    size: tuple[float, ...]
+    shape: str = parameter(REQUIRED, "Its kind.", choices=tuple(_SIZES))
+    position: tuple[float, ...] = parameter(REQUIRED, "Its centre, in metres.", count=3)
+    name: str = ""
+    heading: float = parameter(0.0, "Its turn about z.", bounds=FULL_TURN, unit="radians")
+    colour: str = "#bec2c8"
+    fixed: bool = False
+
+    def item(self, floor: float) -> Item:
+        if len(self.size) != (count := _SIZES[self.shape]):
+            raise SettingError(f"size needs a list of {count} numbers, but has {len(self.size)}", "size")
+        if not all(0 < side <= floor for side in self.size):
+            raise SettingError(f"size must be in metres, above 0 and at most the floor's {floor:g}", "size")
+        if max(map(abs, self.position)) > floor / 2:
+            cause = f"position is off the floor, which ends {floor / 2:g} m from the origin"
+            raise SettingError(cause, "position")
+        if not (digits := re.fullmatch("#?([0-9a-fA-F]{6})", self.colour)):
+            raise SettingError('colour must be six hexadecimal digits in quotes, such as "#e2574c"', "colour")
+        rgba = (*(part / 255 for part in bytes.fromhex(digits[1])), 1.0)
+        start = (*self.position, 0.0, 0.0, math.sin(self.heading / 2), math.cos(self.heading / 2))
+        return Item(self.name or self.shape, Shape(self.shape, self.size, rgba=rgba), start, self.fixed)
+
+
+@dataclass(frozen=True)
+class _SceneFile:
+    floor: float = parameter(Layout.floor, "The side of the square.", bounds=(1, MAX_FLOOR), unit="metres")
+    gravity: bool = Layout.gravity
+    objects: tuple[_Object, ...] = ()
+
+
 def read_layout(path: PathName | None = None) -> Layout:
     """Read a scene file; by default, the one that ships."""
-    settings = read_settings(path or resource("config/scene.yaml"), _KEYS)
-    if not list(settings):
-        raise settings.error("objects", "is empty; for a bare floor, write `objects: []`")
-    settings.check_version(VERSION)
-    floor = settings.number("floor", Layout.floor)
-    if not 1 <= floor <= MAX_FLOOR:
-        raise settings.error("floor", f"floor is {floor:g}, but must be in metres, from 1 to {MAX_FLOOR:g}")
-    entries = settings.sections("objects", _OBJECT_KEYS)
-    if len(entries) > MAX_OBJECTS:
-        raise settings.error("objects", f"has {len(entries)} objects, but the limit is {MAX_OBJECTS}")
-    return Layout(tuple(_item(entry, floor) for entry in entries), floor, settings.flag("gravity", True))
-
-
-def _item(entry: Settings, floor: float) -> Item:
-    kind = entry.text("shape").lower()
-    if kind not in _SIZES:
-        raise entry.error("shape", f"shape is {kind[:40]!r}, but must be one of {', '.join(_SIZES)}")
-    size = entry.numbers("size", _SIZES[kind])
-    if not all(0 < side <= floor for side in size):
-        raise entry.error("size", f"size must be in metres, above 0 and at most the floor's {floor:g}")
-    position = entry.numbers("position", 3)
-    if max(map(abs, position)) > floor / 2:
-        raise entry.error(
-            "position", f"position is off the floor, which ends {floor / 2:g} m from the origin"
-        )
-    heading = entry.number("heading", 0.0)
-    if abs(heading) > math.tau + 0.01:
-        raise entry.error("heading", f"heading is {heading:g}, but must be in radians")
-    start = (*position, 0.0, 0.0, math.sin(heading / 2), math.cos(heading / 2))
-    return Item(
-        entry.text("name", kind), Shape(kind, size, rgba=_rgba(entry)), start, entry.flag("fixed", False)
-    )
-
-
-def _rgba(entry: Settings) -> tuple[float, ...]:
-    digits = re.fullmatch("#?([0-9a-fA-F]{6})", entry.text("colour", "#bec2c8"))
-    if not digits:
-        raise entry.error("colour", 'colour must be six hexadecimal digits in quotes, such as "#e2574c"')
-    return (*(part / 255 for part in bytes.fromhex(digits[1])), 1.0)
+    file = SettingsFile(path or resource("config/scene.yaml"))
+    if not file.values:
+        raise file.error("is empty; for a bare floor, write `objects: []`")
+    given = file.read(_SceneFile, VERSION)
+    if len(given.objects) > MAX_OBJECTS:
+        raise file.error(f"has {len(given.objects)} objects, but the limit is {MAX_OBJECTS}", "objects")
+    items = []
+    for index, entry in enumerate(given.objects):
+        with file.locating("objects", index):
+            items.append(entry.item(given.floor))
+    return Layout(tuple(items), given.floor, given.gravity)

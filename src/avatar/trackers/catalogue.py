@@ -1,15 +1,14 @@
 """The drivers by name, and their settings from a command line or a ROS parameter file."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import Field, fields
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, get_args
 
 from avatar.core.errors import AvatarError, FileError
-from avatar.core.parameter import checked
-from avatar.core.settings import Settings, read_settings
+from avatar.core.settings import SettingsFile
+from avatar.core.validation import checked, with_known_keys
 from avatar.trackers.driver import Driver
 
 DRIVERS = {
@@ -56,42 +55,33 @@ def make_drivers(
         if key not in declared[name]:
             raise AvatarError(f"{name} has no setting {key!r}; it has {', '.join(declared[name])}")
         field = declared[name][key]
-        values[name][key] = _typed(field, text.strip("[]").split(",") if get_args(field.type) else [text])
+        values[name][key] = checked(field, text.strip("[]").split(",") if get_args(field.type) else text)
     return {name: kind(kind.Settings(**values[name])) for name, kind in kinds.items()}
 
 
 def _from_file(path: Path, name: str, declared: dict[str, Field]) -> dict[str, Any]:
-    values = {}
-    for given in _sections_for(f"{name}_tracker", read_settings(path), [*declared, "use_sim_time"]):
-        for key in declared.keys() & set(given):
-            try:
-                values[key] = _typed(declared[key], given.texts(key))
-            except AvatarError as error:
-                raise given.error(key, str(error)) from None
+    """A node's parameters, in any namespace. Those under a wildcard may be meant for other nodes too."""
+    file = SettingsFile(path)
+    values: dict[str, Any] = {}
+    known = {f"{name}_tracker": [*declared, "use_sim_time"], "*": None, "**": None}
+    for keys, section in _nodes(file, (), file.values):
+        if (node := keys[-1].rpartition("/")[2].lower()) in known:
+            with file.locating(*keys):
+                parameters = with_known_keys(section, known[node] and [_PARAMETERS]).get(_PARAMETERS)
+            with file.locating(*keys, _PARAMETERS):
+                given = with_known_keys(parameters, known[node])
+                values |= {key: checked(declared[key], given[key]) for key in given if key in declared}
     return values
 
 
-def _sections_for(node: str, namespace: Settings, keys: list[str]) -> Iterator[Settings]:
-    """A node's parameters, in any namespace. Those under a wildcard may be meant for other nodes too."""
-    for pattern in namespace:
-        last = pattern.rpartition("/")[2].lower()
-        if last == node:
-            yield namespace.section(pattern, [_PARAMETERS]).section(_PARAMETERS, keys)
-        elif _PARAMETERS not in (inner := namespace.section(pattern)):
-            yield from _sections_for(node, inner, keys)
-        elif last in ("*", "**"):
-            yield inner.section(_PARAMETERS)
-
-
-def _typed(field: Field, words: Sequence[str]) -> Any:
-    (kind, *_) = get_args(field.type) or (field.type,)
-    items = [word.strip() if kind is str else _scalar(word) for word in words]
-    return checked(field, items[0] if len(items) == 1 else items)
-
-
-def _scalar(word: str) -> Any:
-    with suppress(ValueError):
-        return int(word)
-    with suppress(ValueError):
-        return float(word)
-    return {"true": True, "false": False}.get(word.strip().lower(), word)
+def _nodes(
+    file: SettingsFile, keys: tuple[str, ...], namespace: Any
+) -> Iterator[tuple[tuple[str, ...], Any]]:
+    """Each node's section below `namespace`, after the keys that lead to it."""
+    for pattern, value in namespace.items():
+        with file.locating(*keys, pattern):
+            section = with_known_keys(value)
+        if _PARAMETERS in section or pattern.lower().endswith("_tracker"):
+            yield (*keys, pattern), section
+        else:
+            yield from _nodes(file, (*keys, pattern), section)

@@ -11,11 +11,10 @@ from avatar.core.files.text import LARGEST
 from avatar.core.merge import HOLD
 from avatar.core.recording import Recording, empty_frames
 from avatar.core.roles import HAND, ROLES
-from avatar.core.settings import Settings
 from avatar.core.types import Array
 from avatar.formats.bag.messages import TF, deserialise, stamp_of
 from avatar.formats.bag.storage import Storage
-from avatar.formats.roles_file import roles_path
+from avatar.formats.roles_file import Roles, roles_path
 
 _MAX_DEPTH = 200
 _POSE_TYPES = (
@@ -50,7 +49,15 @@ class _Track:
         return np.where(fresh[:, None], poses[newest], np.nan)
 
 
-def read_foreign(storage: Storage, roles: Settings) -> Recording:
+@dataclass(frozen=True)
+class BagRoles(Roles):
+    """A bag's roles file, with the `namespace` of one of several avatars and the TF frame that is `world`."""
+
+    namespace: str = ""
+    world: str = ""
+
+
+def read_foreign(storage: Storage, roles: BagRoles) -> Recording:
     """Take each role from the topic or frame that `roles` names, or else the one that is named after it."""
     from avatar.geometry.poses import IDENTITY, compose, invert
 
@@ -59,7 +66,7 @@ def read_foreign(storage: Storage, roles: Settings) -> Recording:
     chains = {role: _chain(tracks, name) for role, name in sources.items()}
     pace = next(chains[role] for role in (*ROLES[HAND : HAND + 2], *ROLES) if role in chains)
     stamps = np.unique(max((tracks[name] for name in pace[:-1]), key=lambda track: len(track.stamps)).stamps)
-    world = _chain(tracks, roles.text("world", pace[-1]).lstrip("/"))
+    world = _chain(tracks, (roles.world or pace[-1]).lstrip("/"))
     if len(roots := {chain[-1] for chain in (world, *chains.values())}) > 1:
         raise FileError(storage.path, f"its TF does not join the frames {' and '.join(sorted(roots))}")
 
@@ -107,10 +114,9 @@ def _pose(message: Any) -> tuple[float, ...]:
     return (p.x, p.y, p.z, q.x, q.y, q.z, q.w)
 
 
-def _sources(storage: Storage, tracks: dict[str, _Track], roles: Settings) -> dict[str, str]:
+def _sources(storage: Storage, tracks: dict[str, _Track], roles: BagRoles) -> dict[str, str]:
     sources = {}
-    for role in (role for role in ROLES if role in roles):
-        name = roles.text(role)
+    for role, name in roles.named.items():
         sources[role] = next((known for known in (name, f"/{name}", name.lstrip("/")) if known in tracks), "")
         if not sources[role]:
             raise roles.error(

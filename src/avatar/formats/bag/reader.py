@@ -13,7 +13,7 @@ from avatar.core.roles import BUTTONS, ROLES
 from avatar.core.types import Array, PathName
 from avatar.core.user import User
 from avatar.formats.bag import transforms
-from avatar.formats.bag.foreign import read_foreign
+from avatar.formats.bag.foreign import BagRoles, read_foreign
 from avatar.formats.bag.messages import JOY, STRING, TF, deserialise
 from avatar.formats.bag.storage import Storage
 from avatar.formats.roles_file import read_roles, roles_path
@@ -26,10 +26,9 @@ _MAX_DRIVERS = 16
 def read_bag(path: PathName) -> Recording:
     """Read a bag's folder, or a bare `.mcap` or `.db3` file, up to the point at which it was cut short."""
     storage = Storage(path)
-    roles = read_roles(storage.path, ("namespace", "world"))
+    roles = read_roles(storage.path, BagRoles)
     try:
-        named = any(role in roles for role in ROLES)
-        ours = None if named else _read_ours(storage, roles.text("namespace", "").strip("/"))
+        ours = None if roles.named else _read_ours(storage, roles.namespace.strip("/"))
         recording = ours or read_foreign(storage, roles)
     except FileError:
         raise

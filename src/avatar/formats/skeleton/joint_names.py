@@ -9,21 +9,21 @@ import re
 import numpy as np
 
 from avatar.core.errors import FileError
-from avatar.core.roles import ROLES, SIDES
-from avatar.core.settings import Settings
-from avatar.formats.roles_file import roles_path
+from avatar.core.roles import SIDES
+from avatar.formats.roles_file import Roles, roles_path
 from avatar.formats.skeleton.clip import Clip
 
 _FILLER = {"jnt", "joint", "bone", "bind", "jt", "def", "skin"}
 _GLUED = re.compile(r"^(left|right|[lr](?=hand|wrist))")
 
 
-def find_joints(clip: Clip, roles: Settings) -> dict[str, int]:
+def find_joints(clip: Clip, roles: Roles) -> dict[str, int]:
     """The index of the joint for each of `ROLES`. Those named in `roles` are taken as given."""
     names = [joint.name.casefold() for joint in clip.joints]
-    for role in (role for role in ROLES if role in roles and roles.text(role).casefold() not in names):
-        raise roles.error(role, f"{clip.path} has no joint {roles.text(role)!r}. {_listed(clip)}")
-    found = {role: names.index(roles.text(role).casefold()) for role in ROLES if role in roles}
+    for role, name in roles.named.items():
+        if name.casefold() not in names:
+            raise roles.error(role, f"{clip.path} has no joint {name!r}. {_listed(clip)}")
+    found = {role: names.index(name.casefold()) for role, name in roles.named.items()}
     parts = [name_parts(joint.name) for joint in clip.joints]
     if "head" not in found:
         found["head"] = _named(clip, parts, "", ("head", "skull"), "head")

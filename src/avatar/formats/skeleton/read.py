@@ -1,17 +1,18 @@
 """A skeleton's motion as the poses that calibrated trackers would report."""
 
+from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from avatar.core.errors import AvatarError
+from avatar.core.parameter import SettingError, parameter
 from avatar.core.recording import Recording
 from avatar.core.roles import ELBOW, HAND, HEAD, ROLES, SHOULDER
-from avatar.core.settings import Settings
 from avatar.core.types import Array, PathName
 from avatar.core.user import User
-from avatar.formats.roles_file import read_roles
+from avatar.formats.roles_file import Roles, read_roles
 from avatar.formats.skeleton.amc import read_amc
 from avatar.formats.skeleton.axes import AXES, SkeletonAxes
 from avatar.formats.skeleton.bvh import read_bvh
@@ -24,6 +25,18 @@ MOCAP_SUFFIXES = (".bvh", ".amc")
 _EYES = (0.09, 0.0, 0.03)  # Metres from the head's joint.
 _UNITS = (1.0, 0.01, 0.001, 0.0254, 0.0254 / 0.45)  # The last is CMU's.
 _ARMS = (0.40, 0.68)  # Metres from shoulder to wrist, in adults.
+
+
+@dataclass(frozen=True)
+class _SkeletonRoles(Roles):
+    unit: float | None = parameter(None, "Metres in one of the file's units.")
+    up: str = parameter("", "The axis.", choices=tuple(AXES), words={f"+{axis}": axis for axis in AXES})
+    rate: float | None = parameter(None, "Frames a second.")
+
+    def __post_init__(self) -> None:
+        for key, value in (("unit", self.unit), ("rate", self.rate)):
+            if value is not None and value <= 0:
+                raise SettingError(f"{key} must be above zero", key)
 
 
 def read_mocap(path: PathName, causal: bool = True) -> Recording:
@@ -40,11 +53,11 @@ def read_mocap(path: PathName, causal: bool = True) -> Recording:
 def read_skeleton(path: PathName, usual: Average = overall) -> Recording:
     """Head, chest, hands, elbows, shoulders and size. The hands are as the skeleton has them."""
     clips = read_bvh(path) if Path(path).suffix.lower() == ".bvh" else read_amc(path)
-    opening, roles = next(clips), read_roles(path, ("unit", "up", "rate"))
+    opening, roles = next(clips), read_roles(path, _SkeletonRoles)
     rig = SkeletonAxes(opening, find_joints(opening, roles))
-    unit = _positive(roles, "unit") if "unit" in roles else _unit(rig)
-    period = 1 / _positive(roles, "rate") if "rate" in roles else opening.period
-    T_world_file, mounts = rig.world(_up(roles) if "up" in roles else rig.up(unit)), rig.mounts()
+    unit = roles.unit or _unit(rig)
+    period = 1 / roles.rate if roles.rate else opening.period
+    T_world_file, mounts = rig.world(AXES[roles.up] if roles.up else rig.up(unit)), rig.mounts()
     poses = bytearray()
     for clip in chain([opening], clips):
         poses += _frames(clip, T_world_file, mounts, unit).data
@@ -60,18 +73,6 @@ def _frames(clip: Clip, T_world_file: Array, mounts: list[tuple[int, Array]], un
     frames[:, HEAD, :3] = transform(frames[:, HEAD], _EYES)
     frames[:, ELBOW:, 3:] = (0, 0, 0, 1)
     return frames
-
-
-def _up(roles: Settings) -> Array:
-    if (name := roles.text("up").lower().lstrip("+")) not in AXES:
-        raise roles.error("up", f"up must be one of {', '.join(AXES)}")
-    return AXES[name]
-
-
-def _positive(roles: Settings, key: str) -> float:
-    if roles.number(key) <= 0:
-        raise roles.error(key, f"{key} must be above zero")
-    return roles.number(key)
 
 
 def _unit(rig: SkeletonAxes) -> float:

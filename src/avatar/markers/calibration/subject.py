@@ -3,12 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 import yaml
 
 from avatar.core.files.output import writing
-from avatar.core.settings import read_settings
+from avatar.core.parameter import REQUIRED, SettingError, parameter
+from avatar.core.settings import SettingsFile
 from avatar.core.types import PathName
 from avatar.core.user import User
 from avatar.geometry import Vec
@@ -16,6 +18,7 @@ from avatar.markers.model.body import ROOT, USUAL_LENGTHS, Body, usual_body
 from avatar.markers.model.markers import MAX_MARKERS, MarkerModel, free_joints, new_marker_model
 
 VERSION = 1
+_SIZE_RANGE = (0.2, 2.2)  # Shares of a usual length: from an infant to beyond any adult.
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,27 +76,40 @@ def write_calibration(path: PathName, calibration: Calibration) -> None:
         temporary.write_text(text, encoding="utf-8")
 
 
+@dataclass(frozen=True)
+class _Marker:
+    link: str
+    at: tuple[float, ...] = parameter(
+        REQUIRED, "In the link's frame.", bounds=(-1, 1), unit="metres", count=3
+    )
+
+    def __post_init__(self) -> None:
+        if self.link not in usual_body().tree.links[ROOT:]:
+            raise SettingError(f"the body has no link {self.link[:40]!r}", "link")
+
+
+@dataclass(frozen=True)
+class _CalibrationFile:
+    markers: Mapping[str, _Marker]
+    lengths: Mapping[str, float] = parameter(REQUIRED, "In metres.", keys=lambda: USUAL_LENGTHS)
+    rest: Mapping[str, float] = parameter({}, "In radians, by joint.", keys=lambda: usual_body().joints)
+
+    def __post_init__(self) -> None:
+        for name, usual in USUAL_LENGTHS.items():
+            if (length := self.lengths.get(name)) is None:
+                raise SettingError(f"{name} is missing", "lengths")
+            if not _SIZE_RANGE[0] * usual <= length <= _SIZE_RANGE[1] * usual:
+                raise SettingError(
+                    f"{name} is {length:g}, but must be in metres, near {usual}", "lengths", name
+                )
+        if not 3 <= len(self.markers) <= MAX_MARKERS:
+            raise SettingError(
+                f"has {len(self.markers)} markers, but needs from 3 to {MAX_MARKERS}", "markers"
+            )
+
+
 def read_calibration(path: PathName) -> Calibration:
     """Read what `write_calibration` wrote."""
-    settings, body = read_settings(path, ("version", "lengths", "markers", "rest")), usual_body()
-    settings.check_version(VERSION)
-    lengths, rest = settings.section("lengths", USUAL_LENGTHS), settings.section("rest", body.joints)
-    for name, usual in USUAL_LENGTHS.items():
-        if not 0.2 * usual <= lengths.number(name) <= 2.2 * usual:
-            raise lengths.error(
-                name, f"{name} is {lengths.number(name):g}, but must be in metres, near {usual}"
-            )
-    markers, listed = {}, settings.section("markers")
-    for name in listed:
-        entry = listed.section(name, ("link", "at"))
-        link, (x, y, z) = entry.text("link"), entry.numbers("at", 3)
-        if link not in body.tree.links[ROOT:]:
-            raise entry.error("link", f"the body has no link {link[:40]!r}")
-        if max(abs(x), abs(y), abs(z)) > 1.0:
-            raise entry.error("at", f"{name} must be within a metre of its link, and given in metres")
-        markers[name] = (link, (x, y, z))
-    if not 3 <= len(markers) <= MAX_MARKERS:
-        raise settings.error("markers", f"has {len(markers)} markers, but needs from 3 to {MAX_MARKERS}")
-    return Calibration(
-        {n: lengths.number(n) for n in USUAL_LENGTHS}, markers, {n: rest.number(n) for n in rest}
-    )
+    given = SettingsFile(path).read(_CalibrationFile, VERSION)
+    markers = {name: (marker.link, cast(Vec, marker.at)) for name, marker in given.markers.items()}
+    return Calibration({name: given.lengths[name] for name in USUAL_LENGTHS}, markers, given.rest)

@@ -2,13 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections.abc import Mapping
 
 import numpy as np
 
 from avatar.core.errors import AvatarError
-from avatar.core.settings import read_settings
+from avatar.core.parameter import SettingError
+from avatar.core.settings import SettingsFile
 from avatar.core.types import PathName
 from avatar.formats.capture.points import Capture
 from avatar.markers.model.sites import sites
@@ -29,16 +29,18 @@ _SIGHTINGS = 5  # Frames in which a marker has to be seen.
 
 def read_mapping(path: PathName) -> dict[str, str]:
     """Read lines of `marker: place`. A place is a label that we know, a site, a segment, or `ignore`."""
-    settings = read_settings(path)
-    for name in settings:
-        _check_place(name, settings.text(name), partial(settings.error, name))
-    return {name: settings.text(name) for name in settings}
+    file = SettingsFile(path)
+    mapping = file.read(dict[str, str])
+    with file.locating():
+        for name, place in mapping.items():
+            _check_place(name, place)
+    return mapping
 
 
-def _check_place(name: str, place: str, blame: Callable[[str], AvatarError] = AvatarError) -> None:
+def _check_place(name: str, place: str) -> None:
     if place.lower() != IGNORE and not places(place):
         hint = "a label such as LASI, a segment such as left_forearm, or ignore"
-        raise blame(f"{name} is mapped to {place[:40]!r}, but needs {hint}")
+        raise SettingError(f"{name} is mapped to {place[:40]!r}, but needs {hint}", name)
 
 
 def places(word: str) -> tuple[int, ...]:

@@ -27,7 +27,8 @@ from rclpy.timer import Timer
 from std_srvs.srv import SetBool, Trigger
 
 from avatar.core.errors import AvatarError
-from avatar.core.parameter import checked, constraint, parameter
+from avatar.core.parameter import constraint, parameter
+from avatar.core.validation import checked
 from avatar.nodes import exit_on_stop_signal, on_stop_signal
 from avatar.nodes.support.memory import Memory
 
@@ -65,7 +66,7 @@ class AvatarNode(Node, Generic[_Parameters]):
         self._declared = {field.name: field for field in fields(parameters)}
         self._remotes: dict[str, Client] = {}
         given = {
-            name: checked(field, self.declare_parameter(name, field.default, _descriptor(field)).value)
+            name: _checked(field, self.declare_parameter(name, field.default, _descriptor(field)).value)
             for name, field in self._declared.items()
         }
         self.params = parameters(**given)
@@ -147,7 +148,7 @@ class AvatarNode(Node, Generic[_Parameters]):
     def _on_parameters(self, changes: list[Parameter]) -> SetParametersResult:
         ours = [change for change in changes if change.name in self._declared]
         try:
-            values = {change.name: checked(self._declared[change.name], change.value) for change in ours}
+            values = {change.name: _checked(self._declared[change.name], change.value) for change in ours}
             new, self.changing = replace(self.params, **values), set(values)
             if ours:
                 self.reconfigure(new)
@@ -156,6 +157,10 @@ class AvatarNode(Node, Generic[_Parameters]):
         self.params = new
         self.memory.store("parameters", self.memory.recall("parameters", {}) | values)
         return SetParametersResult(successful=True)
+
+
+def _checked(declared: Field, value: Any) -> Any:
+    return checked(declared, [] if value is None else value)  # ROS has no type for an empty list.
 
 
 def _as_parameters(values: dict[str, Any]) -> list[Parameter]:

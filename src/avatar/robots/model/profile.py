@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from avatar.core.parameter import FULL_TURN, SettingError, parameter
 from avatar.core.roles import SIDES
-from avatar.core.settings import Settings, read_settings
+from avatar.core.settings import SettingsFile
 from avatar.resources import resource
 
+VERSION = 1
 SWIVELS = ("follow", "mirror", "free")
 Numbers = tuple[float, ...]
 
@@ -19,32 +21,47 @@ class ArmProfile:
 
     tip: tuple[str, ...]
     elbow: str = ""
-    shoulder: Numbers = ()
-    wrist: Numbers = ()
-    fingers: Numbers = ()
-    palm: Numbers = ()
-    home: Numbers = ()
-    offset: Numbers = (0.0, 0.0, 0.0)
-    reach: float = 0.0
-    scale: float = 0.0
-    gripper: Mapping[str, Numbers] = field(default_factory=dict)
+    shoulder: Numbers = parameter((), "In the room's frame.", bounds=(-10, 10), unit="metres", count=3)
+    wrist: Numbers = parameter((), "In the tip's frame.", bounds=(-2, 2), unit="metres", count=3)
+    fingers: Numbers = parameter((), "Where the fingers point, in the tip's frame.", count=3)
+    palm: Numbers = parameter((), "Where the palm faces, in the tip's frame.", count=3)
+    home: Numbers = parameter((), "The joints' values at rest.", bounds=FULL_TURN, unit="radians")
+    offset: Numbers = parameter((0.0, 0.0, 0.0), "Added to targets.", bounds=(-5, 5), unit="metres", count=3)
+    reach: float = parameter(0.0, "From shoulder to wrist.", bounds=(0.02, 10), unit="metres")
+    scale: float = parameter(0.0, "Of motion.", bounds=(0.02, 20), unit="robot metres per metre")
+    gripper: Mapping[str, Numbers] = parameter({}, "By joint, its value when open and when shut.", count=2)
+
+    def __post_init__(self) -> None:
+        for key, direction in (("fingers", self.fingers), ("palm", self.palm)):
+            if direction and not any(direction):
+                raise SettingError(f"{key} must be a direction, not zero", key)
 
 
 @dataclass(frozen=True)
 class Profile:
     """A robot file's keys. `table` is NaN to find it from the model, and minus infinity for none."""
 
-    arms: Mapping[str, ArmProfile] = field(default_factory=dict)
+    left: ArmProfile | None = None
+    right: ArmProfile | None = None
     urdf: tuple[str, ...] = ()
     arguments: Mapping[str, str] = field(default_factory=dict)
     base: str = ""
-    mount: Numbers = (0.0, 0.0, 0.0)
-    swivel: str = "follow"
-    table: float = math.nan
-    clearance: float = 0.01
-    speed: Numbers = ()
-    acceleration: Numbers = ()
-    ramp_speed: float = 0.6
+    mount: Numbers = parameter(
+        (0.0, 0.0, 0.0), "Roll, pitch, yaw.", bounds=FULL_TURN, unit="radians", count=3
+    )
+    swivel: str = parameter("follow", "How the elbows follow the person's.", choices=SWIVELS)
+    table: float = parameter(
+        math.nan, "Its height.", bounds=(-10, 10), unit="metres", words={"none": -math.inf}
+    )
+    clearance: float = parameter(0.01, "Kept from obstacles.", bounds=(0.002, 0.5), unit="metres")
+    speed: Numbers = parameter((), "For all joints, or for each.", bounds=(0.01, 50), unit="rad/s")
+    acceleration: Numbers = parameter((), "For all joints, or for each.", bounds=(0.1, 1000), unit="rad/s²")
+    ramp_speed: float = parameter(0.6, "While catching up with the person.", bounds=(0.01, 5), unit="rad/s")
+
+    @property
+    def arms(self) -> dict[str, ArmProfile]:
+        """The arms that there are, by side."""
+        return {side: arm for side in SIDES if (arm := getattr(self, side))}
 
 
 def presets() -> dict[str, Path]:
@@ -56,55 +73,4 @@ def presets() -> dict[str, Path]:
 
 def read_profile(path: Path) -> Profile:
     """Read a robot file."""
-    file = read_settings(path, ["version", *SIDES, *(key.name for key in fields(Profile)[1:])])
-    file.check_version(1)
-    arm_keys, arguments = [key.name for key in fields(ArmProfile)], file.section("arguments")
-    swivel = file.text("swivel", Profile.swivel).lower()
-    if swivel not in SWIVELS:
-        raise file.error("swivel", f"swivel must be one of {', '.join(SWIVELS)}")
-    return Profile(
-        arms={side: _arm(file.section(side, arm_keys)) for side in SIDES if side in file},
-        urdf=file.texts("urdf", ()),
-        arguments={name: arguments.text(name) for name in arguments},
-        base=file.text("base", ""),
-        mount=_within(file, "mount", (-6.3, 6.3), "radians", 3) or Profile.mount,
-        swivel=swivel,
-        table=-math.inf
-        if file.text("table", "").lower() == "none"
-        else _one(file, "table", (-10, 10), "metres", math.nan),
-        clearance=_one(file, "clearance", (0.002, 0.5), "metres", Profile.clearance),
-        speed=_within(file, "speed", (0.01, 50), "rad/s"),
-        acceleration=_within(file, "acceleration", (0.1, 1000), "rad/s²"),
-        ramp_speed=_one(file, "ramp_speed", (0.01, 5), "rad/s", Profile.ramp_speed),
-    )
-
-
-def _arm(arm: Settings) -> ArmProfile:
-    gripper = arm.section("gripper")
-    for key in ("fingers", "palm"):
-        if key in arm and not any(arm.numbers(key, 3)):
-            raise arm.error(key, f"{key} must be a direction, not zero")
-    return ArmProfile(
-        tip=arm.texts("tip"),
-        elbow=arm.text("elbow", ""),
-        shoulder=_within(arm, "shoulder", (-10, 10), "metres", 3),
-        wrist=_within(arm, "wrist", (-2, 2), "metres", 3),
-        fingers=arm.numbers("fingers", 3, ()),
-        palm=arm.numbers("palm", 3, ()),
-        home=_within(arm, "home", (-6.3, 6.3), "radians"),
-        offset=_within(arm, "offset", (-5, 5), "metres", 3) or ArmProfile.offset,
-        reach=_one(arm, "reach", (0.02, 10), "metres", 0.0),
-        scale=_one(arm, "scale", (0.02, 20), "robot metres per metre", 0.0),
-        gripper={joint: gripper.numbers(joint, 2) for joint in gripper},
-    )
-
-
-def _within(file: Settings, key: str, bounds: Numbers, unit: str, count: int | None = None) -> Numbers:
-    values = file.numbers(key, count, ())
-    if not all(bounds[0] <= value <= bounds[1] for value in values):
-        raise file.error(key, f"{key} must be in {unit}, from {bounds[0]} to {bounds[1]}")
-    return values
-
-
-def _one(file: Settings, key: str, bounds: Numbers, unit: str, default: float) -> float:
-    return (_within(file, key, bounds, unit, 1) or (default,))[0]
+    return SettingsFile(path).read(Profile, VERSION)

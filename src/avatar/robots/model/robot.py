@@ -191,7 +191,7 @@ def load_robot(
         raise FileError(
             path, f"found no description{tried}; give the path of your robot's URDF or xacro file"
         )
-    profile = replace(profile, arms=arms, base=base or profile.base)
+    profile = replace(profile, left=arms.get("left"), right=arms.get("right"), base=base or profile.base)
     return Robot(Tree.from_file(description, profile.arguments), profile, description)
 
 
