@@ -7,13 +7,13 @@ from avatar.core.recording import empty_frames
 LETTERS = "HCLRlr"  # head, chest, hands, elbows
 
 
-def merged(*messages, period=0.01):
+def merged(*messages, period=0.01, times=None):
     """For each message of roles, the number of the message that each merged role came from."""
     merger, results = Merger(), []
     for number, roles in enumerate(messages):
         frame = empty_frames()
         frame[[LETTERS.index(role) for role in roles]] = number
-        out = merger.add(number * period, frame)
+        out = merger.add(number * period if times is None else times[number], frame)
         rows = [] if out is None else zip(LETTERS, out[:, 0], strict=False)
         results.append(
             None if out is None else " ".join(f"{role}{x:.0f}" for role, x in rows if not np.isnan(x))
@@ -22,10 +22,36 @@ def merged(*messages, period=0.01):
 
 
 @pytest.mark.parametrize(
-    "messages", [("HCLR", "HCR", "HC", "", "HCLR"), ("H", "HL", "HLR", "H", "R", "HCLR")]
+    "messages",
+    [
+        ("HCLR", "HCR", "HC", "", "HCLR"),
+        ("H", "HL", "HLR", "H", "R", "HCLR"),
+        ("HL", "HL", "HR", "HR", "HL"),
+        ("L", "L", "R", "R"),
+        ("HCLR", "HCLR", "C", "C", "HCLR", "C", "HCLR"),
+    ],
 )
 def test_one_driver_passes_through_so_a_lost_role_is_lost_at_once(messages):
     assert merged(*messages) == [" ".join(f"{role}{n}" for role in roles) for n, roles in enumerate(messages)]
+
+
+def test_one_driver_passes_through_whatever_it_loses():
+    rng = np.random.default_rng(0)
+    messages = ["HL", "HL", *("".join(role for role in LETTERS if rng.random() < 0.4) for _ in range(500))]
+    assert merged(*messages) == [" ".join(f"{role}{n}" for role in roles) for n, roles in enumerate(messages)]
+
+
+def test_a_change_off_the_beat_costs_one_frame():
+    times = [0, 0.01, 0.02, 0.022, 0.04, 0.05]
+    assert merged("HL", "HL", "HL", "HR", "HR", "HR", times=times)[3:] == [None, "H4 R4", "H5 R5"]
+
+
+@pytest.mark.parametrize(("first", "roles"), [("HLR", "C"), ("HLR", "HC"), ("HCLR", "C")])
+@pytest.mark.parametrize("phase", [0.1, 0.5, 0.9])
+def test_a_driver_that_joins_at_any_phase_is_told_apart(first, roles, phase):
+    times = np.array([0, 1, 2, *np.add.outer([3, 4, 5, 6], [0, phase]).ravel()]) * 0.01
+    *_, last, other = merged(*[first] * 3, *[first, roles] * 4, times=times)
+    assert (last, other) == (f"H9 C{9 if 'C' in first else 8} L9 R9", None)
 
 
 def test_the_hands_set_the_pace():

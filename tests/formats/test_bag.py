@@ -11,6 +11,7 @@ from mcap.writer import CompressionType
 from mcap.writer import Writer as McapWriter
 from rosbags.highlevel import AnyReader
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
+from scipy.spatial.transform import Rotation
 
 from avatar.body.calibrated import calibrated
 from avatar.core.errors import FileError
@@ -23,6 +24,8 @@ from avatar.formats.bag.transforms import encode
 from avatar.formats.read import read_recording
 from avatar.formats.user import user_to_yaml
 from avatar.geometry.poses import compose, invert
+from avatar.limits import learn_limit
+from avatar.pipeline import Avatar
 from tests.formats import actor
 from tests.formats.damage import survivors
 
@@ -92,6 +95,43 @@ def test_a_recording_comes_back(tmp_path, name):
     assert [path.name for path in tmp_path.iterdir()] == [name]
 
 
+def test_any_dropouts_at_any_times_come_back(tmp_path):
+    rng, frames = np.random.default_rng(0), np.tile(FRAMES, (12, 1, 1))
+    frames[rng.random(frames.shape[:2]) < 0.6] = np.nan
+    write_bag(tmp_path / "bag", Recording(np.cumsum(rng.exponential(0.01, len(frames))), frames))
+    np.testing.assert_array_equal(read_recording(tmp_path / "bag").frames, frames)
+
+
+@pytest.fixture
+def limited(tmp_path):
+    """A user whose wrists may hardly bend."""
+    learn_limit(
+        Rotation.from_rotvec(np.random.default_rng(0).normal(0, 0.2, (200, 3))).as_quat(), side=4
+    ).save(tmp_path / "stiff.map")
+    return User(*actor.SIZE, limits={"wrist": tmp_path / "stiff.map"})
+
+
+def test_a_bag_holds_its_limit_maps_and_no_path(tmp_path, limited):
+    recording = Recording(np.arange(len(FRAMES)) / 60, FRAMES, limited).withheld()
+    wanted = Avatar(limited).solve(recording).elbows
+    assert np.abs(wanted - Avatar(User(*actor.SIZE)).solve(recording).elbows).max() > 0.005
+    write_bag(tmp_path / "bag", recording)
+    (tmp_path / "stiff.map").unlink()
+    found = read_recording(tmp_path / "bag")
+    np.testing.assert_allclose(Avatar.for_recording(found).solve(found).elbows, wanted, atol=1e-6)
+    assert tmp_path.name not in user_to_yaml(found.user)
+
+
+def test_an_older_bag_takes_its_map_in_or_does_without(tmp_path, limited, caplog):
+    bag = recorded(tmp_path / "bag", [calibration(0, limited), trackers(0)])
+    assert read_recording(bag).user.limits == {"wrist": (tmp_path / "stiff.map").read_bytes()}
+    (tmp_path / "stiff.map").write_text("a secret")
+    assert read_recording(bag).user.limits == {}
+    (tmp_path / "stiff.map").unlink()
+    assert read_recording(bag).user == User(*actor.SIZE)
+    assert "no longer a limit map" in caplog.text
+
+
 def test_another_library_reads_our_bag(tmp_path):
     write_bag(tmp_path / "bag", Recording(np.arange(len(FRAMES)) / 60, FRAMES, USER))
     with AnyReader([tmp_path / "bag"]) as bag:
@@ -152,7 +192,7 @@ _RECORDER = """
 import os, resource, signal, sys
 import numpy as np
 from avatar.formats.bag import BagWriter
-from avatar.formats.transforms import encode
+from avatar.formats.bag.transforms import encode
 resource.setrlimit(resource.RLIMIT_FSIZE, (int(sys.argv[2]),) * 2)
 with BagWriter(sys.argv[1]) as bag:
     bag.add_topic("/avatar/trackers", "tf2_msgs/msg/TFMessage")

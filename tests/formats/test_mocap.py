@@ -138,6 +138,7 @@ def test_spellings_of_the_left_hand(name):
         (lambda text: text.replace("Xrotation", "Wrotation", 1), "line 5: unknown channel 'Wrotation'"),
         (lambda text: text.replace("Time: 0.01", "Time: 60.01"), "must be the seconds between frames"),
         (lambda text: text.replace("MOTION", ""), "no MOTION line"),
+        (lambda text: text.replace("JOINT", "\n" * 2**18 + "JOINT"), "larger than the limit of 2 MiB"),
         (lambda text: text.replace("{", "{\n" + "JOINT a\n{\n" * 3000, 1), "limit of 2000 joints"),
         (
             lambda text: text.replace("JOINT Spine", "JOINT a\n{\n" * 300 + "JOINT b").replace(

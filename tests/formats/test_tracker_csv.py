@@ -3,9 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from avatar.body.size import guess_user
 from avatar.core.errors import FileError
 from avatar.core.recording import Recording
 from avatar.core.roles import CHEST, ELBOW, HAND
+from avatar.core.user import User
 from avatar.formats.read import read_recording
 from avatar.formats.table.tracker_csv import write_tracker_csv
 from tests.formats import actor
@@ -32,6 +34,29 @@ def test_poses_gaps_and_buttons_come_back(tmp_path, recording):
     header = (tmp_path / "t.csv").read_text().partition("\n")[0]
     assert "chest" not in header
     assert "elbow_qw" not in header
+
+
+def test_the_size_comes_back_and_a_user_file_beside_it_wins(tmp_path, recording):
+    assert rewritten(tmp_path, replace(recording, user=User(*actor.SIZE))).user == User(*actor.SIZE)
+    (tmp_path / "t.user").write_text("height: 1.9")
+    assert read_recording(tmp_path / "t.csv").user == User.from_height(1.9)
+
+
+@pytest.mark.parametrize("measured", [True, False])
+@pytest.mark.parametrize("scale", [0, 0.9, 1.2])
+def test_bad_first_rows_do_not_set_the_size(recording, measured, scale):
+    recording = recording if measured else recording.withheld()
+    wanted = guess_user(recording)
+    recording.frames[:2, :, :3] *= scale
+    assert guess_user(recording).size == pytest.approx(wanted.size, rel=0.02)
+
+
+def test_a_header_of_9000_columns_is_read_whole(tmp_path, recording):
+    wanted = rewritten(tmp_path, recording[:3])
+    header, *rows = (tmp_path / "t.csv").read_text().splitlines()
+    others = "".join(f"another_long_column_{k}," for k in range(9000))
+    (tmp_path / "t.csv").write_text("\n".join([others + header, *("0," * 9000 + row for row in rows)]))
+    np.testing.assert_array_equal(read_recording(tmp_path / "t.csv").frames, wanted.frames)
 
 
 def test_a_pose_with_an_empty_cell_or_a_zero_quaternion_is_lost(tmp_path, recording):

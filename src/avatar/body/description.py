@@ -10,4 +10,5 @@ def body_urdf(user: User, prefix: str = "") -> str:
     """The URDF text of the upper body. `prefix` goes before each link's name, but no joint's."""
     lengths = dict(zip(("shoulder", "upper_arm", "forearm"), map(repr, user.size), strict=True))
     path = resource("urdf/avatar.urdf.xacro")
-    return xacro.process_file(str(path), mappings={"prefix": prefix, **lengths}).toxml()
+    document = xacro.process_file(str(path), mappings={"prefix": prefix, **lengths})
+    return document.documentElement.toxml()  # without xacro's banner, which shows where we are installed

@@ -1,12 +1,11 @@
 """A person's size, when no user file gives it."""
 
-import math
-
 import numpy as np
 
 from avatar.core.errors import AvatarError
+from avatar.core.opening import OPENING, body_lengths, first_typical
 from avatar.core.recording import Recording
-from avatar.core.roles import ELBOW, HAND, HEAD, SHOULDER
+from avatar.core.roles import HAND, HEAD
 from avatar.core.types import Array
 from avatar.core.user import User
 
@@ -17,24 +16,22 @@ _STANDING = (1.45, 2.10)
 def guess_user(recording: Recording) -> User:
     """The recording's own user, or else one sized from its measured arms or from the head's height.
 
-    Only the first usable frame counts, so the rest of a recording never changes how its start is solved.
+    Only the opening counts, so the rest of a recording never changes how its start is solved.
     """
     if recording.user is not None:
         return recording.user
     seen = np.isfinite(recording.frames[..., :3].sum(axis=2))
-    for row in np.flatnonzero(seen[:, HAND:].all(axis=1))[:1]:
-        return _measured(recording.frames[row, :, :3])
-    for row in np.flatnonzero(seen[:, HEAD])[:1]:
-        height = float(recording.frames[row, HEAD, 2]) / _EYE_HEIGHT
+    if len(rows := np.flatnonzero(seen[:, HAND:].all(axis=1))[:OPENING]):
+        return _measured(recording.frames[rows])
+    if len(rows := np.flatnonzero(seen[:, HEAD])[:OPENING]):
+        height = first_typical(recording.frames[rows, HEAD, 2:3]).item() / _EYE_HEIGHT
         if _STANDING[0] <= height <= _STANDING[1]:
             return User.from_height(height)
     return User.from_height()
 
 
-def _measured(places: Array) -> User:
-    wrists, elbows, shoulders = (places[role : role + 2] for role in (HAND, ELBOW, SHOULDER))
-    upper_arm, forearm = np.linalg.norm([shoulders - elbows, elbows - wrists], axis=2).mean(axis=1).tolist()
+def _measured(frames: Array) -> User:
     try:
-        return User(math.dist(*shoulders) / 2, upper_arm, forearm)
+        return User(*first_typical(body_lengths(frames)).tolist())
     except AvatarError as error:
         raise AvatarError(f"Going by the measured shoulders and elbows, {error}") from None

@@ -62,7 +62,9 @@ def main(
         raise AvatarError("--height measures nothing, so it takes neither --align nor --save")
     start = read_user(user) if user else User.from_height()
     for path in filter(None, (output, save)):
-        refuse_overwrite(path, source, user, params, *start.limits.values())
+        refuse_overwrite(
+            path, source, user, params, *(f for f in start.limits.values() if isinstance(f, Path))
+        )
         check_writable(path)
     rig = open_rig(tracker, port, settings or (), params) if tracker else None
     if output is None:

@@ -6,9 +6,10 @@ import typer
 
 from avatar.cli.support.options import Input, MethodName, ModelFile, Output, UserFile, new_app
 from avatar.cli.support.progress import progress, working
-from avatar.core.files.output import refuse_overwrite
+from avatar.core.files.output import check_writable, refuse_overwrite
 from avatar.formats.read import read_recording
 from avatar.formats.table.sheet import write_blocks, write_table
+from avatar.formats.user import user_beside
 from avatar.pipeline import Avatar
 
 _BLOCK = 8192  # frames whose results are held at once
@@ -27,7 +28,8 @@ def solve(
     limits: Annotated[bool, typer.Option(help="Swivel elbows to keep joints within their limits.")] = True,
 ) -> None:
     """Write one row of shoulders, elbows, wrists and joint angles for each frame of INPUT."""
-    refuse_overwrite(output, source, user, model)
+    refuse_overwrite(output, source, user_beside(source), user, model)
+    check_writable(output)
     with working("Reading"):
         recording = read_recording(source)
         avatar = Avatar.for_recording(recording, user, model, method, limits)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from avatar.core.errors import AvatarError
@@ -24,7 +24,8 @@ class User:
         forearm: From elbow to wrist.
         offsets: By role, `T_tracker_part` as `x y z qx qy qz qw`. A role without one is already calibrated.
         world: `T_world_source`, which sets the heading and floor of the trackers' frame.
-        limits: By joint, such as `left_shoulder` or `neck`, this person's own limit map.
+        limits: By joint, such as `left_shoulder` or `neck`, this person's own limit map: its file, or
+            that file's bytes.
     """
 
     shoulder: float
@@ -32,7 +33,7 @@ class User:
     forearm: float
     offsets: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
     world: tuple[float, ...] = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0)
-    limits: Mapping[str, Path] = field(default_factory=dict)
+    limits: Mapping[str, Path | bytes] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for name, bounds in _BOUNDS.items():
@@ -56,6 +57,17 @@ class User:
     def size(self) -> tuple[float, float, float]:
         """Shoulder, upper arm and forearm."""
         return (float(self.shoulder), float(self.upper_arm), float(self.forearm))
+
+    @property
+    def is_calibrated(self) -> bool:
+        """Whether this says how the trackers sit or where the world is, and not only the size."""
+        return bool(self.offsets) or tuple(self.world) != User.world
+
+    def over(self, other: "User | None") -> "User":
+        """This user, with the calibration of `other` if they have none of their own."""
+        if other is None or self.is_calibrated:
+            return self
+        return replace(self, offsets=other.offsets, world=other.world)
 
     def describe(self) -> str:
         """The size, in words."""

@@ -15,16 +15,11 @@ from avatar.core.user import User
 from avatar.data.text2002.arm_rows import ArmRows
 from avatar.data.text2002.rows import read_rows, write_rows
 from avatar.formats.read import read_recording
-from avatar.formats.user import read_user
+from avatar.formats.user import read_user, user_beside
 from avatar.pipeline import user_for
 
 Data = Recording | Array
 TEXT_SUFFIXES = (".txt", ".dat")
-
-
-def user_beside(path: Path) -> Path | None:
-    """The user file `NAME.user` beside the file `NAME.EXT`, if there is one."""
-    return path.with_suffix(".user") if path.is_file() and path.with_suffix(".user").is_file() else None
 
 
 def own_user(path: Path, user: Path | User | None = None) -> User | None:
@@ -80,6 +75,8 @@ def write_data(output: Path, data: Data, user: User | None = None) -> None:
     if output.suffix.lower() == ".csv":
         from avatar.formats.table.tracker_csv import write_tracker_csv
 
+        if (beside := output.with_suffix(".user")).is_file() and read_user(beside).is_calibrated:
+            raise FileError(output, f"would be calibrated a second time by {beside}; choose another name")
         write_tracker_csv(output, calibrated(recording))
     else:
         from avatar.formats.bag import check_bag_name, write_bag

@@ -1,5 +1,6 @@
 """One reader above all the formats."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from avatar.core.errors import FileError
@@ -8,14 +9,23 @@ from avatar.core.files.text import is_rows
 from avatar.core.recording import Recording
 from avatar.core.types import PathName
 from avatar.formats.capture.read import CAPTURE_SUFFIXES
+from avatar.formats.user import read_user, user_beside
 
 
 def read_recording(path: PathName, causal: bool = True) -> Recording:
     """Read tracker CSV, a bag, BVH or AMC.
 
-    Unless `causal`, a skeleton is zeroed on its whole clip, which is better for learning from.
+    Unless `causal`, a skeleton is zeroed on its whole clip, which is better for learning from. The person
+    is the one in `NAME.user`, if that is beside the file.
     """
-    path = Path(path)  # Only the reader that is needed is imported, for a quick start.
+    recording = _read(Path(path), causal)
+    if beside := user_beside(Path(path)):
+        return replace(recording, user=read_user(beside).over(recording.user))
+    return recording
+
+
+def _read(path: Path, causal: bool) -> Recording:
+    """Only the reader that is needed is imported, for a quick start."""
     if not path.exists():
         raise FileError(path, "No such file or directory")
     if path.suffix.lower() in (".bvh", ".amc"):

@@ -1,9 +1,12 @@
 """User files: YAML, or the 2002 form of three lengths on three lines."""
 
+import base64
+import logging
 import math
 import os
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -22,6 +25,10 @@ from avatar.core.user import User, check_pose
 VERSION = 1
 _LENGTHS = ("shoulder", "upper_arm", "forearm")
 _MAX_OFFSET = 1.0  # Metres from a tracker to its body part.
+_HELD = "data:;base64,"
+_HELD_MAP = re.compile(_HELD + r"((?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?)")
+_MAP_MARK, _MAP_HEADER = b"avatar-limit-map", 2**10  # Every limit map has these words in its first bytes.
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -44,15 +51,41 @@ def read_user(path: PathName) -> User:
         return _from_lengths(path, lengths)
     user = user_from_yaml(text, path)
     folder = Path(path).resolve().parent
-    return replace(user, limits={joint: (folder / file).resolve() for joint, file in user.limits.items()})
+    return _with_files(user, lambda file: (folder / file).resolve())
 
 
 def write_user(path: PathName, user: User) -> None:
     """Write YAML, whole or not at all."""
     folder = Path(path).resolve().parent
-    limits = {joint: Path(os.path.relpath(file, folder)) for joint, file in user.limits.items()}
+    text = user_to_yaml(_with_files(user, lambda file: Path(os.path.relpath(file, folder))))
     with writing(path) as temporary:
-        temporary.write_text(user_to_yaml(replace(user, limits=limits)), encoding="utf-8")
+        temporary.write_text(text, encoding="utf-8")
+
+
+def user_beside(path: Path) -> Path | None:
+    """The user file `NAME.user` beside the file `NAME.EXT`, if there is one."""
+    return path.with_suffix(".user") if path.is_file() and path.with_suffix(".user").is_file() else None
+
+
+def standalone(user: User) -> User:
+    """`user` with each limit map in place of its path, as a bag holds it. A map that is gone is left out."""
+    return _with_files(user, _map_bytes)
+
+
+def _with_files(user: User, change: Callable[[Path], Path | bytes | None]) -> User:
+    maps = {joint: change(file) if isinstance(file, Path) else file for joint, file in user.limits.items()}
+    return replace(user, limits={joint: file for joint, file in maps.items() if file is not None})
+
+
+def _map_bytes(file: Path) -> bytes | None:
+    """A stranger's bag can name any file, so nothing but a limit map is ever taken in."""
+    with suppress(OSError, ValueError):
+        if file.is_file():
+            with file.open("rb") as stream:
+                if _MAP_MARK in (header := stream.read(_MAP_HEADER)):
+                    return header + stream.read()
+    _log.warning("There is no longer a limit map at %s; the shipped map stands in for it.", file)
+    return None
 
 
 def user_to_yaml(user: User) -> str:
@@ -63,7 +96,10 @@ def user_to_yaml(user: User) -> str:
     if tuple(user.world) != User.world:
         poses["world"] = list(map(float, user.world))
     if user.limits:
-        poses["limits"] = {joint: str(file) for joint, file in user.limits.items()}
+        poses["limits"] = {
+            joint: _HELD + base64.b64encode(file).decode() if isinstance(file, bytes) else str(file)
+            for joint, file in user.limits.items()
+        }
     text = yaml.safe_dump(
         {"version": VERSION, **dict(zip(_LENGTHS, user.size, strict=True))}, sort_keys=False
     )
@@ -74,7 +110,13 @@ def user_to_yaml(user: User) -> str:
 
 def user_from_yaml(text: str, source: PathName = "calibration") -> User:
     """The inverse of `user_to_yaml`. `height` stands in for any length that is left out."""
-    file = SettingsFile(source, text)
+    maps: dict[str, bytes] = {}
+
+    def set_aside(match: re.Match[str]) -> str:
+        maps[name := f"{_HELD}{len(maps)}"] = base64.b64decode(match[1])
+        return name
+
+    file = SettingsFile(source, _HELD_MAP.sub(set_aside, text))  # Maps may be larger than YAML's limit.
     given = file.read(_UserFile, VERSION)
     lengths = {key: value for key in ("height", *_LENGTHS) if (value := getattr(given, key)) is not None}
     if "height" not in lengths and (missing := [name for name in _LENGTHS if name not in lengths]):
@@ -87,7 +129,7 @@ def user_from_yaml(text: str, source: PathName = "calibration") -> User:
         offsets = {role: _pose(role, pose, _MAX_OFFSET) for role, pose in given.offsets.items()}
     with file.locating():
         world = _pose("world", given.world, math.inf)
-    limits = {joint: Path(name) for joint, name in given.limits.items()}
+    limits = {joint: maps.get(name, Path(name)) for joint, name in given.limits.items()}
     return replace(user, offsets=offsets, world=world, limits=limits)
 
 

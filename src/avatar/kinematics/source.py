@@ -35,7 +35,8 @@ def _expand(path: Path, arguments: Mapping[str, str]) -> str:
     # xacro's own search needs a sourced ROS install, and offers no hook.
     original, substitution_args._eval_find = substitution_args._eval_find, find
     try:
-        return xacro.process_file(str(path), mappings=dict(arguments)).toxml()
+        document = xacro.process_file(str(path), mappings=dict(arguments))
+        return document.documentElement.toxml()  # without xacro's banner, which shows the file's path
     except Exception as error:  # xacro evaluates expressions, so anything can come out of it.
         if isinstance(missing := getattr(error, "exc", None), FileError):
             raise missing from None

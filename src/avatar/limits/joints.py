@@ -4,6 +4,7 @@ from functools import cache
 from pathlib import Path
 
 from avatar.core.errors import AvatarError, FileError
+from avatar.core.files.scratch import scratch_folder
 from avatar.core.user import User
 from avatar.limits.limit import KINDS, Limit
 
@@ -30,10 +31,23 @@ def shipped_limit(kind: str) -> Limit:
 def limits_for(user: User) -> dict[str, Limit]:
     """The map for each of `LIMITED`: the user's own, for that side or both, or else the shipped one."""
     own = {}
-    for joint, path in user.limits.items():
-        kind, own[joint] = kind_of(joint), Limit.load(path)
+    for joint, file in user.limits.items():
+        path = file if isinstance(file, Path) else f"the limit map of {joint}"
+        kind, own[joint] = (
+            kind_of(joint),
+            _held_limit(file, joint) if isinstance(file, bytes) else Limit.load(file),
+        )
         if own[joint].kind not in ("", kind):
             raise FileError(
                 path, f"is a map of the {own[joint].kind}, but the user file names it for {joint}"
             )
     return {j: own.get(j) or own.get(kind_of(j)) or shipped_limit(kind_of(j)) for j in LIMITED}
+
+
+def _held_limit(data: bytes, joint: str) -> Limit:
+    with scratch_folder() as folder:  # safetensors gives the metadata only of a file
+        (folder / "map").write_bytes(data)
+        try:
+            return Limit.load(folder / "map")
+        except FileError as error:
+            raise FileError(f"the limit map of {joint}", error.cause) from None

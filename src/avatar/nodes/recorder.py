@@ -3,6 +3,7 @@
 import itertools
 import os
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,10 +13,11 @@ from sensor_msgs.msg import JointState, Joy
 from std_msgs.msg import Bool, Float64, String
 from tf2_msgs.msg import TFMessage
 
-from avatar.core.errors import FileError
+from avatar.core.errors import AvatarError, FileError
 from avatar.core.roles import BUTTONS
-from avatar.formats.bag.messages import typestore
-from avatar.formats.bag.writer import BagWriter
+from avatar.formats.bag.messages import STRING, deserialise, typestore
+from avatar.formats.bag.writer import BagWriter, calibration_message
+from avatar.formats.user import user_from_yaml
 from avatar.nodes.support.calibration import IN_FORCE
 from avatar.nodes.support.node import STEADY, AvatarNode, parameter, run
 from avatar.nodes.support.streams import LATCHED, toggle_on_press
@@ -100,6 +102,8 @@ class Recorder(AvatarNode[Parameters]):
 
     def _write(self, topic: str, data: bytes) -> None:
         if topic == IN_FORCE:
+            with suppress(AvatarError):  # Text that is no user is recorded as it came.
+                data = calibration_message(user_from_yaml(deserialise(STRING, data).data))
             self._calibration = data
         try:
             if self._bag:

@@ -1,14 +1,11 @@
 """The whole step, for one frame or a whole recording."""
 
-from dataclasses import replace
-
 from numpy.typing import ArrayLike
 
 from avatar.body.size import guess_user
 from avatar.core.errors import AvatarError
 from avatar.core.recording import Recording, wrong_unit
 from avatar.core.user import User
-from avatar.geometry.poses import IDENTITY
 from avatar.pipeline.corrector import Corrector
 from avatar.pipeline.elbows import Method
 from avatar.pipeline.inputs import FrameLike, UserLike, as_frames, as_user
@@ -81,9 +78,4 @@ class Avatar:
 
 def user_for(recording: Recording, user: UserLike = None) -> User:
     """Whom to solve `recording` for. A `user` with no calibration of their own keeps the recording's."""
-    if user is None:
-        return guess_user(recording)
-    user, own = as_user(user), recording.user
-    if own is None or user.offsets or user.world != IDENTITY:
-        return user
-    return replace(user, offsets=own.offsets, world=own.world)
+    return guess_user(recording) if user is None else as_user(user).over(recording.user)

@@ -50,18 +50,23 @@ def checked_text(path: PathName, text: str) -> str:
     return text
 
 
+def read_line(path: PathName, file: TextIO, line: int) -> str:
+    """The rest of an open file's current line, whose number is `line`."""
+    text = checked_text(path, file.readline(MAX_LINE))
+    if len(text) == MAX_LINE:
+        raise FileError(path, f"is longer than the limit of {MAX_LINE:,} characters in a line", line)
+    return text
+
+
 def text_blocks(path: PathName, file: TextIO, line: int = 1) -> Iterator[Block]:
     """The rest of an open file, which is at `line`. No block ends inside a quoted cell."""
     while text := file.read(_BLOCK):
-        rest = file.readline(MAX_LINE)
-        if len(rest) == MAX_LINE:
-            cause = f"is longer than the limit of {MAX_LINE:,} characters in a line"
-            raise FileError(path, cause, line + text.count("\n"))
-        text += rest
-        if '"' in text and text.count('"') % 2:
-            text += _rest_of_cell(file)
-        yield line, checked_text(path, text) if line == 1 else text
-        line += text.count("\n")
+        lines = text.count("\n")
+        rest = read_line(path, file, line + lines)
+        if ('"' in text or '"' in rest) and (text.count('"') + rest.count('"')) % 2:
+            rest += _rest_of_cell(file)
+        yield line, (checked_text(path, text) if line == 1 else text) + rest
+        line += lines + rest.count("\n")
 
 
 def number(path: PathName, word: str, line: int | None) -> float:

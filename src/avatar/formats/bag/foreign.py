@@ -12,7 +12,7 @@ from avatar.core.merge import HOLD
 from avatar.core.recording import Recording, empty_frames
 from avatar.core.roles import HAND, ROLES
 from avatar.core.types import Array
-from avatar.formats.bag.messages import TF, deserialise, stamp_of
+from avatar.formats.bag.messages import NANOSECOND, TF, deserialise, stamp_of
 from avatar.formats.bag.storage import Storage
 from avatar.formats.roles_file import Roles, roles_path
 
@@ -45,7 +45,7 @@ class _Track:
         if self.static:
             return poses[-1]
         newest = np.searchsorted(own, stamps, side="right") - 1
-        fresh = (newest >= 0) & (stamps - own[newest] <= HOLD * 1e9)
+        fresh = (newest >= 0) & (stamps - own[newest] <= HOLD / NANOSECOND)
         return np.where(fresh[:, None], poses[newest], np.nan)
 
 
@@ -79,7 +79,7 @@ def read_foreign(storage: Storage, roles: BagRoles) -> Recording:
     frames = empty_frames(len(stamps))
     for role, chain in chains.items():
         frames[:, ROLES.index(role)] = compose(invert(in_root(world)), in_root(chain))
-    return Recording(stamps * 1e-9, frames)
+    return Recording(stamps * NANOSECOND, frames)
 
 
 def _tracks(storage: Storage) -> dict[str, _Track]:

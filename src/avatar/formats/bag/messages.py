@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 TF = "tf2_msgs/msg/TFMessage"
 JOY = "sensor_msgs/msg/Joy"
 STRING = "std_msgs/msg/String"
+NANOSECOND = 1e-9
 
 
 @cache

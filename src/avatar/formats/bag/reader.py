@@ -14,10 +14,10 @@ from avatar.core.types import Array, PathName
 from avatar.core.user import User
 from avatar.formats.bag import transforms
 from avatar.formats.bag.foreign import BagRoles, read_foreign
-from avatar.formats.bag.messages import JOY, STRING, TF, deserialise
+from avatar.formats.bag.messages import JOY, NANOSECOND, STRING, TF, deserialise
 from avatar.formats.bag.storage import Storage
 from avatar.formats.roles_file import read_roles, roles_path
-from avatar.formats.user import user_from_yaml
+from avatar.formats.user import standalone, user_from_yaml
 
 _TOPICS = {"trackers": TF, "buttons": JOY, "calibration": STRING}
 _MAX_DRIVERS = 16
@@ -44,7 +44,7 @@ class _Avatar:
 
     def __init__(self, source: str) -> None:
         self.source = source
-        self.merger = Merger()
+        self.merger: Merger | None = Merger()
         self.stamps, self.frames = array("q"), bytearray()
         self.buttons: list[tuple[int, list[int]]] = []
         self.pressed: dict[str, list[int]] = {}  # By driver.
@@ -57,7 +57,7 @@ class _Avatar:
             stamp = max([received - self.delay, *self.stamps[-1:]])
         stamp = stamp or received
         self.delay = received - stamp
-        if (merged := self.merger.add(stamp * 1e-9, frame)) is not None:
+        if (merged := self.merger.add(stamp * NANOSECOND, frame) if self.merger else frame) is not None:
             self.stamps.append(stamp)
             self.frames += merged.tobytes()
 
@@ -82,7 +82,7 @@ class _Avatar:
             recording = replace(recording, buttons=np.array(states, float)[newest])
         if self.users:
             _recalibrate(frames, self.users)
-            recording = replace(recording, user=self.users[-1][1])
+            recording = replace(recording, user=standalone(self.users[-1][1]))
         return recording
 
 
@@ -95,6 +95,8 @@ def _read_ours(storage: Storage, namespace: str) -> Recording | None:
         if _TOPICS.get(name) != kind or namespace not in ("", space):
             return False
         avatar = avatars.setdefault(space, _Avatar(f"{storage.path}, topic /{space}/calibration"))
+        if topic in storage.merged:
+            avatar.merger = None
         handlers[topic] = {TF: avatar.trackers, JOY: avatar.joy, STRING: avatar.calibration}[kind]
         return True
 
@@ -112,7 +114,7 @@ def _read_ours(storage: Storage, namespace: str) -> Recording | None:
 def _seconds(stamps: np.ndarray) -> Array:
     """Where the clock jumped back, a new take begins, as it does live."""
     steps = np.diff(stamps, prepend=stamps[0])
-    return (stamps + np.cumsum(np.where(steps < 0, round(2e9 * TAKE_GAP) - steps, 0))) * 1e-9
+    return (stamps + np.cumsum(np.where(steps < 0, round(2 * TAKE_GAP / NANOSECOND) - steps, 0))) * NANOSECOND
 
 
 def _recalibrate(frames: Array, users: list[tuple[int, User]]) -> None:

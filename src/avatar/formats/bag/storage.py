@@ -20,6 +20,9 @@ from avatar.formats.unpacking import Unpacker
 Entry = tuple[str, int, bytes]
 """A message's topic, the time at which it was received in nanoseconds, and its bytes."""
 
+MERGED = "avatar_merged"
+"""The note on an MCAP channel whose messages are whole frames."""
+
 _Choice = Callable[[str, str], bool]
 _ZSTD = b"\x28\xb5\x2f\xfd"
 _MAX_RECORD = 2**30
@@ -36,11 +39,13 @@ class Storage:
 
     Attributes:
         topics: The type of each topic that `messages` has come across.
+        merged: Those of them whose messages are whole frames.
     """
 
     def __init__(self, path: PathName) -> None:
         self.path = Path(path).parent if Path(path).name == "metadata.yaml" else Path(path)
         self.topics: dict[str, str] = {}
+        self.merged: set[str] = set()
         if not is_bag(path):
             raise FileError(path, "is not a bag: it has no .mcap or .db3 file")
 
@@ -66,6 +71,8 @@ class Storage:
                 kinds[record.id] = record.name
             elif isinstance(record, Channel):
                 kind = self.topics[record.topic] = kinds.get(record.schema_id, "")
+                if MERGED in record.metadata:
+                    self.merged.add(record.topic)
                 if wanted(record.topic, kind):
                     chosen[record.id] = record.topic
 

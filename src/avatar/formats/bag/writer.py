@@ -15,9 +15,11 @@ from avatar.core.files.output import writing
 from avatar.core.recording import Recording
 from avatar.core.roles import ROLES
 from avatar.core.types import PathName
+from avatar.core.user import User
 from avatar.formats.bag import transforms
-from avatar.formats.bag.messages import JOY, STRING, TF, header, serialise, typestore
-from avatar.formats.user import user_to_yaml
+from avatar.formats.bag.messages import JOY, NANOSECOND, STRING, TF, header, serialise, typestore
+from avatar.formats.bag.storage import MERGED
+from avatar.formats.user import standalone, user_to_yaml
 
 _OTHER_FORMATS = (".amc", ".bvh", ".c3d", ".csv", ".db3", ".json", ".trc", ".tsv", ".txt", ".xlsx")
 _FOREVER = {"sec": 9223372036, "nsec": 854775807}
@@ -56,13 +58,18 @@ class BagWriter:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def add_topic(self, topic: str, kind: str, latched: bool = False) -> None:
-        """Declare a topic of a standard type, such as `sensor_msgs/msg/Joy`. `latched` is transient-local."""
+    def add_topic(self, topic: str, kind: str, latched: bool = False, merged: bool = False) -> None:
+        """Declare a topic of a standard type, such as `sensor_msgs/msg/Joy`.
+
+        `latched` is transient-local. `merged` says that each message is a whole frame, not one driver's part.
+        """
         definition = typestore().generate_msgdef(kind, ros_version=2)[0]
         digest = typestore().hash_rihs01(kind)
         profiles = [_qos(latched)]
         schema = self._mcap.register_schema(kind, "ros2msg", definition.encode())
         notes = {"offered_qos_profiles": yaml.safe_dump(profiles), "topic_type_hash": digest}
+        if merged:
+            notes[MERGED] = "true"
         metadata: dict[str, object] = {"name": topic, "type": kind, "serialization_format": "cdr"}
         metadata.update(offered_qos_profiles=profiles, type_description_hash=digest)
         self._topics[topic] = _Topic(self._mcap.register_channel(topic, "cdr", schema, notes), metadata)
@@ -138,6 +145,11 @@ def write_bag(path: PathName, recording: Recording) -> None:
             _write_folder(temporary, recording)
 
 
+def calibration_message(user: User) -> bytes:
+    """The bytes of a `calibration` message that needs no other file."""
+    return serialise(STRING, data=user_to_yaml(standalone(user)))
+
+
 def check_bag_name(path: PathName) -> None:
     """Raise if a bag at `path` would pass for another kind of file."""
     if (suffix := Path(path).suffix.lower()) in _OTHER_FORMATS:
@@ -148,14 +160,14 @@ def _write_folder(folder: Path, recording: Recording) -> None:
     time = recording.time - min(recording.time[0], 0)  # ROS has no negative times.
     if time[-1] >= 2**31:
         raise AvatarError(f"a bag cannot hold the time {time[-1]:g}, which must be in seconds")
-    stamps = np.round(time * 1e9).astype(np.int64).tolist()
+    stamps = np.round(time * round(1 / NANOSECOND)).astype(np.int64).tolist()
     children = [f"avatar/tracker/{role}" for role in ROLES]
     pressed = None if recording.buttons is None else (recording.buttons > 0.5).astype(np.int32)
     with BagWriter(folder) as bag:
-        bag.add_topic("/avatar/trackers", TF)
+        bag.add_topic("/avatar/trackers", TF, merged=True)
         if recording.user:
             bag.add_topic("/avatar/calibration", STRING, latched=True)
-            bag.write("/avatar/calibration", stamps[0], serialise(STRING, data=user_to_yaml(recording.user)))
+            bag.write("/avatar/calibration", stamps[0], calibration_message(recording.user))
         if pressed is not None:
             bag.add_topic("/avatar/buttons", JOY)
         changes = (

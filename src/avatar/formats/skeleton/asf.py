@@ -12,6 +12,7 @@ from avatar.formats.skeleton.clip import MAX_CHANNELS, MAX_JOINTS, SkeletonJoint
 
 _MAX_BYTES = 2 * 2**20
 _INCH = 0.0254
+_LEAST_SCALE = 1e-9  # A smaller `length` would overflow, and counts as none.
 _Row = tuple[int, list[str]]
 
 
@@ -50,7 +51,7 @@ def read_asf(path: PathName) -> Asf:
     degrees = not units.words("angle", ["deg"])[0].startswith("rad")
     (length,) = units.numbers("length", 1) if "length" in units.rows else (1.0,)
     joints, columns = _joints(path, root, _bones(path, sections["bonedata"]), sections["hierarchy"], degrees)
-    return Asf(tuple(joints), columns, _INCH / length if length > 1e-9 else _INCH, degrees)
+    return Asf(tuple(joints), columns, _INCH / length if length > _LEAST_SCALE else _INCH, degrees)
 
 
 class _Fields:

@@ -21,6 +21,13 @@ from avatar.geometry.poses import invert, pose, transform
 AXES = dict(zip(("x", "y", "z", "-x", "-y", "-z"), np.vstack([np.eye(3), -np.eye(3)]), strict=True))
 _PRONATION = np.radians(35)  # The forearm's usual turn from thumb-up.
 _FLOOR = 0.12  # Metres from zero within which the lowest joint counts as on the floor.
+_UNDERGROUND = -0.6  # Metres. Joints this low show that an axis is not the height.
+_MOSTLY = 0.8  # The share of frames in which someone who stands is on the floor.
+_TALL = 2.4  # Arm lengths from the lowest joint to the highest, which only a standing person spans.
+_ALONG = 0.9  # The cosine (26°) above which two directions count as one.
+_ROUGHLY_ALONG = 0.7  # The same (46°) for a spine, which leans.
+_APART = 0.05  # Shoulder widths from the chest's joint at which a joint gives the spine a direction.
+_TINY = 1e-12  # A length that keeps a zero vector from being divided by zero.
 
 
 class SkeletonAxes:
@@ -37,10 +44,10 @@ class SkeletonAxes:
         left, right = (transform(T_joint_file[0], self._at(f"{side}_shoulder")[0]) for side in SIDES)
         width = np.linalg.norm(left - right)
         spine = (transform(T_joint_file, clip.poses(k)[:, :3]).mean(axis=0) for k in self._above_chest())
-        rising = next((point for point in spine if np.linalg.norm(point) > 0.05 * width), left + right)
+        rising = next((point for point in spine if np.linalg.norm(point) > _APART * width), left + right)
         self.left = _nearest_axis(left - right)
         self.top = _nearest_axis(_across(rising, self.left))
-        if not width > 0 or abs(self.left @ self.top) > 0.9:
+        if not width > 0 or abs(self.left @ self.top) > _ALONG:
             raise unmapped(clip, "its shoulders are not on either side of its neck")
         self.stands = self._rest_stands()
         self._level = (
@@ -71,21 +78,21 @@ class SkeletonAxes:
         resting = self.top if self.stands else AXES["y"]
         spine = _directions(self.clip.poses(self.joints["chest"]), self.top).mean(axis=0)
         moving = max((AXES["y"], AXES["z"]), key=lambda axis: axis @ spine)
-        if spine @ moving < 0.7 or moving @ resting > 0.9:
+        if spine @ moving < _ROUGHLY_ALONG or moving @ resting > _ALONG:
             return resting
-        if not self.stands or resting[1:].sum() < 0.9:
+        if not self.stands or resting[1:].sum() < _ALONG:
             return moving
         # Someone who lies down also has their spine along another axis, but no floor under their feet.
         sample = self.clip[:: 1 + len(self.clip) // 50]
         points = unit * np.array([sample.poses(k)[:, :3] for k in range(len(sample.joints))])
         heights, widths = points @ moving, points @ resting
-        tall = np.median(np.ptp(heights, axis=0)) > 2.4 * unit * self.arm_length()
-        on_floor = (np.abs(heights.min(axis=0)) < _FLOOR).mean() > 0.8
-        return moving if (tall and on_floor) or np.median(widths.min(axis=0)) < -0.6 else resting
+        tall = np.median(np.ptp(heights, axis=0)) > _TALL * unit * self.arm_length()
+        on_floor = (np.abs(heights.min(axis=0)) < _FLOOR).mean() > _MOSTLY
+        return moving if (tall and on_floor) or np.median(widths.min(axis=0)) < _UNDERGROUND else resting
 
     def world(self, up: Array) -> Array:
         """`T_world_file`. The rest pose faces +x if it stands along `up`."""
-        left = self.left if self.stands and self.top @ up > 0.9 else np.roll(np.abs(up), -1)
+        left = self.left if self.stands and self.top @ up > _ALONG else np.roll(np.abs(up), -1)
         return invert(pose(orientation=_orientation(np.cross(left, up), left)))
 
     def _at(self, role: str) -> Array:
@@ -103,7 +110,11 @@ class SkeletonAxes:
         left, right = (_unit(self._rest(f"{s}_hand") - self._rest(f"{s}_shoulder")) for s in SIDES)
         mirrored = right - 2 * (right @ self.left) * self.left
         head = _unit(self._rest("head") - self._rest("chest"))
-        return bool(left @ mirrored > 0.9 and left @ (self.left - self.top) > 0.5 and head @ self.top > 0.7)
+        return bool(
+            left @ mirrored > _ALONG
+            and left @ (self.left - self.top) > 0.5
+            and head @ self.top > _ROUGHLY_ALONG
+        )
 
     def _head_axes(self) -> Array:
         left, top = self.left, self.top
@@ -164,7 +175,7 @@ def _directions(T_a_b: Array, vectors_b: Array) -> Array:
 
 
 def _unit(v: Array) -> Array:
-    return v / np.maximum(np.linalg.norm(v, axis=-1, keepdims=True), 1e-12)
+    return v / np.maximum(np.linalg.norm(v, axis=-1, keepdims=True), _TINY)
 
 
 def _across(v: Array, axis: Array) -> Array:

@@ -13,6 +13,8 @@ from avatar.core.types import Array, PathName
 from avatar.formats.skeleton.clip import MAX_CHANNELS, MAX_JOINTS, Clip, SkeletonJoint, clips, to_radians
 
 _MOTION = re.compile(r"(?im)^[ \t]*MOTION\s+Frames[\s:]*(\d{1,12})\s+Frame\s*Time[\s:]*([^\s:]+)")
+_SHORTEST_PERIOD = 1e-5  # Seconds. No capture is faster.
+_ROOT = re.compile(r"(?im)^[ \t]*ROOT\b")
 _CHANNEL = re.compile(r"(?i)([xyz])(rotation|position|scale)")
 
 
@@ -22,11 +24,13 @@ def read_bvh(path: PathName) -> Iterator[Clip]:
         blocks = text_blocks(path, file)
         _, text = next(blocks, (1, ""))
         if not (motion := _MOTION.search(text)):
+            if _ROOT.search(text) and next(blocks, None):
+                raise FileError(path, "its skeleton is larger than the limit of 2 MiB")
             raise FileError(path, "is not BVH: it has no MOTION line followed by Frames and Frame Time")
         joints, width = _hierarchy(path, text[: motion.start()])
         line = text.count("\n", 0, motion.end()) + 1
         period = number(path, motion[2], line)
-        if not 1e-5 <= period <= 1:
+        if not _SHORTEST_PERIOD <= period <= 1:
             raise FileError(path, f"Frame Time is {period:g}, but must be the seconds between frames", line)
         rows = number_blocks(path, chain([(line, text[motion.end() :])], blocks), width)
         opening, origins, count = next(rows), np.zeros(width), 0

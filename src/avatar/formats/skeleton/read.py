@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from avatar.core.errors import AvatarError
+from avatar.core.opening import OPENING, body_lengths, first_typical
 from avatar.core.parameter import SettingError, parameter
 from avatar.core.recording import Recording
-from avatar.core.roles import ELBOW, HAND, HEAD, ROLES, SHOULDER
+from avatar.core.roles import ELBOW, HEAD, ROLES
 from avatar.core.types import Array, PathName
 from avatar.core.user import User
 from avatar.formats.roles_file import Roles, read_roles
@@ -25,6 +26,8 @@ MOCAP_SUFFIXES = (".bvh", ".amc")
 _EYES = (0.09, 0.0, 0.03)  # Metres from the head's joint.
 _UNITS = (1.0, 0.01, 0.001, 0.0254, 0.0254 / 0.45)  # The last is CMU's.
 _ARMS = (0.40, 0.68)  # Metres from shoulder to wrist, in adults.
+_ANY_ARMS = (0.24, 0.884)  # The same in children and giants, for whom a stated unit is still believed.
+_VAST = 1e9  # No unit makes an arm longer than this, or shorter than its inverse.
 
 
 @dataclass(frozen=True)
@@ -54,10 +57,13 @@ def read_skeleton(path: PathName, usual: Average = overall) -> Recording:
     """Head, chest, hands, elbows, shoulders and size. The hands are as the skeleton has them."""
     clips = read_bvh(path) if Path(path).suffix.lower() == ".bvh" else read_amc(path)
     opening, roles = next(clips), read_roles(path, _SkeletonRoles)
-    rig = SkeletonAxes(opening, find_joints(opening, roles))
-    unit = roles.unit or _unit(rig)
+    skeleton = SkeletonAxes(opening, find_joints(opening, roles))
+    unit = roles.unit or _unit(skeleton)
     period = 1 / roles.rate if roles.rate else opening.period
-    T_world_file, mounts = rig.world(AXES[roles.up] if roles.up else rig.up(unit)), rig.mounts()
+    T_world_file, mounts = (
+        skeleton.world(AXES[roles.up] if roles.up else skeleton.up(unit)),
+        skeleton.mounts(),
+    )
     poses = bytearray()
     for clip in chain([opening], clips):
         poses += _frames(clip, T_world_file, mounts, unit).data
@@ -75,25 +81,22 @@ def _frames(clip: Clip, T_world_file: Array, mounts: list[tuple[int, Array]], un
     return frames
 
 
-def _unit(rig: SkeletonAxes) -> float:
+def _unit(skeleton: SkeletonAxes) -> float:
     """The usual unit that gives a human arm; failing that, whatever gives an average one."""
-    arm = rig.arm_length()
-    if not 1e-9 < arm < 1e9:
-        raise unmapped(rig.clip, "its arms have no length")
-    if rig.clip.unit and 0.6 * _ARMS[0] <= arm * rig.clip.unit <= 1.3 * _ARMS[1]:
-        return rig.clip.unit
+    arm = skeleton.arm_length()
+    if not 1 / _VAST < arm < _VAST:
+        raise unmapped(skeleton.clip, "its arms have no length")
+    if skeleton.clip.unit and _ANY_ARMS[0] <= arm * skeleton.clip.unit <= _ANY_ARMS[1]:
+        return skeleton.clip.unit
     average = sum(User.from_height().size[1:]) / arm
     return next((unit for unit in _UNITS if _ARMS[0] <= arm * unit <= _ARMS[1]), average)
 
 
 def _size(clip: Clip, frames: Array, usual: Average) -> User:
-    def length(starts: list[int], ends: list[int]) -> float:
-        lengths = np.linalg.norm(frames[:, starts, :3] - frames[:, ends, :3], axis=2)
-        return float(usual(lengths)[0].mean())
-
-    shoulders, elbows, hands = ([row, row + 1] for row in (SHOULDER, ELBOW, HAND))
-    size = (length([SHOULDER], [SHOULDER + 1]) / 2, length(shoulders, elbows), length(elbows, hands))
     try:
-        return User(round(size[0], 4), round(size[1], 4), round(size[2], 4))
+        size = first_typical(
+            body_lengths(frames[:OPENING]) if usual is so_far else usual(body_lengths(frames))
+        )
+        return User(*(round(length, 4) for length in size.tolist()))  # type: ignore[arg-type]
     except AvatarError as error:
         raise unmapped(clip, f"its joints do not make a human arm ({error})") from None

@@ -13,11 +13,14 @@ from numpy.typing import ArrayLike
 
 from avatar.core.errors import FileError
 from avatar.core.files.output import as_text, writing
-from avatar.core.files.text import MAX_TITLE_LINES, checked_text, open_text, text_blocks
+from avatar.core.files.text import MAX_TITLE_LINES, open_text, read_line, text_blocks
 from avatar.core.types import Array, PathName
 from avatar.formats.table.cells import MAX_COLUMNS, RowParser
 
 DECIMALS = 8
+UNIT_TOLERANCE = 0.1
+"""How far from 1 a quaternion's length may be: enough for two decimals, but not for other numbers."""
+_ROUNDED_BELOW = 1e6  # Rounding a number as large as an epoch time would only disturb it.
 _ROWS = 8192  # Written at a time, which bounds the memory.
 
 
@@ -99,7 +102,7 @@ class Table:
     def unit_lengths(self, names: Sequence[str], values: Array) -> Array:
         """The lengths `(N,)` of the quaternions `(4, N)` in the columns `names`, which must be near 1."""
         length = np.sqrt(np.einsum("ij,ij->j", values, values))
-        for row in np.flatnonzero(np.abs(length - 1) > 0.1)[:1]:
+        for row in np.flatnonzero(np.abs(length - 1) > UNIT_TOLERANCE)[:1]:
             raise self.error(
                 row, f"{', '.join(names)} is not a unit quaternion: its length is {length[row]:.3g}"
             )
@@ -148,14 +151,22 @@ def write_blocks(path: PathName, blocks: Iterable[Mapping[str, ArrayLike]]) -> N
 
 
 def _cells(values: np.ndarray) -> np.ndarray | list[str]:
-    if values.dtype.kind == "f":  # Rounding a number as large as an epoch time would only disturb it.
+    if values.dtype.kind == "f":
         values = values.astype(float)
-        return np.where(np.abs(values) < 1e6, np.round(values, DECIMALS) + 0.0, values)
+        return np.where(np.abs(values) < _ROUNDED_BELOW, np.round(values, DECIMALS) + 0.0, values)
     return values.astype(np.int64) if values.dtype.kind in "biu" else [as_text(str(v)) for v in values]
 
 
 def _key(name: str) -> str:
     return re.sub(r"[(\[](s|sec|seconds|m|metres|meters|rad)[)\]]|[\W_]", "", name.casefold())
+
+
+def _split(text: str, separator: str) -> list[str]:
+    row = " ".join(text.lstrip("# ").split()) if separator == " " else text
+    try:
+        return next(csv.reader([row], delimiter=separator, skipinitialspace=True), [])
+    except csv.Error:  # With the wrong separator, a long header is one cell that is too long.
+        return []
 
 
 def _find_header(
@@ -165,12 +176,11 @@ def _find_header(
     names = {_key(name): name for name in (*required, *optional)}
     nearest: tuple[list[str], Header] = ([], Header())
     for line in range(1, MAX_TITLE_LINES + 2):
-        text = checked_text(path, file.readline(csv.field_size_limit()))
+        text = read_line(path, file, line)
         if line == 1 and not text:
             raise FileError(path, "is empty")
         for separator in ",;\t| ":
-            row = " ".join(text.lstrip("# ").split()) if separator == " " else text
-            cells = next(csv.reader([row], delimiter=separator, skipinitialspace=True), [])
+            cells = _split(text, separator)
             if len(cells) > MAX_COLUMNS:
                 raise FileError(path, f"has more than the limit of {MAX_COLUMNS} columns", line)
             wanted = {k: names[key] for k, key in enumerate(map(_key, cells)) if key in names}

@@ -1,28 +1,36 @@
 """Tracker CSV: `time`, then `<role>_x _y _z _qx _qy _qz _qw` for each role."""
 
+import logging
 from dataclasses import replace
 
 import numpy as np
 
+from avatar.core.errors import AvatarError
 from avatar.core.recording import TAKE_GAP, Recording, wrong_unit
 from avatar.core.roles import BUTTONS, ELBOW, HAND, ROLES
 from avatar.core.types import Array, PathName
+from avatar.core.user import User
 from avatar.formats.table.sheet import Table, concatenated, read_blocks, write_table
 
 FIELDS = ("x", "y", "z", "qx", "qy", "qz", "qw")
 _COLUMNS = [[f"{role}_{field}" for field in FIELDS] for role in ROLES]
+_SIZE = ("user_shoulder", "user_upper_arm", "user_forearm")
 _ALIASES = {"head": "hmd", "left_hand": "left_wrist", "right_hand": "right_wrist"}
 _MAX_SPAN = 3.0  # Metres between two parts of one body.
 _SAMPLE = 4000  # Rows that are enough to tell the unit by.
+_log = logging.getLogger(__name__)
 
 
 def read_tracker_csv(path: PathName) -> Recording:
     """Read whichever roles the file has. A pose with an empty cell or an all-zero quaternion is lost."""
     poses = bytearray()  # Filled block by block, since an hour of columns is as large as its frames.
     rest: list[Table] = []
-    for block in read_blocks(path, ["time"], [name for names in (*_COLUMNS, BUTTONS) for name in names]):
+    for block in read_blocks(
+        path, ["time"], [name for names in (*_COLUMNS, BUTTONS, _SIZE) for name in names]
+    ):
         if not rest:
             _check_roles(block)
+            user = _user(block)
         poses += _frames(block).data
         kept = {name: block[name].copy() for name in ("time", *BUTTONS) if name in block}
         rest.append(replace(block, columns=kept))
@@ -32,9 +40,9 @@ def read_tracker_csv(path: PathName) -> Recording:
         raise table.error(*fault)
     _check_seconds(table, time, frames)
     if not any(name in table for name in BUTTONS):
-        return Recording(time, frames)
+        return Recording(time, frames, user)
     pressed = [np.nan_to_num(table[name]) if name in table else np.zeros(len(table)) for name in BUTTONS]
-    return Recording(time, frames, buttons=np.column_stack(pressed))
+    return Recording(time, frames, user, np.column_stack(pressed))
 
 
 def write_tracker_csv(path: PathName, recording: Recording) -> None:
@@ -47,7 +55,23 @@ def write_tracker_csv(path: PathName, recording: Recording) -> None:
             columns.update(zip(names if turns else names[:3], poses.T, strict=False))
     if recording.buttons is not None:
         columns.update(zip(BUTTONS, recording.buttons.T, strict=True))
+    if user := recording.user:
+        columns.update(
+            {name: np.full(len(recording), size) for name, size in zip(_SIZE, user.size, strict=True)}
+        )
+        if user.limits:
+            _log.warning("A table cannot hold the person's own limit maps; give --user when you solve it.")
     write_table(path, columns)
+
+
+def _user(table: Table) -> User | None:
+    if not any(name in table for name in _SIZE):
+        return None
+    shoulder, upper_arm, forearm = table.stack(_SIZE)[0].tolist()
+    try:
+        return User(shoulder, upper_arm, forearm)
+    except AvatarError as error:
+        raise table.error(0, str(error)) from None
 
 
 def _check_roles(table: Table) -> None:

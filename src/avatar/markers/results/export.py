@@ -9,7 +9,7 @@ from avatar.formats.bag import BagWriter, transforms
 from avatar.formats.bag.messages import STRING, TF, header, serialise
 from avatar.formats.skeleton.bvh_writer import Bone, write_bvh
 from avatar.formats.table.sheet import write_table
-from avatar.formats.user import user_to_yaml
+from avatar.formats.user import standalone, user_to_yaml
 from avatar.geometry import vector as vec
 from avatar.geometry.poses import compose, invert, pose
 from avatar.markers.fit import Fit
@@ -85,7 +85,7 @@ def write_fit_bag(path: PathName, fit: Fit) -> None:
     recording, joints = fit.recording(), fit.joints
     stamps = np.round((fit.time - min(fit.time[0], 0)) * 1e9).astype(np.int64).tolist()
     latched = {
-        "/avatar/calibration": user_to_yaml(recording.user or fit.calibration.user),
+        "/avatar/calibration": user_to_yaml(standalone(recording.user or fit.calibration.user)),
         "/avatar/robot_description": whole_body_urdf(fit.calibration.lengths, "avatar/"),
     }
     trackers, none = [f"avatar/tracker/{role}" for role in ROLES], np.empty(0)

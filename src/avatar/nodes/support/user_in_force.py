@@ -9,7 +9,7 @@ from std_msgs.msg import String
 
 from avatar.core.recording import Recording, empty_frames
 from avatar.core.user import User
-from avatar.formats.user import user_from_yaml, user_to_yaml
+from avatar.formats.user import standalone, user_from_yaml, user_to_yaml
 from avatar.limits.joints import limits_for
 from avatar.nodes.support.calibration import IN_FORCE, SUGGESTED, follow_mounting, follow_text
 from avatar.nodes.support.node import AvatarNode
@@ -71,7 +71,7 @@ class UserInForce:
         if text == self._sent[-1]:
             del self._sent[:-1]
         elif text not in self._sent:
-            self._update(suggested=user_from_yaml(text))
+            self._update(suggested=standalone(user_from_yaml(text)))
             self._publish()  # even if nothing changed, so that the other nodes hear ours last
 
     def _update(self, **changes: Any) -> None:
