@@ -27,9 +27,11 @@ benchmarks: .venv/tools
 	tests/ros/setup .venv .venv-ros
 	.venv-ros/bin/python -m benchmarks.ros
 
+# The pip that comes with Python 3.10 takes minutes to choose versions. The install is long, so it shows progress.
 .venv/installed: setup.py
 	$(PYTHON) -m venv .venv
-	$(PIP) --editable .
+	$(PIP) --upgrade pip
+	$(BIN)/pip install --editable .
 	touch $@
 
 .venv/tools: .venv/installed requirements-dev.txt

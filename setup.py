@@ -33,7 +33,7 @@ setup(
         "matplotlib>=3.6",
         "mcap>=1.6",
         "mujoco>=3.3",
-        "numba>=0.60",
+        "numba>=0.60,<0.69",  # core/jit.py uses private parts, which tests/core/test_jit.py checks
         "numpy>=1.26",
         "polars>=1.20",
         "pycollada>=0.8",

@@ -13,6 +13,7 @@ RUN apt-get update \
 # Jazzy's compiled message types were built against NumPy 1.
 COPY . src/avatar
 RUN python3 -m venv --system-site-packages /opt/venv \
+    && /opt/venv/bin/pip install --no-cache-dir --upgrade pip \
     && /opt/venv/bin/pip install --no-cache-dir "numpy<2" ./src/avatar \
     && source /opt/ros/jazzy/setup.bash \
     && /opt/venv/bin/python -m colcon build --packages-select avatar

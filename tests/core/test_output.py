@@ -1,10 +1,12 @@
+import errno
+import os
 import subprocess
 import sys
 
 import pytest
 
 from avatar.core.errors import FileError
-from avatar.core.files.output import refuse_overwrite, writing
+from avatar.core.files.output import check_output, check_output_folder, refuse_overwrite, writing
 
 
 @pytest.mark.parametrize("name", ["out", "new/folder/out"])
@@ -24,7 +26,7 @@ def test_a_failure_leaves_the_old_file_and_nothing_else(tmp_path, name):
 INTERRUPT_AT_EACH_STEP = """
 import itertools, sys
 from pathlib import Path
-from avatar.formats.output import writing
+from avatar.core.files.output import writing
 
 def interrupt(*_):
     if next(steps_left) == 0:
@@ -95,3 +97,39 @@ def test_an_impossible_place_is_named(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(FileError, match="file/out: cannot be written"), writing(tmp_path / "file" / "out"):
         pass
+
+
+@pytest.mark.parametrize(
+    ("name", "suffix"), [("a.CSV", ".csv"), ("new/a.b.bvh", ".bvh"), ("a", ".csv"), (os.devnull, ".csv")]
+)
+def test_the_suffix_decides_the_format_and_checking_leaves_nothing(tmp_path, name, suffix):
+    assert check_output(tmp_path / name, [".csv", ".bvh"]) == suffix
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("a.pdf", "cannot be written as .pdf; the name must end in .csv, .bvh or .mot"),
+        ("in.csv", "would overwrite an input"),
+        ("in.csv/a.csv", "cannot be written: Not a directory"),
+        (".", "would overwrite an input"),
+    ],
+)
+def test_a_hopeless_output_is_refused_before_the_work(tmp_path, name, message):
+    (tmp_path / "in.csv").touch()
+    with pytest.raises(FileError, match=message):
+        check_output(tmp_path / name, [".csv", ".bvh", ".mot"], tmp_path / "in.csv")
+
+
+def test_a_folder_is_checked_before_the_work(tmp_path):
+    (tmp_path / "file").touch()
+    check_output_folder(tmp_path / "new")
+    for name, message in (("file", "is already a file"), (".", "not empty"), ("file/a", "cannot be written")):
+        with pytest.raises(FileError, match=message):
+            check_output_folder(tmp_path / name)
+
+
+def test_a_full_disk_names_the_output(tmp_path):
+    with pytest.raises(FileError, match="out: cannot be written: No space"), writing(tmp_path / "out"):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))

@@ -11,13 +11,14 @@ from avatar.cli.support.progress import working
 from avatar.core.errors import AvatarError
 from avatar.core.files.output import writing_all
 from avatar.data.checks import gives_elbow_away
-from avatar.data.files import TEXT_SUFFIXES, blaming, protect_inputs, read_example
+from avatar.data.files import TEXT_SUFFIXES, blaming, check_data_output, read_example
 from avatar.data.split import apply_split, find_recordings
 from avatar.learning import evaluation
 
 app = new_app()
 
 _OUTPUTS = "An HTML report, each frame's errors (.csv) or a 2002 testing file (.txt). May be repeated."
+_SUFFIXES = (".html", ".htm", ".csv", *TEXT_SUFFIXES)
 
 
 @app.command()
@@ -35,7 +36,7 @@ def evaluate(
 ) -> None:
     """Compare the network's elbows with measured ones, beside the rules and the 2002 network."""
     for output in outputs or ():
-        protect_inputs(output, inputs, user, model, split)
+        check_data_output(output, _SUFFIXES, inputs, user, model, split)
     paths = apply_split(split, find_recordings(inputs))[1] if split else find_recordings(inputs)
     if not paths:
         raise AvatarError(f"none of the inputs is a validation person of {split}")

@@ -9,7 +9,7 @@ import typer
 from avatar.cli.support.options import Output, new_app
 from avatar.cli.support.progress import progress
 from avatar.core.errors import AvatarError, FileError
-from avatar.core.files.output import refuse_overwrite
+from avatar.core.files.output import check_output
 from avatar.core.types import Array
 from avatar.formats.table.sheet import Table, read_table, write_table
 from avatar.kinematics.ik import SOLVERS, Follower, Solver, lasting_start, make_solver
@@ -49,7 +49,7 @@ def ik(
     ] = None,
 ) -> None:
     """Write the joints for each row of TARGETS. With a time column they follow within their speed limits."""
-    refuse_overwrite(output, urdf, targets)
+    check_output(output, [".csv"], urdf, targets)
     tree = Tree.from_file(urdf, _named(arguments or []))
     method = make_solver(
         tree, tip, solver, base=base, elbow=elbow, tolerance=tolerance, angle_tolerance=angle_tolerance

@@ -9,7 +9,7 @@ import typer
 from avatar.cli.support.options import Output, UserFile, new_app
 from avatar.cli.support.progress import progress, working
 from avatar.core.errors import AvatarError, FileError
-from avatar.core.files.output import refuse_overwrite
+from avatar.core.files.output import check_output, check_writable
 from avatar.core.types import Array
 from avatar.formats.table.sheet import read_table, write_table
 from avatar.limits import Limit, learn_limit
@@ -19,7 +19,9 @@ from avatar.limits.limit import Method
 app = new_app()
 
 _COLUMNS = ("qx", "qy", "qz", "qw")
-_RECORDED_MARGIN = 5.0
+_RECORDED_MARGIN = 5.0  # Degrees: a recording seldom shows the very end of a range.
+_MAP_SUFFIXES = (".map", ".safetensors")
+_REPORT_SUFFIXES = (".html", ".htm", ".png", ".svg", ".pdf")
 _Map = Annotated[
     Path, typer.Argument(metavar="MAP", help="A map's file, or a shipped one: shoulder, wrist, neck.")
 ]
@@ -51,10 +53,10 @@ def learn(
     ] = 0.0,
     side: Annotated[int, typer.Option(min=2, max=200, help="Nodes along each side of the lattice.")] = 25,
 ) -> None:
-    """Learn the range of orientations that INPUT fills. Stray bad frames are left out."""
+    """Learn the range of orientations that INPUT fills. Isolated bad frames are left out."""
     if user and not joint:
         raise AvatarError("--user is for recordings, which need --joint too")
-    refuse_overwrite(output, *inputs, user)
+    check_output(output, _MAP_SUFFIXES, *inputs, user)
     kind = "" if joint is None else kind_of(joint)
     samples = np.vstack(
         [_table(path) for path in inputs] if joint is None else _recorded(inputs, joint, user)
@@ -88,7 +90,7 @@ def apply(
     ] = False,
 ) -> None:
     """Write the nearest valid orientation for each row of QUERIES. Valid rows and gaps stay as they are."""
-    refuse_overwrite(output, _map_path(source), queries)
+    check_output(output, [".csv"], _map_path(source), queries)
     limit, table = Limit.load(_map_path(source)), read_table(queries, _COLUMNS, ["time"])
     asked = table.quaternions(_COLUMNS)
     if np.isnan(asked).all():
@@ -113,7 +115,7 @@ def show(
     """Report a map's range of motion, and plot its boundary."""
     from avatar.limits.range_of_motion import RangeOfMotion
 
-    refuse_overwrite(output, _map_path(source))
+    suffix = check_output(output, _REPORT_SUFFIXES, _map_path(source))
     limit = Limit.load(_map_path(source))
     if limit.kind and axis != "x":
         raise AvatarError(f"--axis is for maps learnt from tables; the limb of a {limit.kind} is along x")
@@ -130,7 +132,7 @@ def show(
     if output is not None:
         from avatar.reports.limits import write_limit_report
 
-        write_limit_report(output, f"Range of motion: {source.name}", motion, facts)
+        write_limit_report(output, suffix, f"Range of motion: {source.name}", motion, facts)
     rows = [f"{forth:<30}{a:>8}   {back:<22}{b:>8}{total:>8}" for forth, a, back, b, total in motion.table()]
     typer.echo("\n".join([*facts, "", *rows]))
     typer.echo(f"\nPlot: {output}" if output else "\nTo plot the boundary, add: -o range.html", err=True)
@@ -147,6 +149,8 @@ def rebuild(
     from avatar.data.split import find_recordings
     from avatar.learning.shipped_limits import RECIPES, learn_shipped, recorded_rotations
 
+    for shipped in SHIPPED.values():
+        check_writable(output / shipped.name)
     recorded = recorded_rotations(progress(find_recordings(bags), "Reading"))
     maps = {
         kind: learn_shipped(kind, recorded[kind], RECIPES[kind])

@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 from importlib import import_module
+from io import TextIOWrapper
 from threading import Timer
 from traceback import walk_stack
 from types import FrameType
@@ -36,6 +37,8 @@ def main() -> None:
         signal.signal(number, _interrupt)
     if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:  # not under nohup
         signal.signal(signal.SIGHUP, _interrupt)
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A file's name need not be UTF-8.
     name, *arguments = sys.argv[1:] or ["--help"]
     if name == "--version":
         from importlib.metadata import version
@@ -47,6 +50,8 @@ def main() -> None:
         import_module(f"avatar.cli.{name}").app(arguments, prog_name=f"avatar {name}")
     except (AvatarError, OSError) as error:
         sys.exit(f"avatar {name}: {error}")
+    except MemoryError:
+        sys.exit(f"avatar {name}: ran out of memory; give it a shorter recording, or fewer at a time")
     except KeyboardInterrupt:  # Typer catches it only once the command has loaded
         sys.exit(130)
 

@@ -13,7 +13,7 @@ from avatar.cli.support.progress import bars, progress
 from avatar.core.errors import require
 from avatar.core.files.output import writing
 from avatar.core.recording import Recording
-from avatar.data.files import protect_inputs, read_example
+from avatar.data.files import check_data_output, read_example
 from avatar.data.split import apply_split, find_recordings
 from avatar.elbow.model import Model, load_model
 from avatar.learning.motion import completed
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 app = new_app()
 console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
+_MODEL_SUFFIXES = (".model", ".safetensors")
 
 
 @app.command()
@@ -59,8 +60,8 @@ def train(
     plan = make_plan(scratch, preset == "2002", torso, tuple(hidden or ()), epochs, seed)
     require("torch", "Training")
     table, plot = (output.with_name(f"{output.name}.curves.{suffix}") for suffix in ("csv", "png"))
-    for path in (output, table, plot):
-        protect_inputs(path, [*inputs, *(validate or ())], user, model, split)
+    for path, suffixes in ((output, _MODEL_SUFFIXES), (table, [".csv"]), (plot, [".png"])):
+        check_data_output(path, suffixes, [*inputs, *(validate or ())], user, model, split)
     base, paths = load_model(model), find_recordings(inputs)
     paths, held = apply_split(split, paths) if split else (paths, [])
     people, validation = (_read(group, user) for group in (paths, held + find_recordings(validate or ())))

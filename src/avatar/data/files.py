@@ -7,7 +7,7 @@ from pathlib import Path
 
 from avatar.body.calibrated import calibrated
 from avatar.core.errors import AvatarError, FileError
-from avatar.core.files.output import refuse_overwrite
+from avatar.core.files.output import check_output, refuse_overwrite
 from avatar.core.files.text import is_rows
 from avatar.core.recording import Recording
 from avatar.core.types import Array
@@ -31,6 +31,13 @@ def own_user(path: Path, user: Path | User | None = None) -> User | None:
 def protect_inputs(output: Path | None, inputs: Sequence[Path], *others: Path | None) -> None:
     """Raise if `output` would overwrite `inputs`, the user files beside them, or `others`."""
     refuse_overwrite(output, *inputs, *map(user_beside, inputs), *others)
+
+
+def check_data_output(
+    output: Path, suffixes: Sequence[str], inputs: Sequence[Path], *others: Path | None
+) -> str:
+    """`check_output`, which also protects the user files beside `inputs`."""
+    return check_output(output, suffixes, *inputs, *map(user_beside, inputs), *others)
 
 
 def read_data(path: Path) -> Data:

@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 
 from avatar.core.errors import AvatarError, FileError
 from avatar.core.files.output import writing
-from avatar.core.files.scratch import scratch_folder
+from avatar.core.files.scratch import scratch_folder, visible_below
 from avatar.core.recording import Recording
 from avatar.data.defects import without_defects
 from avatar.data.files import protect_inputs, read_example
@@ -94,7 +94,7 @@ def _files(source: Path, scratch: Path) -> list[tuple[Path, Path]]:
         folder, top = source.resolve(), source.resolve().parent
     else:
         return [(Path(), source)]
-    files = sorted(file for file in folder.rglob("[!.]*") if file.suffix.lower() in MOCAP_SUFFIXES)
+    files = [file for file in visible_below(folder) if file.suffix.lower() in MOCAP_SUFFIXES]
     if not files:
         raise FileError(source, "has no .bvh or .amc file")
     return [(file.parent.relative_to(top), file) for file in files]

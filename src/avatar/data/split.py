@@ -10,6 +10,7 @@ from itertools import compress
 from pathlib import Path
 
 from avatar.core.errors import AvatarError, FileError
+from avatar.core.files.scratch import visible_below
 from avatar.core.settings import SettingsFile
 from avatar.data.prepare import held_out
 from avatar.formats.bag import is_bag
@@ -32,7 +33,7 @@ def find_recordings(inputs: Iterable[Path]) -> list[Path]:
         if not path.exists():
             raise FileError(path, "No such file or directory")
         if path.is_dir() and not is_bag(path):
-            bags = sorted(folder for folder in path.rglob("[!.]*") if folder.is_dir() and is_bag(folder))
+            bags = [folder for folder in visible_below(path) if folder.is_dir() and is_bag(folder)]
             if not bags:
                 raise FileError(path, "is not a bag, and has no bag below it")
             found += bags

@@ -84,7 +84,12 @@ def descend(
     """The best layers and their epoch. Each epoch is saved to `checkpoint`, from which a new run goes on."""
     run = _Run(task)
     if checkpoint and checkpoint.exists():
-        run.load(checkpoint)
+        try:
+            run.load(checkpoint)
+        except (
+            safetensors.SafetensorError
+        ):  # Cut short, as by a power failure. The seed repeats what it held.
+            run = _Run(task)
     for point in run.curve:
         report(point)
     while len(run.curve) < task.epochs and len(run.curve) - run.best_epoch < _PATIENCE:
@@ -155,7 +160,7 @@ class _Run:
 
     def save(self, path: Path) -> None:
         with writing(path) as temporary:
-            safetensors.torch.save_file(self._tensors(), temporary, {"curve": json.dumps(self.curve)})
+            temporary.write_bytes(safetensors.torch.save(self._tensors(), {"curve": json.dumps(self.curve)}))
 
     def load(self, path: Path) -> None:
         self._step(*(torch.from_numpy(array[:1]) for array in self.task.validation))  # makes Adam's state

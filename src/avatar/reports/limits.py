@@ -7,13 +7,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from avatar.core.errors import FileError
 from avatar.core.files.output import writing
 from avatar.core.types import Array
 from avatar.limits.range_of_motion import RangeOfMotion
 from avatar.reports import page
-
-PICTURES = (".png", ".svg", ".pdf")
 
 # What a swing to the left, a swing up and a twist are called, as negative and positive.
 _LABELS = {
@@ -24,15 +21,14 @@ _LABELS = {
 }
 
 
-def write_limit_report(path: Path, title: str, motion: RangeOfMotion, facts: Sequence[str]) -> None:
-    """Write an HTML page, or only its picture if the suffix is one of `PICTURES`."""
-    suffix = path.suffix.lower()
-    if suffix not in (".html", ".htm", *PICTURES):
-        raise FileError(path, f"the name must end in .html, {', '.join(PICTURES)}")
+def write_limit_report(
+    path: Path, suffix: str, title: str, motion: RangeOfMotion, facts: Sequence[str]
+) -> None:
+    """Write an HTML page, or only its picture if `suffix` is that of one."""
     figure = plot_limit(motion)
-    if suffix in PICTURES:
+    if not suffix.startswith(".htm"):
         with writing(path) as temporary:
-            figure.savefig(temporary, dpi=130)
+            figure.savefig(temporary, format=suffix.lstrip("."), dpi=130)
         return
     caption = "Colour is how far the limb can twist. The two sections are cut along the dotted lines."
     header, *rows = motion.table()

@@ -1,5 +1,6 @@
 """Writing output so that it appears whole or not at all, and never in place of an input."""
 
+import errno
 import os
 import re
 import shutil
@@ -14,6 +15,41 @@ from avatar.core.types import PathName
 BAG_FILE = re.compile(r"(?i).*\.(mcap|db3)(\.zstd)?")
 _FORMULA = r"\s*[=+\-@]"
 _CELL_START = r"(?:^|(?<=[;\t]))"  # In some countries a spreadsheet splits CSV at semicolons.
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+def check_output(path: PathName | None, suffixes: Sequence[str], *inputs: PathName | None) -> str:
+    """Raise now whatever would stop the file `path` from being written, so that no work is lost to it.
+
+    Args:
+        suffixes: Those of the formats that can be written, in lower case.
+        inputs: What the command reads, and so must not overwrite.
+
+    Returns:
+        The suffix that decides the format. For no path, a pipe or a name without a suffix it is the first,
+        unless "" is among `suffixes`.
+    """
+    if path is None:
+        return suffixes[0]
+    refuse_overwrite(path, *inputs)
+    check_writable(path)
+    suffix = Path(path).suffix.lower()
+    if suffix in suffixes:
+        return suffix
+    if suffix and not _is_stream(path):
+        *others, last = filter(None, suffixes)
+        endings = f"{', '.join(others)} or " * bool(others) + last
+        raise FileError(path, f"cannot be written as {suffix}; the name must end in {endings}")
+    return suffixes[0]
+
+
+def check_output_folder(path: PathName, *inputs: PathName | None) -> None:
+    """Like `check_output`, for a bag or another folder."""
+    refuse_overwrite(path, *inputs)
+    if Path(path).exists() and not Path(path).is_dir():
+        raise FileError(path, "is already a file; choose another output path")
+    with ExitStack() as scratches:
+        _scratch(path, scratches)
 
 
 def refuse_overwrite(output: PathName | None, *inputs: PathName | None) -> None:
@@ -55,7 +91,12 @@ def writing_all(paths: Sequence[PathName]) -> Iterator[list[Path]]:
     """Like `writing`, for outputs that appear together or not at all."""
     with ExitStack() as scratches:
         made = [Path(path) if _is_stream(path) else _scratch(path, scratches) for path in paths]
-        yield made
+        try:
+            yield made
+        except OSError as error:
+            if error.errno not in _NO_ROOM:  # It may be about an input.
+                raise
+            raise _unwritable(", ".join(map(str, paths)), error) from error
         moves = [(new, path) for new, path in zip(made, paths, strict=True) if not _is_stream(path)]
         for new, path in moves:
             if Path(path).exists() and Path(path).is_dir() != new.is_dir():
@@ -101,7 +142,11 @@ def _naming(path: PathName) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise FileError(path, f"cannot be written: {error.strerror}") from error
+        raise _unwritable(path, error) from error
+
+
+def _unwritable(path: PathName, error: OSError) -> FileError:
+    return FileError(path, f"cannot be written: {error.strerror}")
 
 
 def as_text(name: str) -> str:

@@ -26,6 +26,14 @@ def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
         _remove(folder)
 
 
+def visible_below(folder: Path) -> list[Path]:
+    """All that is below `folder` and in no hidden place, such as the scratch folder of a killed run."""
+    found = folder.rglob("*")
+    return sorted(
+        path for path in found if not any(part[0] == "." for part in path.relative_to(folder).parts)
+    )
+
+
 def _remove(folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     _FOLDERS.discard(folder)
