@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from avatar.core.recording import Recording
-from avatar.core.roles import CHEST, HAND, SIDES
+from avatar.core.roles import CHEST, ELBOW, HAND, SIDES
 from avatar.core.types import Array
 from avatar.formats.skeleton.zeroing import forearm_in_hand, zero_hands
+from avatar.geometry.poses import invert, pose, transform
 
 STILL_WRIST = np.radians(0.5)
 """A living wrist's bend varies by more than this, as a standard deviation."""
@@ -16,6 +17,8 @@ MAX_MEAN_BEND = np.radians(45)
 _MAX_SPIN = np.radians(3000)  # A second.
 MAX_SPEED = 15.0  # Metres a second.
 _UPRIGHT = np.cos(np.radians(40))
+_STOOP = np.radians(35)  # A stooping chest is measured from this lean, so 75° forward still counts.
+_STILL_ARM = np.radians(3)  # A forearm that turns by less, as a standard deviation, is at rest.
 _MARGIN = 0.1  # Seconds left out on either side of a bad frame.
 
 
@@ -26,8 +29,9 @@ def without_defects(clips: dict[str, Recording]) -> tuple[dict[str, Recording], 
     if not clips:
         return {}, notes
     clips = dict(zip(clips, zero_hands(list(clips.values())), strict=True))
-    for side, word in enumerate(SIDES):
-        notes += _lose_bad_hands(clips, side, word)
+    resting = {name: _resting(clip) for name, clip in clips.items()}
+    for side in range(2):
+        notes += _lose_bad_hands(clips, side, {name for name in clips if resting[name][side]})
     kept = {name: _without_jumps(clip) for name, clip in clips.items()}
     kept = {name: clip for name, clip in kept.items() if np.isfinite(clip.frames[:, HAND : HAND + 2]).any()}
     return dict(zip(kept, zero_hands(list(kept.values())) if kept else [], strict=True)), notes
@@ -35,11 +39,20 @@ def without_defects(clips: dict[str, Recording]) -> tuple[dict[str, Recording], 
 
 def _stands(clip: Recording) -> bool:
     """False for a capture whose world is turned over, as well as for one spent lying down."""
-    x, y = clip.frames[:, CHEST, 3:5].T
-    return bool((1 - 2 * (x * x + y * y)).max() > _UPRIGHT)
+    ups = transform(invert(pose(orientation=clip.frames[:, CHEST, 3:])), (0, 0, 1))
+    stooped = (-np.sin(_STOOP), 0, np.cos(_STOOP))
+    return bool(max(ups[:, 2].max(), (ups @ stooped).max()) > _UPRIGHT)
 
 
-def _lose_bad_hands(clips: dict[str, Recording], side: int, word: str) -> list[str]:
+def _resting(clip: Recording) -> np.ndarray:
+    """`(2,)` whether each forearm lies still while the other hand works, which explains a still wrist."""
+    forearms = clip.frames[:, HAND:ELBOW, :3] - clip.frames[:, ELBOW : ELBOW + 2, :3]
+    turns = (forearms / np.linalg.norm(forearms, axis=2, keepdims=True)).std(axis=0).max(axis=1)
+    others = np.array([forearm_in_hand(clip.frames, side).std(axis=0).max() for side in (1, 0)])
+    return (turns < _STILL_ARM) & (others > STILL_WRIST / 2)
+
+
+def _lose_bad_hands(clips: dict[str, Recording], side: int, resting: set[str]) -> list[str]:
     forearms = {name: forearm_in_hand(clip.frames, side) for name, clip in clips.items()}
     bends = {name: np.arccos(forearm[:, 0].clip(-1, 1)) for name, forearm in forearms.items()}
     flips = np.concatenate(list(bends.values())).mean() > MAX_MEAN_BEND
@@ -48,9 +61,9 @@ def _lose_bad_hands(clips: dict[str, Recording], side: int, word: str) -> list[s
     notes = []
     for name, clip in clips.items():
         hand = clip.frames[:, HAND + side]
-        if flips or (has_wrists and spreads[name] < STILL_WRIST / 2):
+        if flips or (has_wrists and spreads[name] < STILL_WRIST / 2 and name not in resting):
             notes.append(
-                f"{name}: {word} hand left out, as {'it flips' if flips else 'its wrist never moves'}"
+                f"{name}: {SIDES[side]} hand left out, as {'it flips' if flips else 'its wrist never moves'}"
             )
             hand[:] = np.nan
         turn = 2 * np.arccos(np.abs((hand[1:, 3:] * hand[:-1, 3:]).sum(axis=1)).clip(max=1))

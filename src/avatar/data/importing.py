@@ -1,10 +1,11 @@
 """Motion capture files, folders and archives to bags: one bag a person, one take a clip."""
 
+import math
 import shutil
 import tarfile
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import chain, count
 from pathlib import Path, PurePosixPath
 
@@ -17,10 +18,11 @@ from avatar.data.files import protect_inputs, read_example
 from avatar.data.prepare import join, thin
 from avatar.formats.bag import check_bag_name, is_bag, write_bag
 from avatar.formats.skeleton.read import MOCAP_SUFFIXES, read_skeleton
-from avatar.formats.skeleton.zeroing import zero_hands
+from avatar.formats.skeleton.zeroing import zero_hands, zero_torso
 from avatar.formats.unpacking import Unpacker
 
 _UNPACKED = (*MOCAP_SUFFIXES, ".asf", ".yaml")
+_SAME_ARMS = 0.008  # metres by which skeletons that were fitted to one person's clips may differ
 _Folder = tuple[Path, list[Path]]
 
 
@@ -127,18 +129,19 @@ def _people(
 ) -> dict[str, list[Recording]]:
     """Each person's takes, under the name of their first file."""
     people: dict[str, list[Recording]] = {}
-    skeletons: dict[tuple[float, ...], dict[str, Recording]] = {}
+    skeletons: list[dict[str, Recording]] = []
     for file in files:
         if file.suffix.lower() in MOCAP_SUFFIXES:
             clip = read_skeleton(file)
-            # The arm's bones tell people apart. The shoulders' width changes as the collar bones move.
-            arm = tuple(round(length, 3) for length in clip.user.size[1:]) if clip.user else ()
-            clips = skeletons.setdefault(arm, {})
-            clips[_fresh(file.stem, clips)] = replace(clip, user=next(iter(clips.values()), clip).user)
+            clips = next((known for known in skeletons if _same_arms(clip, next(iter(known.values())))), {})
+            if not clips:
+                skeletons.append(clips)
+            clips[_fresh(file.stem, clips)] = clip
         else:
             people[_fresh(file.stem, people)] = [read_example(file, user)]
-    for clips in skeletons.values():
+    for clips in skeletons:
         first = next(iter(clips))
+        clips = dict(zip(clips, zero_torso(list(clips.values())), strict=True))
         if keep_all:
             takes = zero_hands(list(clips.values()))
         else:
@@ -148,6 +151,11 @@ def _people(
         if takes:
             people[_fresh(first, people)] = takes
     return people
+
+
+def _same_arms(first: Recording, second: Recording) -> bool:
+    """The arm's bones tell people apart. The shoulders' width changes as the collar bones move."""
+    return math.dist(*(clip.user.size[1:] for clip in (first, second) if clip.user)) < _SAME_ARMS
 
 
 def _fresh(name: str, taken: Container[str]) -> str:

@@ -49,12 +49,13 @@ def read_mocap(path: PathName, causal: bool = True) -> Recording:
     """
     usual = so_far if causal else overall
     recording = read_skeleton(path, usual)
+    centre_chest(recording.frames, usual)
     straighten_hands(recording.frames, usual)
     return recording
 
 
 def read_skeleton(path: PathName, usual: Average = overall) -> Recording:
-    """Head, chest, hands, elbows, shoulders and size. The hands are as the skeleton has them."""
+    """Head, chest, hands, elbows, shoulders and size. Chest and hands are as the skeleton has them."""
     clips = read_bvh(path) if Path(path).suffix.lower() == ".bvh" else read_amc(path)
     opening, roles = next(clips), read_roles(path, _SkeletonRoles)
     skeleton = SkeletonAxes(opening, find_joints(opening, roles))
@@ -68,7 +69,6 @@ def read_skeleton(path: PathName, usual: Average = overall) -> Recording:
     for clip in chain([opening], clips):
         poses += _frames(clip, T_world_file, mounts, unit).data
     frames = np.frombuffer(poses).reshape(-1, len(ROLES), 7)
-    centre_chest(frames, usual)
     return Recording(np.arange(len(frames), dtype=float) * period, frames, _size(opening, frames, usual))
 
 

@@ -1,6 +1,6 @@
-"""What stands in for a calibration pose in motion capture: where the chest and the hands usually are.
+"""What stands in for a calibration pose in motion capture: where the chest, eyes and hands usually are.
 
-A fitted skeleton's hand can sit 50 degrees off the real one.
+A fitted skeleton's hand can sit 50 degrees off the real one, and its head's joint 10 cm below the eyes.
 """
 
 from collections.abc import Callable, Sequence
@@ -10,14 +10,23 @@ import numpy as np
 
 from avatar.core.jit import kernel
 from avatar.core.recording import Recording
-from avatar.core.roles import CHEST, ELBOW, HAND, SHOULDER
+from avatar.core.roles import CHEST, ELBOW, HAND, HEAD, SHOULDER
 from avatar.core.types import Array
+from avatar.core.user import User
 from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
 from avatar.geometry.poses import transform
 
 Average = Callable[[Array], Array]
 """For rows `(N, K)`, what is usual at each of them: `(N, K)`, or `(1, K)` if it is the same at all."""
+
+_RELAXED = (
+    0.25  # the share of a person's frames, those with the lowest elbows, in which shoulders are at rest
+)
+_EYES, _LOWEST_EYES = (
+    0.41,
+    0.36,
+)  # arm lengths above the shoulders: usual in a headset, and lower than anyone's
 
 
 def so_far(rows: Array) -> Array:
@@ -32,8 +41,7 @@ def overall(rows: Array) -> Array:
 
 def centre_chest(frames: Array, usual: Average) -> None:
     """Move the chest of `frames` `(N, 8, 7)` to the usual point midway between the shoulders."""
-    middle = _seen_from(frames[:, CHEST], (frames[:, SHOULDER, :3] + frames[:, SHOULDER + 1, :3]) / 2)
-    frames[:, CHEST, :3] = transform(frames[:, CHEST], usual(middle))
+    frames[:, CHEST, :3] = transform(frames[:, CHEST], usual(_between_shoulders(frames)))
 
 
 def forearm_in_hand(frames: Array, side: int) -> Array:
@@ -51,12 +59,40 @@ def straighten_hands(frames: Array, usual: Average) -> None:
             _point_along(frames[:, HAND + side], forearms)
 
 
-def zero_hands(recordings: Sequence[Recording]) -> list[Recording]:
-    """One person's recordings, with each hand straightened by one turn for them all."""
-    frames = np.concatenate([recording.frames for recording in recordings])
+def zero_hands(clips: Sequence[Recording]) -> list[Recording]:
+    """One person's clips, with each hand straightened by one turn for them all."""
+    frames = np.concatenate([clip.frames for clip in clips])
     straighten_hands(frames, overall)
-    parts = np.split(frames, np.cumsum([len(recording) for recording in recordings[:-1]], dtype=int))
-    return [replace(recording, frames=part) for recording, part in zip(recordings, parts, strict=True)]
+    return _with_frames(clips, frames)
+
+
+def zero_torso(clips: Sequence[Recording]) -> list[Recording]:
+    """One person's clips, with one size, one chest and one place for the eyes in them all.
+
+    The chest is midway between the shoulders at rest, so a clip that is all shrug keeps its shrug.
+    """
+    frames = np.concatenate([clip.frames for clip in clips])
+    wrists, elbows, shoulders = (frames[:, role : role + 2, :3] for role in (HAND, ELBOW, SHOULDER))
+    heights = [_seen_from(frames[:, CHEST], elbows[:, side])[:, 2] for side in (0, 1)]
+    relaxed = np.maximum(*heights) <= np.quantile(np.maximum(*heights), _RELAXED)
+    centre_chest(frames, lambda middles: np.median(middles[relaxed], axis=0))
+
+    widths = (shoulders[relaxed, 0] - shoulders[relaxed, 1]) / 2
+    spans = (widths, shoulders - elbows, elbows - wrists)
+    width, upper, fore = (round(float(np.median(np.linalg.norm(span, axis=-1))), 4) for span in spans)
+    eyes = np.median(_seen_from(frames[:, CHEST], frames[:, HEAD, :3])[:, 2])
+    if eyes < _LOWEST_EYES * (upper + fore):
+        frames[:, HEAD, :3] = transform(frames[:, HEAD], (0.0, 0.0, _EYES * (upper + fore) - eyes))
+    return [replace(clip, user=User(width, upper, fore)) for clip in _with_frames(clips, frames)]
+
+
+def _between_shoulders(frames: Array) -> Array:
+    return _seen_from(frames[:, CHEST], (frames[:, SHOULDER, :3] + frames[:, SHOULDER + 1, :3]) / 2)
+
+
+def _with_frames(clips: Sequence[Recording], frames: Array) -> list[Recording]:
+    parts = np.split(frames, np.cumsum([len(clip) for clip in clips[:-1]], dtype=int))
+    return [replace(clip, frames=part) for clip, part in zip(clips, parts, strict=True)]
 
 
 @kernel
