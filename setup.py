@@ -1,10 +1,11 @@
 """Package metadata. It lives here because colcon cannot read a `[project]` table."""
 
 from pathlib import Path
+from runpy import run_path
 
 from setuptools import find_packages, setup
 
-NODES = sorted(path.stem for path in Path("src/avatar/nodes").glob("[a-z]*.py"))
+NODES = run_path("src/avatar/nodes/__init__.py")["EXECUTABLES"]
 SHARED = [
     (f"share/avatar/{folder}", sorted(str(path) for path in Path(folder).glob("*.*")))
     for folder in ("launch", "config", "urdf")
@@ -39,6 +40,7 @@ setup(
         "pycollada>=0.8",
         "pydantic-core>=2.18",
         "pyserial>=3.5",
+        "python-osc>=1.9",
         "pyyaml>=6.0.1",
         "rich>=13.7",
         "rosbags>=0.11",

@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 import openvr
 import pytest
-from pythonosc.osc_packet import OscPacket
 
 from avatar.body.calibration.fit import calibrate
 from avatar.core.errors import AvatarError
 from avatar.geometry.poses import IDENTITY
+from avatar.pipeline.guard import jump_detector
 from avatar.trackers.catalogue import make_drivers
 from avatar.trackers.health import Health
 from tests.body import people
@@ -88,13 +88,14 @@ def polling():
 
 
 def speed():
-    print("| Decoding | µs a frame | Target | python-osc, parsing only |\n|---|---|---|---|")
+    print("| Decoding | µs a frame | Target |\n|---|---|---|")
     for label, name, packets in streams():
-        peer = f"{microseconds(OscPacket, packets[:10]):.0f}" if name == "vmc" else ""
-        print(f"| {label} | {decoding(name, packets):.1f} | 50 | {peer} |")
-    print(f"| OpenVR, 4 devices | {polling():.1f} | 50 | |")
+        target = "" if name == "vmc" else 50
+        print(f"| {label} | {decoding(name, packets):.1f} | {target} |")
+    print(f"| OpenVR, 4 devices | {polling():.1f} | 50 |")
     health = Health()
-    print(f"| Guard and health | {microseconds(lambda frame: health.see(0.0, frame), FRAMES):.1f} | | |")
+    health.jumps = jump_detector()
+    print(f"| Health | {microseconds(lambda frame: health.see(0.0, frame), FRAMES):.1f} | |")
 
 
 def accuracy():

@@ -18,4 +18,4 @@ jobs:
       - name: The ROS tests, on a real install
         run: >
           docker run --init --workdir /ws/src/avatar avatar bash -c
-          "pip install 'numpy<2' python-osc openvr torch==2.13.0 && python -m pytest tests/ros"
+          "pip install 'numpy<2' openvr torch==2.13.0 && python -m pytest tests/ros"

@@ -291,7 +291,7 @@ def test_a_database_cannot_run_a_query_of_its_own(tmp_path):
 
 def test_a_loop_in_tf_is_refused(tmp_path):
     messages = [tf(0, "a", "left_hand", TURNED), tf(0, "left_hand", "a", TURNED)]
-    with pytest.raises(FileError, match="its TF has a loop above left_hand"):
+    with pytest.raises(FileError, match="TF has a loop above left_hand"):
         read_recording(recorded(tmp_path / "bag", messages))
 
 

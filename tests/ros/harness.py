@@ -129,13 +129,13 @@ class Graph(contextlib.AbstractContextManager):
 
     def start(self, executable, *ros_arguments, **parameters):
         """Start one of our nodes, or the `main` of a module given by its dotted name."""
-        module = executable if "." in executable else f"avatar.nodes.{executable}"
+        module, name = (executable, "") if "." in executable else ("avatar.nodes", repr(executable))
         values = {name: os.fspath(v) if isinstance(v, os.PathLike) else v for name, v in parameters.items()}
         if values:
             file = self.folder / f"process-{len(self.processes)}.yaml"
             file.write_text(yaml.safe_dump({"/**": {"ros__parameters": values}}))
             ros_arguments += ("--params-file", file)
-        code = f"import sys; sys.path.append({str(ROOT)!r}); from {module} import main; main()"
+        code = f"import sys; sys.path.append({str(ROOT)!r}); from {module} import main; main({name})"
         return self.run(sys.executable, "-c", code, "--ros-args", *ros_arguments)
 
     def wait(self, condition, timeout=PATIENCE):

@@ -60,3 +60,10 @@ def test_someone_who_does_not_move_is_refused(graph, tmp_path):
     assert not reply.success
     assert "must circle" in reply.message
     assert not (tmp_path / "me.yaml").exists()
+
+
+def test_an_output_that_cannot_be_written_is_refused_before_the_first_step(graph, tmp_path):
+    (tmp_path / "file").touch()
+    graph.start("calibrator", output=tmp_path / "file" / "me.yaml")
+    assert "cannot be written" in graph.call("calibrate", Trigger).message
+    assert "already a folder" in graph.set("calibrator", output=str(tmp_path)).reason

@@ -3,8 +3,8 @@ import sys
 import pytest
 from std_msgs.msg import Bool
 
+from avatar.nodes import EXECUTABLES
 from avatar.nodes.support.streams import LATCHED
-from tests.ros.harness import ROOT
 from tests.ros.workspace import build
 
 FIND_FILES = """
@@ -17,8 +17,8 @@ print(model.__file__, resources.resource("config/avatar.rviz"), sep="\\n")
 @pytest.mark.parametrize("options", [(), ("--symlink-install",)], ids=["plain", "symlink"])
 def test_a_colcon_build_runs_from_its_own_files(graph, tmp_path, options):
     inside, install = build(tmp_path, *options), tmp_path / "install" / "avatar"
-    nodes = {path.stem for path in (ROOT / "src/avatar/nodes").glob("[a-z]*.py")}
-    assert {path.name for path in (install / "lib/avatar").iterdir()} == {"avatar", *nodes}
+    assert {"fastrak_tracker", "recorder", "vmc_tracker"} < set(EXECUTABLES)
+    assert {path.name for path in (install / "lib/avatar").iterdir()} == {"avatar", *EXECUTABLES}
     assert (install / "share/avatar/launch/normal.launch.py").exists()
 
     state = graph.listen("recording", Bool, LATCHED)

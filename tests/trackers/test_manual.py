@@ -14,12 +14,12 @@ USER = User.from_height()
 REST = rest_frame(USER)
 
 
-def after(keys, puppet=None):
-    puppet = puppet or ManualBody(USER)
-    puppet.step(0.0)
+def after(keys, body=None):
+    body = body or ManualBody(USER)
+    body.step(0.0)
     for key in keys:
-        puppet.press(key)
-    return puppet.step(10.0)[0]
+        body.press(key)
+    return body.step(10.0)[0]
 
 
 def test_the_list_of_controls_has_every_key():
@@ -39,12 +39,12 @@ def test_parts_turn_as_the_list_says(role, key, axis, sign):
 
 
 def test_the_chest_takes_head_and_hands_along_and_rest_brings_all_back():
-    puppet = ManualBody(USER)
-    frame = after("2jjjkkwe", puppet)
+    body = ManualBody(USER)
+    frame = after("2jjjkkwe", body)
     assert compose(invert(frame[CHEST]), frame[:ELBOW]) == pytest.approx(
         compose(invert(REST[CHEST]), REST[:ELBOW])
     )
-    assert after("0", puppet)[:ELBOW] == pytest.approx(REST[:ELBOW])
+    assert after("0", body)[:ELBOW] == pytest.approx(REST[:ELBOW])
 
 
 def test_a_full_turn_of_the_chest_brings_everything_back():
@@ -65,17 +65,17 @@ def test_a_held_key_cannot_send_a_hand_far_away():
 
 @pytest.mark.parametrize("bad", [np.zeros(7), pose((np.nan, 0, 0))])
 def test_an_impossible_drag_is_ignored(bad):
-    puppet = ManualBody(USER)
-    puppet.place(HAND, bad)
-    assert after("", puppet)[HAND] == pytest.approx(REST[HAND])
+    body = ManualBody(USER)
+    body.place(HAND, bad)
+    assert after("", body)[HAND] == pytest.approx(REST[HAND])
 
 
 def test_a_button_shows_at_least_once_and_then_lets_go():
-    puppet = ManualBody(USER)
-    puppet.step(0.0)
-    puppet.press("x")
-    assert puppet.step(5.0)[1].tolist() == [name == "right_thumb" for name in BUTTONS]
-    assert not puppet.step(5.1)[1].any()
+    body = ManualBody(USER)
+    body.step(0.0)
+    body.press("x")
+    assert body.step(5.0)[1].tolist() == [name == "right_thumb" for name in BUTTONS]
+    assert not body.step(5.1)[1].any()
 
 
 def test_arrows_are_read_and_other_escape_sequences_are_skipped():

@@ -105,14 +105,16 @@ def test_a_source_that_never_repeats_a_name_cannot_fill_the_memory():
     assert max(len(done) for name in range(5000) for done in cycle.add({name: None})) == 1001
 
 
-VMC = b"".join(
-    address + b",sfffffff\0\0\0" + name + struct.pack(">7f", 1, 2, 3, 0, 0, 0, 1)
-    for address, name in [
-        (b"/VMC/Ext/Con/Pos\0\0\0\0", b"A\0\0\0"),
-        (b"/VMC/Ext/Con/Pos\0\0\0\0", b"B\0\0\0"),
-        (b"/VMC/Ext/Bone/Pos\0\0\0", b"Hips\0\0\0\0"),
-    ]
-)
+VMC = b"#bundle\0" + bytes(8)
+for address, name in [(b"Con/Pos\0", b"A"), (b"Con/Pos\0", b"B"), (b"Bone/Pos", b"Hips\0")]:
+    element = b"/VMC/Ext/%b\0\0\0,sfffffff\0\0\0%b\0\0\0" % (address, name)
+    VMC += struct.pack(f">i{len(element)}s7f", len(element) + 28, element, 1, 2, 3, 0, 0, 0, 1)
+
+
+def test_a_garbled_bundle_is_reported_and_does_not_hang():
+    driver = decoder("vmc")
+    assert driver.feed(VMC[:16] + struct.pack(">i", -4) + b"\xff" * 8, 0.0) == []
+    assert driver.complaint[0] == "a datagram is not OSC"
 
 
 @pytest.mark.parametrize(

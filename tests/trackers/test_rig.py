@@ -14,7 +14,6 @@ from avatar.core.user import User
 from avatar.geometry.poses import IDENTITY, compose, invert
 from avatar.trackers.catalogue import make_drivers
 from avatar.trackers.device import Device
-from avatar.trackers.frame_tree import FrameTree
 from avatar.trackers.mounting import GRIPS, SENSORS, Mounting, exactly, offset
 from avatar.trackers.rig import open_rig
 from tests.trackers.emulators import Liberty
@@ -121,15 +120,3 @@ def test_a_device_that_cannot_start_says_why(tmp_path, monkeypatch):
     device = Device(make_drivers(["webxr"], ["port=0", "secure=true"])["webxr"])
     assert device.read() == []
     assert "webxr.pem: must be a PEM file" in device.status
-
-
-def test_a_frame_tree_joins_branches_and_survives_a_loop():
-    tree, (a, b, c, _) = FrameTree(), waving(1)[0, :4]
-    tree.place("room", "world", a)
-    tree.place("puck", "world", b)
-    tree.place("tip", "puck", c, fixed=True)
-    assert_same(tree.find("tip"), compose(b, c))
-    assert_same(tree.find("tip", "room"), compose(invert(a), compose(b, c)))
-    assert tree.carrier("tip") == "puck"
-    tree.place("world", "tip", a)
-    assert tree.find("tip", "elsewhere") is None

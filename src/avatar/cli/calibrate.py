@@ -5,26 +5,24 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
-import numpy as np
 import typer
-from rich.console import Console
-from rich.text import Text
 
 from avatar.body.calibration.alignment import align
 from avatar.body.calibration.fit import calibrate
-from avatar.body.calibration.guide import ALIGN, PATIENCE, Step, cue, steps_for
+from avatar.body.calibration.guide import ALIGN, Step, steps_for
+from avatar.cli.support.guiding import guided, wait_for_wearer
 from avatar.cli.support.options import new_app
 from avatar.cli.support.tracking import DRIVER_HELP, Params, Port, Settings
 from avatar.core.errors import AvatarError, FileError
 from avatar.core.files.output import check_writable, refuse_overwrite
 from avatar.core.recording import Recording
-from avatar.core.roles import HAND, HEAD
 from avatar.core.user import User
 from avatar.formats.read import read_recording
 from avatar.formats.table.tracker_csv import write_tracker_csv
 from avatar.formats.user import read_user, write_user
 from avatar.geometry.poses import compose
-from avatar.trackers.driver import WORN, Sample, recording_of
+from avatar.pipeline.guard import without_jumps
+from avatar.trackers.driver import WORN
 from avatar.trackers.mounting import Mounting
 from avatar.trackers.rig import Rig, open_rig
 
@@ -110,40 +108,10 @@ def _obtain(
         recording = read_recording(source)
     elif rig:
         with rig:
-            _wait_for_wearer(rig)
-            recording = _guided(rig, steps or steps_for(rig.mounting.exact))
+            wait_for_wearer(rig)
+            recording = guided(rig, steps or steps_for(rig.mounting.exact))
     else:
         raise AvatarError("give --tracker or a recording")
     if save:
         write_tracker_csv(save, recording)
-    return recording
-
-
-def _wait_for_wearer(rig: Rig) -> None:
-    print(rig.notice, flush=True)
-    with Console().status("") as status:
-        while not any(_is_worn(sample) for sample in rig.read()):
-            status.update(Text(f"Waiting for the head and a hand. {rig.status}"))
-
-
-def _is_worn(sample: Sample) -> bool:
-    seen = ~np.isnan(sample.frame[:, 0])
-    return bool(seen[HEAD] and seen[HAND : HAND + 2].any())
-
-
-def _guided(rig: Rig, steps: Sequence[Step]) -> Recording:
-    """Lead the person through `steps`, in the terminal and in their headset, and record them."""
-    console, said = Console(), ("", "")
-    samples: list[Sample] = []
-    with console.status("") as status:
-        while now := cue(steps, samples[-1].time - samples[0].time if samples else 0.0):
-            if now[0] != said[0]:
-                console.bell()
-                console.print(now[0], style="bold", highlight=False)
-            if now != said:
-                status.update(now[1])
-                rig.prompt(" ".join(said := now))
-            if not (arrived := rig.read(PATIENCE)):
-                raise AvatarError(f"the poses stopped. {rig.status}".strip())
-            samples += arrived
-    return recording_of(samples)
+    return without_jumps(recording)

@@ -1,4 +1,4 @@
-"""ROS. Each module here is an executable that only converts messages."""
+"""ROS. Each module here is an executable that only converts messages, and so is each plain driver."""
 
 import os
 import signal
@@ -10,16 +10,23 @@ from pathlib import Path
 MEMORY_VARIABLE = "AVATAR_MEMORY"
 """Names the folder in which nodes keep what must outlast a restart."""
 
+_PLAIN_DRIVERS = {f"{name}_tracker": name for name in ("fastrak", "flock", "liberty", "openvr", "vmc")}
+EXECUTABLES = sorted([*_PLAIN_DRIVERS, *(path.stem for path in Path(__file__).parent.glob("[a-z]*.py"))])
+"""The nodes' names. `setup.py` reads them, so this module imports only the standard library."""
 
-def main() -> None:
-    """Run the node that this executable is named for. Ctrl-C is quiet even while that is being imported."""
+
+def main(name: str = "") -> None:
+    """Run the node `name`, or the one that this executable is named for. Ctrl-C is quiet from the start."""
     exit_on_stop_signal()
-    name = Path(sys.argv[0]).stem
+    name = name or Path(sys.argv[0]).stem
     try:
-        node = import_module(f"{__name__}.{name}")
+        node = import_module(f"{__name__}.{'support.driver' if name in _PLAIN_DRIVERS else name}")
     except ModuleNotFoundError as error:
         sys.exit(f"{name} needs {error.name}. {_how_to_install(error.name or '')}")
-    node.main()
+    if name in _PLAIN_DRIVERS:
+        node.run_driver(_PLAIN_DRIVERS[name])
+    else:
+        node.main()
 
 
 def _how_to_install(module: str) -> str:

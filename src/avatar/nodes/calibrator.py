@@ -4,21 +4,23 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.task import Future
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
-from avatar.body.calibration.guide import PATIENCE, cue, steps_for
+from avatar.body.calibration.guide import PATIENCE, Guide, steps_for
 from avatar.core.errors import AvatarError
+from avatar.core.files.output import check_writable
 from avatar.core.recording import Recording
 from avatar.core.types import Array
 from avatar.core.user import User
 from avatar.formats.user import write_user
 from avatar.nodes.support.calibration import follow_mounting, follow_user
+from avatar.nodes.support.messages import to_seconds
 from avatar.nodes.support.node import AvatarNode, parameter, run
 from avatar.nodes.support.streams import LATCHED, subscribe_trackers
+from avatar.pipeline.guard import without_jumps
 from avatar.trackers.mounting import Mounting
 
 
@@ -36,9 +38,7 @@ class Calibrator(AvatarNode[Parameters]):
         super().__init__("calibrator", Parameters)
         self._user, self._mounting = User.from_height(), Mounting()
         self._session: Future | None = None
-        self._times: list[float] = []
-        self._frames: list[Array] = []
-        self._said, self._heard, self._stamp = ("", ""), 0.0, 0
+        self._guide, self._heard = Guide((), self._say), 0.0
         self._prompt = self.create_publisher(String, "prompt", LATCHED)
         self._prompt.publish(String())  # in case this is a restart, in the middle of an instruction
         follow_user(self, lambda user: setattr(self, "_user", user))
@@ -46,12 +46,17 @@ class Calibrator(AvatarNode[Parameters]):
         self.remote("elbow_predictor")
         self.create_service(Trigger, "calibrate", self._calibrate, callback_group=ReentrantCallbackGroup())
 
+    def reconfigure(self, new: Parameters) -> None:
+        """An `output` that cannot be written is refused. A new one applies from the next calibration on."""
+        _output(new)
+
     async def _calibrate(self, _: Trigger.Request, reply: Trigger.Response) -> Trigger.Response:
         if self._session:
             reply.message = "a calibration is already in progress"
             return reply
         try:
-            reply.message, reply.success = await self._finish(await self._record()), True
+            path = _output(self.params)
+            reply.message, reply.success = await self._finish(await self._record(), path), True
             self.get_logger().info(reply.message)
         except (AvatarError, OSError) as error:
             reply.message = str(error)
@@ -60,7 +65,7 @@ class Calibrator(AvatarNode[Parameters]):
 
     async def _record(self) -> Recording:
         self._session, self._heard = Future(executor=self.executor), time.monotonic()
-        self._times, self._frames, self._said = [], [], ("", "")
+        self._guide = Guide((), self._say)
         subscription, watchdog = subscribe_trackers(self, self._add), self.every(1.0, self._watch)
         try:
             await self._session
@@ -69,34 +74,29 @@ class Calibrator(AvatarNode[Parameters]):
             self.destroy_subscription(subscription)
             self.destroy_timer(watchdog)
             self._prompt.publish(String())
-        return Recording(np.array(self._times), np.array(self._frames))
+        return without_jumps(self._guide.recording)
 
     def _add(self, stamp: int, frame: Array) -> None:
         if not self._session or self._session.done():
             return
-        step, self._stamp = (stamp - self._stamp) * 1e-9, stamp
-        jumped = not 0.0 <= step <= PATIENCE  # the clock did: the wearer has not skipped a pose
-        self._times.append(self._times[-1] + (0.0 if jumped else step) if self._times else 0.0)
-        self._frames.append(frame)
-        self._heard = time.monotonic()
-        now = cue(steps_for(self._mounting.exact), self._times[-1])
-        if now is None:
+        self._heard, self._guide.steps = time.monotonic(), steps_for(self._mounting.exact)
+        self._guide.add(to_seconds(stamp), frame)
+        if self._guide.done:
             self._session.set_result(None)
-        elif now != self._said:
-            if now[0] != self._said[0]:
-                self.get_logger().info(now[0])
-            self._said = now
-            self._prompt.publish(String(data=" ".join(now)))
+
+    def _say(self, instruction: str, countdown: str, fresh: bool) -> None:
+        if fresh:
+            self.get_logger().info(instruction)
+        self._prompt.publish(String(data=f"{instruction} {countdown}"))
 
     def _watch(self) -> None:
         if self._session and not self._session.done() and time.monotonic() - self._heard > PATIENCE:
             self._session.set_exception(AvatarError("no poses are arriving on trackers"))
 
-    async def _finish(self, recording: Recording) -> str:
+    async def _finish(self, recording: Recording, path: Path) -> str:
         from avatar.body.calibration.fit import calibrate  # SciPy, which an idle calibrator does without
 
         result = calibrate(recording, self._user, self._mounting.exact)
-        path = Path(self.params.output or time.strftime("user-%Y%m%d-%H%M%S.yaml")).expanduser().resolve()
         write_user(path, result.user)
         if not self.remote("elbow_predictor").service_is_ready():
             return f"{result.summary()}\nWrote {path}"
@@ -104,6 +104,12 @@ class Calibrator(AvatarNode[Parameters]):
         if not outcome.successful:
             raise AvatarError(f"wrote {path}, but elbow_predictor refused it: {outcome.reason}")
         return f"{result.summary()}\nWrote {path}, which is now in use."
+
+
+def _output(params: Parameters) -> Path:
+    path = Path(params.output or time.strftime("user-%Y%m%d-%H%M%S.yaml")).expanduser().resolve()
+    check_writable(path)
+    return path
 
 
 def main() -> None:

@@ -12,7 +12,7 @@ from avatar.core.types import Array
 from avatar.core.user import User
 from avatar.elbow.model import Model, load_model
 from avatar.formats.user import read_user
-from avatar.nodes.support.messages import to_pose, to_time
+from avatar.nodes.support.messages import to_pose, to_seconds, to_time
 from avatar.nodes.support.node import AvatarNode, parameter, run
 from avatar.nodes.support.streams import STREAM_OUT, FramePublisher, subscribe_trackers, toggle_on_press
 from avatar.nodes.support.user_in_force import UserInForce
@@ -69,7 +69,7 @@ class ElbowPredictor(AvatarNode[Parameters]):
             return
         if not self.params.use_elbows:
             frame[ELBOW:] = np.nan
-        targets = self._predictor.step(stamp * 1e-9, frame)
+        targets = self._predictor.step(to_seconds(stamp), frame)
         self._targets.publish(stamp, targets.frame, targets.tracked)
         for side, publisher in enumerate(self._elbows):
             if publisher.get_subscription_count() and not np.isnan(targets.frame[ELBOW + side, 0]):

@@ -15,6 +15,7 @@ from avatar.geometry.poses import IDENTITY
 from avatar.kinematics.ik import SOLVERS
 from avatar.nodes.support.calibration import follow_user
 from avatar.nodes.support.description import Description
+from avatar.nodes.support.messages import to_seconds
 from avatar.nodes.support.node import AvatarNode, parameter, run
 from avatar.nodes.support.streams import STREAM_IN, STREAM_OUT, FramePublisher, subscribe_frames
 from avatar.pipeline import JOINTS, Corrector, Targets
@@ -56,7 +57,7 @@ class IkCorrection(AvatarNode[Parameters]):
         self._description.resize(user)
 
     def _step(self, stamp: int, frame: Array, tracked: Flags) -> None:
-        poses = self._corrector.step(stamp * 1e-9, Targets(frame, tracked, _UNKNOWN))
+        poses = self._corrector.step(to_seconds(stamp), Targets(frame, tracked, _UNKNOWN))
         time = self._message.header.stamp
         time.sec, time.nanosec = divmod(stamp, 10**9)
         self._message.position = array("d", poses.joints.tobytes())

@@ -16,6 +16,7 @@ from avatar.formats.bag.transforms import Flags
 from avatar.geometry.poses import compose, invert
 from avatar.nodes.support.calibration import follow_user, offer_mounting
 from avatar.nodes.support.handles import Handles
+from avatar.nodes.support.messages import to_seconds
 from avatar.nodes.support.node import AvatarNode, parameter, run
 from avatar.nodes.support.streams import ButtonPublisher, FramePublisher, subscribe_frames
 from avatar.pipeline import METHODS
@@ -41,9 +42,9 @@ class KeyboardTracker(AvatarNode[Parameters]):
     def __init__(self) -> None:
         super().__init__("keyboard_tracker", Parameters)
         self._user = User.from_height()
-        self._puppet, self._T_source_world = ManualBody(self._user), invert(self._user.world)
+        self._body, self._T_source_world = ManualBody(self._user), invert(self._user.world)
         self._frames, self._buttons = FramePublisher(self), ButtonPublisher(self)
-        self._handles = Handles(self, self._puppet.goal, self._puppet.place)
+        self._handles = Handles(self, self._body.goal, self._body.place)
         self._settings = self.create_client(GetParameters, f"{_PREDICTOR}/get_parameters")
         self.remote(_PREDICTOR)
         offer_mounting(self, exactly(*ROLES))
@@ -64,26 +65,26 @@ class KeyboardTracker(AvatarNode[Parameters]):
 
     def _fit(self, user: User) -> None:
         if user.size != self._user.size:
-            self._puppet.resize(user)
+            self._body.resize(user)
         self._user, self._T_source_world = user, invert(user.world)
 
     def _see(self, _stamp: int, frame: Array, _tracked: Flags) -> None:
-        self._puppet.solved = frame
+        self._body.solved = frame
 
     def _step(self) -> None:
         for key in self._terminal.keys() if self._terminal else ():
             self._press(key)
         stamp = self.now()
-        frame, buttons = self._puppet.step(stamp * 1e-9)
+        frame, buttons = self._body.step(to_seconds(stamp))
         self._frames.publish(stamp, compose(self._T_source_world, frame))
         self._buttons.publish(stamp, buttons)
-        self._handles.move(self._puppet.goal)
+        self._handles.move(self._body.goal)
 
     def _press(self, key: str) -> None:
-        chosen = self._puppet.chosen
-        self._puppet.press(key)
-        if self._puppet.chosen != chosen:
-            self.get_logger().info(f"The keys move the {ROLES[self._puppet.chosen].replace('_', ' ')}.")
+        chosen = self._body.chosen
+        self._body.press(key)
+        if self._body.chosen != chosen:
+            self.get_logger().info(f"The keys move the {ROLES[self._body.chosen].replace('_', ' ')}.")
         elif key == "h":
             rows = [f"  {keys:5}{meaning}" for keys, meaning in _CONTROLS]
             self.get_logger().info("\n".join(["Controls:", *rows, _MOUSE]))

@@ -12,6 +12,8 @@ from avatar.nodes.support.messages import marker, to_colour, to_pose
 from avatar.nodes.support.node import AvatarNode, parameter, run
 from avatar.nodes.support.streams import LATCHED, LATEST
 
+_LINE = 0.003  # metres wide
+
 
 @dataclass(frozen=True)
 class Parameters:
@@ -36,7 +38,7 @@ class LimitMarkers(AvatarNode[Parameters]):
         self._outlines = LimitOutlines(user)
         self._markers = {
             joint: marker(
-                self.prefix + ANCHORS[joint], joint, 0, Marker.LINE_LIST, 0.003, WITHIN, points=segments
+                self.prefix + ANCHORS[joint], joint, 0, Marker.LINE_LIST, _LINE, WITHIN, points=segments
             )
             for joint, segments in self._outlines.segments.items()
         }

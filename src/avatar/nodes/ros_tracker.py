@@ -21,6 +21,7 @@ from avatar.core.merge import HOLD
 from avatar.core.recording import empty_frames
 from avatar.core.roles import BUTTONS, HAND, ROLES, SIDES
 from avatar.core.types import Array
+from avatar.geometry.frame_tree import chain, locate
 from avatar.geometry.poses import IDENTITY, compose
 from avatar.nodes.support.driver import DriverNode
 from avatar.nodes.support.messages import from_pose, from_transform
@@ -29,7 +30,6 @@ from avatar.nodes.support.streams import STREAM_IN
 from avatar.trackers.axes import AXES, Pose
 from avatar.trackers.cycle import Cycle
 from avatar.trackers.driver import POLL, WORN, Driver, DriverSettings, Sample, frame_of
-from avatar.trackers.frame_tree import FrameTree
 from avatar.trackers.mounting import GRIPS, SENSORS, VIVE, Mounting
 
 _MOUNTINGS = {"none": Mounting(), "sensors": SENSORS, "grips": GRIPS, "vive": VIVE}
@@ -37,7 +37,8 @@ _TF = QoSProfile(depth=50, reliability=ReliabilityPolicy.BEST_EFFORT)
 _TF_STATIC = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _CONTROL = re.compile(r"(-?axis)?(\d+)|none")
 _HANDS = slice(HAND, HAND + 2)
-_HOLDS = np.array([0.06 if role.endswith("hand") else HOLD for role in ROLES])
+_HAND_HOLD = 0.06  # seconds: covers the gap between the two hands' messages, but hides no dropout
+_HOLDS = np.array([_HAND_HOLD if role.endswith("hand") else HOLD for role in ROLES])
 
 
 @dataclass(frozen=True)
@@ -110,7 +111,9 @@ class RosTracker(DriverNode):
         self._held, self._held_at = empty_frames(), np.full(len(ROLES), -np.inf)
         self._relay = cast(_Relay, self.device.driver)
         self._given = self._relay.settings
-        self._tree = FrameTree()
+        self._parents: dict[str, str] = {}
+        self._in_parent: dict[str, Array] = {}
+        self._fixed: set[str] = set()
         self._tf_frames = {}
         for role, source in self._relay.sources.items():
             if source.startswith("tf:"):
@@ -154,17 +157,26 @@ class RosTracker(DriverNode):
         moved = set()
         for link in message.transforms:
             moved.add(child := link.child_frame_id.lstrip("/"))
-            self._tree.place(child, link.header.frame_id.lstrip("/"), from_transform(link), fixed)
+            self._parents[child], self._in_parent[child] = (
+                link.header.frame_id.lstrip("/"),
+                from_transform(link),
+            )
+        if fixed:
+            self._fixed |= moved
         found = {
             role: self._find(frame)
             for role, frame in self._tf_frames.items()
-            if self._tree.carrier(frame) in moved
+            if self._carrier(frame) in moved
         }
         if poses := {role: pose for role, pose in found.items() if pose is not None}:
             self._relay.put(poses)
 
+    def _carrier(self, frame: str) -> str:
+        """The nearest frame at or above `frame` that moves. News of that one is news of `frame`."""
+        return next((name for name in chain(self._parents, frame) if name not in self._fixed), frame)
+
     def _find(self, frame: str) -> Array | None:
-        pose = self._tree.find(frame, self._given.base_frame)
+        pose = locate(self._parents, self._in_parent.__getitem__, frame, self._given.base_frame)
         if pose is None:
             self._relay.complain(f"TF does not join {frame} to {self._given.base_frame}")
         return pose

@@ -11,7 +11,7 @@ from avatar.core.recording import empty_frames
 from avatar.core.roles import SIDES
 from avatar.core.types import Array
 from avatar.formats.bag.transforms import Flags, encode
-from avatar.nodes.support.messages import marker
+from avatar.nodes.support.messages import marker, to_seconds
 from avatar.nodes.support.node import AvatarNode, parameter, run
 from avatar.nodes.support.picture import Picture
 from avatar.nodes.support.streams import STREAM_OUT, subscribe_buttons, subscribe_frames
@@ -60,12 +60,12 @@ class SceneNode(AvatarNode[Parameters]):
         self._frame = frame
 
     def _press(self, buttons: Array, device: str) -> None:
-        self._scene.press(self.now() * 1e-9, buttons, device)
+        self._scene.press(to_seconds(self.now()), buttons, device)
 
     def _step(self) -> None:
         stamp, scene = self.now(), self._scene
         scene.walking = self.params.walking
-        scene.step(stamp * 1e-9, self._frame)
+        scene.step(to_seconds(stamp), self._frame)
         self._tf.publish(encode(stamp, self.params.parent_frame, [self.world], scene.T_scene_world[None]))
         # A held object is drawn in the hand's frame, so RViz carries it with no more messages.
         places = [(self.params.parent_frame, pose) for pose in scene.props.poses.tolist()]

@@ -20,7 +20,7 @@ from avatar.formats.bag.transforms import Flags
 from avatar.geometry.poses import invert, pose, transform
 from avatar.kinematics.tree import Tree
 from avatar.nodes.support.calibration import follow_user
-from avatar.nodes.support.messages import marker, to_colour, to_point
+from avatar.nodes.support.messages import marker, to_colour, to_point, to_seconds
 from avatar.nodes.support.node import AvatarNode, parameter, run
 from avatar.nodes.support.streams import (
     LATCHED,
@@ -90,7 +90,7 @@ class TrainingMonitor(AvatarNode[Parameters]):
 
     def _pair(self, stamp: int) -> None:
         if stamp in self._raw and stamp in self._bodies:
-            self._measure(stamp * 1e-9, self._raw.pop(stamp), *self._bodies.pop(stamp))
+            self._measure(to_seconds(stamp), self._raw.pop(stamp), *self._bodies.pop(stamp))
         for waiting in (self._raw, self._bodies):
             if len(waiting) > _WAITING:
                 del waiting[next(iter(waiting))]

@@ -7,11 +7,12 @@ returns or has stayed in its new place for `SETTLE` seconds.
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from avatar.core.jit import kernel
-from avatar.core.recording import TAKE_GAP, empty_frames
+from avatar.core.recording import TAKE_GAP, Recording, empty_frames
 from avatar.core.roles import ROLES
 from avatar.core.types import Array
 from avatar.geometry import quaternion as quat
@@ -39,6 +40,14 @@ def jump_detector() -> Callable[[float, Array], int]:
     state = new_guard()
     guard_frame(state, 0.0, empty_frames())  # loads the kernel now, and not on a frame's time
     return lambda time, frame: guard_frame(state, time, frame.copy())
+
+
+def without_jumps(recording: Recording) -> Recording:
+    """The recording with the poses that the guard rejects lost."""
+    rejected = np.array(list(map(jump_detector(), recording.time, recording.frames)), int)
+    frames = recording.frames.copy()
+    frames[rejected[:, None] >> np.arange(len(ROLES)) & 1 == 1] = np.nan
+    return replace(recording, frames=frames)
 
 
 @kernel

@@ -1,7 +1,9 @@
 """A driver at work: reconnected when it fails, moved into the shared frame and counted."""
 
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from threading import Event, Thread
 
 import numpy as np
 
@@ -14,8 +16,8 @@ from avatar.trackers.driver import POLL, RELEASED, Driver, Sample, frame_of
 from avatar.trackers.health import Health
 from avatar.trackers.mounting import Mounting
 
-_RETRY = 0.5
-_COMPLAINT_LASTS = 2.0
+_RETRY = 0.5  # seconds between attempts to connect
+_COMPLAINT_LASTS = 2.0  # seconds: long enough to read
 
 
 class Device:
@@ -37,6 +39,9 @@ class Device:
         self._T_shared_device = pose(given[:3], given[3:] / np.linalg.norm(given[3:]))
         self._moved = tuple(given) != IDENTITY
         self._retry_at, self._tracking = 0.0, False
+        self._stop = Event()
+        self._thread: Thread | None = None
+        self._crash: Exception | None = None
         if self._moved:  # load the kernel now, so that no backlog builds up later
             compose(self._T_shared_device, frame_of({}))
 
@@ -59,6 +64,31 @@ class Device:
             self._drop(error)
             raise AvatarError(self.fault) from error
         self.fault = ""
+
+    def start(self, deliver: Callable[[list[Sample]], object]) -> None:
+        """Call `deliver` with the result of each `read`, in a thread of this device's own."""
+
+        def pump() -> None:
+            try:
+                while not self._stop.is_set():
+                    deliver(self.read())
+            except Exception as error:
+                self._crash = error
+
+        self._thread = Thread(target=pump, daemon=True)
+        self._thread.start()
+
+    def check(self) -> None:
+        """Raise, in the caller's thread, whatever has ended the device's."""
+        if self._crash:
+            raise RuntimeError("the driver has failed") from self._crash
+
+    def stop(self) -> None:
+        """End the thread, if there is one, and let go of the device."""
+        self._stop.set()
+        if self._thread:
+            self._thread.join()
+        self.driver.close()
 
     def read(self) -> list[Sample]:
         """The samples that have arrived. When all roles are lost there is one empty sample, and then none."""

@@ -14,6 +14,8 @@ from avatar.core.user import User
 from avatar.geometry.poses import IDENTITY
 from avatar.trackers.axes import Pose
 
+_TYPED = 0.02  # error in a quaternion's length that typing it with two decimals can make
+
 
 @dataclass(frozen=True)
 class Mounting:
@@ -59,7 +61,7 @@ class Mounting:
 
 def is_transform(numbers: Pose) -> bool:
     """Whether these are a finite position and a unit quaternion."""
-    return len(numbers) == 7 and math.isfinite(sum(numbers)) and abs(math.hypot(*numbers[3:]) - 1) <= 0.02
+    return len(numbers) == 7 and math.isfinite(sum(numbers)) and abs(math.hypot(*numbers[3:]) - 1) <= _TYPED
 
 
 def exactly(*roles: str) -> Mounting:

@@ -4,20 +4,20 @@ import operator
 import time
 from collections import deque
 from collections.abc import Iterable, Mapping
-from functools import reduce
+from functools import partial, reduce
 from pathlib import Path
-from threading import Condition, Event, Thread
+from threading import Condition
 
 from avatar.core.merge import Merger
 from avatar.core.types import Array
 from avatar.core.user import User
 from avatar.trackers.catalogue import make_drivers
 from avatar.trackers.device import Device
-from avatar.trackers.driver import RELEASED, Driver, Sample
+from avatar.trackers.driver import POLL, RELEASED, Driver, Sample
 from avatar.trackers.health import RoleHealth
 from avatar.trackers.mounting import Mounting
 
-_BACKLOG = 2048
+_BACKLOG = 2048  # samples kept for a reader that is busy: some seconds' worth
 
 
 class Rig:
@@ -31,35 +31,29 @@ class Rig:
         self._merger = Merger()
         self._buttons = dict.fromkeys(drivers, RELEASED)
         self._samples: deque[Sample] = deque(maxlen=_BACKLOG)
-        self._ready, self._stop = Condition(), Event()
-        self._threads: list[Thread] = []
-        self._failure: Exception | None = None
+        self._ready = Condition()
         self._time = 0.0
 
     def __enter__(self) -> "Rig":
         try:
             for name, device in self.devices.items():
                 device.connect()
-                self._threads.append(Thread(target=self._pump, args=(name, device), daemon=True))
-                self._threads[-1].start()
+                device.start(partial(self._add, name))
         except BaseException:
             self.__exit__()
             raise
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._stop.set()
-        for thread in self._threads:
-            thread.join()
         for device in self.devices.values():
-            device.driver.close()
+            device.stop()
 
-    def read(self, timeout: float = 0.1) -> list[Sample]:
+    def read(self, timeout: float = POLL) -> list[Sample]:
         """All that has come since the last call, waiting up to `timeout` seconds if nothing has."""
         with self._ready:
-            self._ready.wait_for(lambda: self._samples or self._failure, timeout)
-            if self._failure:
-                raise self._failure
+            self._ready.wait_for(lambda: self._samples, timeout)
+            for device in self.devices.values():
+                device.check()
             return [self._samples.popleft() for _ in range(len(self._samples))]
 
     @property
@@ -93,23 +87,16 @@ class Rig:
         for device in self.devices.values():
             device.driver.prompt(text)
 
-    def _pump(self, name: str, device: Device) -> None:
-        try:
-            while not self._stop.is_set():
-                for sample in device.read():
-                    self._add(name, sample)
-        except Exception as error:  # `read` raises it in the caller's thread
-            self._failure = error
-
-    def _add(self, name: str, sample: Sample) -> None:
+    def _add(self, name: str, samples: list[Sample]) -> None:
         with self._ready:
-            self._buttons[name] = sample.buttons
-            frame = self._merger.add(sample.time, sample.frame) if len(self.devices) > 1 else sample.frame
-            if frame is not None:
-                self._time = max(self._time, sample.time)
-                buttons = tuple(map(max, RELEASED, *self._buttons.values()))
-                self._samples.append(Sample(self._time, frame, buttons))
-                self._ready.notify()
+            for sample in samples:
+                self._buttons[name] = sample.buttons
+                frame = self._merger.add(sample.time, sample.frame) if len(self.devices) > 1 else sample.frame
+                if frame is not None:
+                    self._time = max(self._time, sample.time)
+                    buttons = tuple(map(max, RELEASED, *self._buttons.values()))
+                    self._samples.append(Sample(self._time, frame, buttons))
+                    self._ready.notify()
 
 
 def open_rig(

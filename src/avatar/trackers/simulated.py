@@ -23,6 +23,18 @@ _LEFT, _RIGHT, _TORSO, _GAZE, _END = 0, 7, 14, 17, 19
 _LAGS = ((slice(_GAZE, _END), 0.0), (slice(_LEFT, _TORSO), 0.12), (slice(_TORSO, _GAZE), 0.18))
 _REST = Key(move=1.1, hold=0.2)
 _HIPS, _TRUNK = 0.53, 0.287  # shares of standing height
+_FORWARD, _UP = 0, 2  # within an arm's numbers
+
+# These make the motion look natural; none is measured.
+_BULGE = 0.6  # of a hand's rise or fall: how far it swings forward on the way, clear of the body
+_ARM_SWAY = (0.006, 0.006, 0.004, 0.03, 0.04, 0.03, 0.02)  # in the units of `ArmKey`
+_SWAY = (*_ARM_SWAY, *_ARM_SWAY, 0.025, 0.01, 0.012, 0.02, 0.015)  # and then the torso's and gaze's radians
+_SWAY_RATES = (0.12, 0.35)  # Hz
+_BALANCE = 0.7  # share of a lean that moves the chest; the hips give way for the rest
+_NECK_NOD = 0.45  # share of a nod that bends the neck
+_SHRUG, _SHRUG_FROM = 0.1, -0.5  # the collar bone's radians for a squared arm length above this height
+_PROTRACT, _PROTRACT_FROM = 0.3, 0.4  # the same, ahead of this distance
+_EASY_REACH, _LAST_REACH = 0.93, 0.06  # shares of the reach: followed exactly, and eased into
 
 
 def simulate(
@@ -76,9 +88,8 @@ def _perform(keys: list[Key], phase: Array, period: float) -> Array:
     changes = np.diff([_posture(key) for key in (_REST, *keys)], axis=0)
     under_way, finished = np.zeros((2, len(time) + 1, _END))
     for key, start, change in zip(keys, starts, changes, strict=False):
-        # A hand that rises or falls swings forward on the way, clear of the body.
         bulge = np.zeros(_END)
-        bulge[[_LEFT, _RIGHT]] = 0.6 * np.abs(change[[_LEFT + 2, _RIGHT + 2]])
+        bulge[[_LEFT + _FORWARD, _RIGHT + _FORWARD]] = _BULGE * np.abs(change[[_LEFT + _UP, _RIGHT + _UP]])
         for part, lag in _LAGS:
             first, last = np.searchsorted(time, (start + lag, start + lag + key.move))
             u = (time[first:last, None] - start - lag) / key.move
@@ -92,10 +103,8 @@ def _perform(keys: list[Key], phase: Array, period: float) -> Array:
 
 def _sway(random: np.random.Generator, time: Array, period: float) -> Array:
     """The slow drift `(N, 19)` of someone who is standing, in whole cycles of the loop."""
-    arm = (0.006, 0.006, 0.004, 0.03, 0.04, 0.03, 0.02)
-    size = np.array([*arm, *arm, 0.025, 0.01, 0.012, 0.02, 0.015])
-    cycles = np.round(period * random.uniform(0.12, 0.35, _END))
-    return size * np.sin(2 * np.pi * (cycles * time[:, None] / period + random.random(_END)))
+    cycles = np.round(period * random.uniform(*_SWAY_RATES, _END))
+    return np.array(_SWAY) * np.sin(2 * np.pi * (cycles * time[:, None] / period + random.random(_END)))
 
 
 def _frames(user: User, postures: Array) -> Array:
@@ -111,8 +120,7 @@ def _pose_all(postures: Array, size: Vec, height: float, neck: Array, frames: Ar
         turn, lean, tilt = vec.load(posture, _TORSO)
         R_world_chest = quat.multiply(quat.about(vec.Z, turn), quat.exp((tilt, lean, 0.0)))
         trunk = quat.rotate(R_world_chest, (0.0, 0.0, _TRUNK * height))
-        # The hips give way to keep the balance.
-        chest = (0.7 * trunk[0], 0.7 * trunk[1], trunk[2] + _HIPS * height)
+        chest = (_BALANCE * trunk[0], _BALANCE * trunk[1], trunk[2] + _HIPS * height)
         vec.store(frame[CHEST], chest)
         quat.store(frame[CHEST], R_world_chest)
         _pose_head(posture[_GAZE], posture[_GAZE + 1], neck, frame)
@@ -123,7 +131,7 @@ def _pose_all(postures: Array, size: Vec, height: float, neck: Array, frames: Ar
 @kernel
 def _pose_head(look: float, nod: float, neck: Array, frame: Array) -> None:
     R_chest_head = quat.multiply(quat.about(vec.Z, look), quat.about(vec.Y, nod))
-    top = vec.add(vec.load(neck), quat.rotate(quat.about(vec.Y, 0.45 * nod), (0.0, 0.0, neck[6])))
+    top = vec.add(vec.load(neck), quat.rotate(quat.about(vec.Y, _NECK_NOD * nod), (0.0, 0.0, neck[6])))
     _attach(
         frame[CHEST], vec.add(top, quat.rotate(R_chest_head, vec.load(neck, 3))), R_chest_head, frame[HEAD]
     )
@@ -131,16 +139,20 @@ def _pose_head(look: float, nod: float, neck: Array, frame: Array) -> None:
 
 @kernel
 def _pose_arm(arm: Array, size: Vec, side: int, frame: Array) -> None:
-    """Pose a right arm in the chest's frame from the numbers of an `Arm`, and mirror it for the left."""
+    """Pose a right arm in the chest's frame from the numbers of an `ArmKey`, and mirror it for the left."""
     width, upper_arm, forearm = size
     forward, out, up = vec.load(arm)
     swivel, pronation, flexion, deviation = quat.load(arm)
     # The collar bone follows a hand that is high, or far forward.
-    collar = (-0.1 * max(up + 0.5, 0.0) ** 2, 0.0, 0.3 * max(forward - 0.4, 0.0) ** 2)
+    collar = (
+        -_SHRUG * max(up - _SHRUG_FROM, 0.0) ** 2,
+        0.0,
+        _PROTRACT * max(forward - _PROTRACT_FROM, 0.0) ** 2,
+    )
     shoulder = quat.rotate(quat.exp(collar), (0.0, -width, 0.0))
 
     axis, wanted = vec.unit((forward, -out, up)), vec.norm((forward, out, up))
-    reach = min(wanted, 0.93) + 0.06 * math.tanh(max(wanted - 0.93, 0.0) / 0.06)
+    reach = min(wanted, _EASY_REACH) + _LAST_REACH * math.tanh(max(wanted - _EASY_REACH, 0.0) / _LAST_REACH)
     shortest = abs(upper_arm - forearm)
     distance = shortest + reach * (upper_arm + forearm - shortest)
     along = (distance**2 + upper_arm**2 - forearm**2) / (2.0 * distance)

@@ -11,7 +11,8 @@ from avatar.core.types import Array
 from avatar.geometry.poses import pose
 
 _APART = 15  # frames between the two ends of each turn that is compared
-_LEAST_TURN, _WORST = 0.15, 0.02
+_LEAST_TURN = 0.15  # radians about a second axis, and so also the most that the trackers may slip
+_WORST = 0.02  # metres RMS: beyond the distortion of a usable magnetic field
 
 
 def align(recording: Recording, first: str, second: str) -> tuple[Array, float]:

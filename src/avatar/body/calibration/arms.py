@@ -18,6 +18,9 @@ from avatar.geometry import vector as vec
 from avatar.geometry.poses import compose, invert, pose, transform
 
 _MIRRORS = np.array([(1.0, 1.0, 1.0), (1.0, -1.0, 1.0)])
+_UNEVEN = 0.05  # metres between the two forearms: more is a bad movement, not a body
+_FOREARM, _SHOULDER = (0.38, 0.55), (0.22, 0.48)  # arm lengths, well beyond any person's
+_FEWEST_FRAMES = 5  # of a step
 
 
 class JointCentres(NamedTuple):
@@ -48,9 +51,9 @@ def fit_arms(
     frames: Array, joints: dict[int, JointCentres], stance: Stance, present: Collection[int]
 ) -> ArmsFit:
     """Fit `frames` `(N, 8, 7)`, which are in the body's frame, given each tracked side's movements."""
-    arms = [_Arm(frames, side, turns) for side, turns in joints.items()]
+    arms = [_CirclingArm(frames, side, turns) for side, turns in joints.items()]
     forearms = np.array([arm.elbow.length for arm in arms])
-    if np.ptp(forearms) > 0.05:
+    if np.ptp(forearms) > _UNEVEN:
         raise AvatarError(f"the forearms differ by {100 * np.ptp(forearms):.0f} cm. Keep the elbows stiller")
     straight = [arm.arc(arm.joints.shoulder.rows, stance.stand, stance.t_pose) for arm in arms]
     guesses = np.array([arm.centre(arm.joints.shoulder) for arm in arms])
@@ -73,7 +76,7 @@ def fit_arms(
     )
 
 
-class _Arm:
+class _CirclingArm:
     def __init__(self, frames: Array, side: int, joints: JointCentres) -> None:
         self.side, self.joints = side, joints
         self._hands, self._upper_arms = frames[:, HAND + side], frames[:, ELBOW + side]
@@ -83,7 +86,7 @@ class _Arm:
 
     def arc(self, *steps: Rows) -> Arc:
         seen = [rows[~np.isnan(self._hands[rows, 0])] for rows in steps]
-        if min(map(len, seen)) < 5:
+        if min(map(len, seen)) < _FEWEST_FRAMES:
             raise AvatarError("a tracker was lost for a whole step")
         hands, mirror = self._hands[np.concatenate(seen)], _MIRRORS[self.side]
         rotations = mirror[:, None] * Rotation.from_quat(hands[:, 3:]).as_matrix()
@@ -109,7 +112,7 @@ class _Arm:
 
 def _sized(shoulder: float, arm: float, forearm: float) -> User:
     lengths = [round(float(length), 4) for length in (shoulder, arm - forearm, forearm)]
-    if not (0.38 < forearm / arm < 0.55 and 0.22 < shoulder / arm < 0.48):
+    if not all(low < part / arm < high for part, (low, high) in ((forearm, _FOREARM), (shoulder, _SHOULDER))):
         found = ", ".join(f"{100 * length:.0f}" for length in lengths)
         raise AvatarError(f"a shoulder, upper arm and forearm of {found} cm are not a person's proportions")
     return User(lengths[0], lengths[1], lengths[2])

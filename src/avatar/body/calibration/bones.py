@@ -15,6 +15,8 @@ from avatar.core.types import Array
 from avatar.core.user import User
 
 _RADIAL, _WOBBLE = 0.005, 0.05  # how well people keep a length, in metres, and a wrist stiff, in radians
+_FOREARM_SPREAD, _SHOULDER_SPREAD = 0.025, 0.04  # arm lengths: how people's proportions vary
+_ASYMMETRY = 0.015  # metres by which a shoulder may differ from the mean of it and the other's mirror image
 _INDEPENDENT = 30  # about how many independent measurements a movement is worth
 
 # How the shoulder follows the arm, as the mean and spread of each gain in `_shoulder_shift`.
@@ -78,10 +80,10 @@ def fit_shoulders(arcs: list[Arc], guesses: Array, forearm: float) -> list[Swing
     def errors(x: Array) -> Array:
         length, gains, centres, moved = unpack(x)
         usual = (
-            (forearm / length - average.forearm / arm) / 0.025,
-            (centres[:, 1].mean() / length - average.shoulder / arm) / 0.04,
+            (forearm / length - average.forearm / arm) / _FOREARM_SPREAD,
+            (centres[:, 1].mean() / length - average.shoulder / arm) / _SHOULDER_SPREAD,
         )
-        alike = (centres - centres.mean(axis=0)).ravel() / 0.015
+        alike = (centres - centres.mean(axis=0)).ravel() / _ASYMMETRY
         swings = (_errors(arc, shoulders, length) for arc, shoulders in zip(arcs, moved, strict=True))
         return np.concatenate((*swings, (gains - _RHYTHM[:, 0]) / _RHYTHM[:, 1], usual, alike))
 

@@ -19,7 +19,11 @@ from avatar.geometry import vector as vec
 from avatar.geometry.poses import IDENTITY, compose, invert, pose, transform
 
 _NO_NOD = "The head was not both nodded and shaken, so its offset is unchanged."
-_EYE_HEIGHT = 0.935
+_EYE_HEIGHT = 0.935  # share of standing height
+_LEAST_NOD, _LEAST_CIRCLE = 0.05, 0.08  # radians of `Turn.narrowness`, below which noise sets the pivot
+_BOTH_STILL = 0.8  # share of a held pose through which the other hand must be still too
+_OWN_FLOOR = 0.25  # metres: if the neck is this near its usual height, the source's zero is the floor
+# Metres RMS that a joint may stray, beyond which the lengths miss their targets.
 _WORST = {"wrist": 0.02, "elbow": 0.025, "shoulder": 0.025, "neck": 0.04, "elbow tracker": 0.03}
 
 
@@ -96,7 +100,7 @@ def calibrate(recording: Recording, start: User | None = None, exact: Collection
 
 
 def _nod(head: Windows) -> Turn | None:
-    return next((turn for turn in head.turns() if turn.narrowness > 0.05), None)
+    return next((turn for turn in head.turns() if turn.narrowness > _LEAST_NOD), None)
 
 
 def _eyes(user: User) -> Array:
@@ -118,7 +122,7 @@ def _joints(windows: Windows, side: str) -> JointCentres:
         *sorted(turns, key=lambda turn: -float(np.linalg.norm(turn.pivot - shoulder.pivot)))
     )
     for name, turn in joints._asdict().items():
-        if turn.narrowness < 0.08:
+        if turn.narrowness < _LEAST_CIRCLE:
             raise AvatarError(f"the {side} {name} moved too nearly in one plane. Draw round circles")
     return joints
 
@@ -126,7 +130,11 @@ def _joints(windows: Windows, side: str) -> JointCentres:
 def _all_still(hands: list[Windows]) -> list[Rows]:
     """The first hand's still windows during which the other hand was still too."""
     others = [np.concatenate([np.empty(0, int), *hand.still()]) for hand in hands[1:]]
-    return [rows for rows in hands[0].still() if all(np.isin(rows, other).mean() > 0.8 for other in others)]
+    return [
+        rows
+        for rows in hands[0].still()
+        if all(np.isin(rows, other).mean() > _BOTH_STILL for other in others)
+    ]
 
 
 def _check_residuals(residuals: dict[str, float]) -> None:
@@ -143,7 +151,7 @@ def _world(T_source_chest: Array, neck: Array, user: User) -> Array:
     """`T_world_source`, with the origin below the chest. A source that has a floor of its own keeps it."""
     up = transform(pose(orientation=T_source_chest[3:]), vec.Z)
     neck_height = user.height * _EYE_HEIGHT - _eyes(user)[2]
-    floor = 0.0 if abs(neck @ up - neck_height) < 0.25 else neck @ up - neck_height
+    floor = 0.0 if abs(neck @ up - neck_height) < _OWN_FLOOR else neck @ up - neck_height
     return invert(pose(T_source_chest[:3] + (floor - T_source_chest[:3] @ up) * up, T_source_chest[3:]))
 
 

@@ -1,8 +1,13 @@
 """What the person is asked to do, and when."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
+
+import numpy as np
+
+from avatar.core.recording import Recording
+from avatar.core.types import Array
 
 GET_READY = 5.0
 """Seconds before each step, in which to read it and get into place."""
@@ -44,3 +49,35 @@ def cue(steps: Sequence[Step], elapsed: float) -> tuple[str, str] | None:
             return f"{number}/{len(steps)} {step.text}", f"{stage}: {math.ceil(end - elapsed)}"
         elapsed -= GET_READY + step.seconds
     return None
+
+
+class Guide:
+    """Leads a person through `steps` at the pace of the frames that it is given, and records them.
+
+    `say(instruction, countdown, fresh)` is called when either text changes; `fresh` if the first has.
+    """
+
+    def __init__(self, steps: Sequence[Step], say: Callable[[str, str, bool], object]) -> None:
+        self.steps, self.done, self._say = steps, False, say
+        self._times: list[float] = []
+        self._frames: list[Array] = []
+        self._clock, self._said = 0.0, ("", "")
+
+    def add(self, time: float, frame: Array) -> None:
+        """Go on by one frame `(8, 7)`, at `time` in seconds. Once `done`, it is ignored."""
+        if self.done:
+            return
+        step, self._clock = time - self._clock, time
+        jumped = not 0.0 <= step <= PATIENCE  # the clock did: the wearer has not skipped a pose
+        self._times.append(self._times[-1] + (0.0 if jumped else step) if self._times else 0.0)
+        self._frames.append(frame)
+        now = cue(self.steps, self._times[-1])
+        self.done = now is None
+        if now and now != self._said:
+            self._say(*now, now[0] != self._said[0])
+            self._said = now
+
+    @property
+    def recording(self) -> Recording:
+        """All the frames so far, from time 0."""
+        return Recording(np.array(self._times), np.array(self._frames))

@@ -17,25 +17,32 @@ from avatar.core.types import Array
 
 Rows = NDArray[np.intp]
 
-_RATE, _LONGEST = 30.0, 900.0
-_WINDOW, _STRIDE = 2.0, 0.25
-_STILL_METRES, _STILL_RADIANS = 0.025, 0.09
-_TURNING = 0.15  # radians
+_RATE = 30.0  # Hz: enough for these slow movements
+_PHASE = 0.25  # of a frame, so that rounding in a 30 Hz recording's times drops none
+_LONGEST = 900.0  # seconds: the comparison of windows grows with its square
+_IN_USE = 0.3  # share of the frames in which a tracker must be seen, to count as worn
+_WINDOW, _STRIDE = 2.0, 0.25  # seconds: about one circle, and how finely movements are told apart
+_FILLED, _FEWEST_FRAMES = 0.7, 10  # the share of a window that its frames must span, and their number
+_STILL_METRES, _STILL_RADIANS = 0.025, 0.09  # RMS: the sway of someone who holds a pose
+_TURNING = 0.15  # radians RMS in a window, from which it can show a pivot
 _SHORTEST, _GAP = 5.0, 1.0  # seconds: of a movement, and of a break in it
-_MISFIT = 5.0
-_STEADY, _SAME_JOINT = 0.02, 0.14  # metres
+_WOBBLE, _LEVER_WOBBLE = 0.04, 0.22  # a pivot's straying for each radian: metres, and share of its distance
+_MISFIT = 5.0  # times a window's own variance, beyond which a pivot does not suit it
+_STEADY, _EXACT = 0.02, 0.001  # metres of straying that never count: between windows, and within a movement
+_SAME_JOINT = 0.14  # metres: less than any forearm
+_RIDGE = 2e-3  # share of a window's turning
 
 
 def thinned(recording: Recording) -> tuple[Array, Array, set[int]]:
     """The times and frames at `_RATE` or less, with what cannot be a pose lost; and the rows in use."""
     if not len(recording) or not _SHORTEST < np.ptp(recording.time) <= _LONGEST:
         raise AvatarError(f"the recording must last from {_SHORTEST:g} to {_LONGEST:g} seconds")
-    _, rows = np.unique(np.floor((recording.time - recording.time[0]) * _RATE + 0.25), return_index=True)
+    _, rows = np.unique(np.floor((recording.time - recording.time[0]) * _RATE + _PHASE), return_index=True)
     frames = recording.frames[rows]
     norms = np.linalg.norm(frames[..., 3:], axis=2)
     frames[~(np.isfinite(frames).all(axis=2) & (norms > 0.5))] = np.nan
     frames[..., 3:] /= norms[..., None]
-    present = np.flatnonzero(np.isfinite(frames[..., 0]).mean(axis=0) > 0.3)
+    present = np.flatnonzero(np.isfinite(frames[..., 0]).mean(axis=0) > _IN_USE)
     return recording.time[rows], frames, set(present.tolist())
 
 
@@ -63,8 +70,10 @@ class Windows:
         seen = np.flatnonzero(~np.isnan(poses[:, 0]))
         starts = np.arange(time[0], time[-1] - _WINDOW + _STRIDE, _STRIDE)
         edges = np.searchsorted(time[seen], np.column_stack((starts, starts + _WINDOW)))
-        cuts = [(start, seen[a:b]) for start, (a, b) in zip(starts, edges, strict=True) if b - a >= 10]
-        cuts = [(start, rows) for start, rows in cuts if np.ptp(time[rows]) > 0.7 * _WINDOW]
+        cuts = [
+            (start, seen[a:b]) for start, (a, b) in zip(starts, edges, strict=True) if b - a >= _FEWEST_FRAMES
+        ]
+        cuts = [(start, rows) for start, rows in cuts if np.ptp(time[rows]) > _FILLED * _WINDOW]
         self.rows = [rows for _, rows in cuts]
         self._time, self._seen, self._starts = time, seen, np.array([start for start, _ in cuts])
 
@@ -87,7 +96,7 @@ class Windows:
         points = np.column_stack((pivots, np.ones(len(free))))
         variances = np.einsum("pi,wij,pj->pw", points, self._costs[free], points, optimize=True)
         # A longer lever magnifies the wobble of the joints that are meant to be locked.
-        tolerances = (0.04 + 0.22 * np.linalg.norm(pivots, axis=1))[:, None] * self._turned[free]
+        tolerances = (_WOBBLE + _LEVER_WOBBLE * np.linalg.norm(pivots, axis=1))[:, None] * self._turned[free]
         # A point between two joints may suit both movements, but suits each much worse than its own.
         agreement = variances < np.minimum(tolerances**2, _MISFIT * variances.diagonal() + _STEADY**2)
         runs = [self._run(free[agreed], own) for agreed, own in zip(agreement, free, strict=True)]
@@ -118,7 +127,7 @@ class Windows:
         for _ in range(4):
             point = np.append(_pivot(self._costs[core].mean(axis=0)), 1.0)
             variances = point @ self._costs[run] @ point
-            core = max(self._stretches(run[variances <= _MISFIT * np.median(variances) + 1e-6]), key=len)
+            core = max(self._stretches(run[variances <= _MISFIT * np.median(variances) + _EXACT**2]), key=len)
         return core
 
     def _turn(self, run: Rows) -> Turn:
@@ -131,4 +140,4 @@ class Windows:
 
 def _pivot(cost: Array) -> Array:
     """Along an axis of turning any point would do, so the small extra term picks the nearest."""
-    return np.linalg.solve(cost[:3, :3] + 2e-3 * np.trace(cost[:3, :3]) * np.eye(3), -cost[:3, 3])
+    return np.linalg.solve(cost[:3, :3] + _RIDGE * np.trace(cost[:3, :3]) * np.eye(3), -cost[:3, 3])

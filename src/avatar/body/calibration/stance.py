@@ -10,7 +10,9 @@ from avatar.core.errors import AvatarError
 from avatar.core.types import Array
 from avatar.geometry.poses import compose, invert, pose
 
-_STEEPEST = np.radians(20)
+_STEEPEST = np.radians(20)  # that hanging arms may lean forwards or back
+_STEEP = 1.7  # tan 60°: arms count as hanging, or as level, within 30°
+_WIDE = 0.8  # share of a hanging arm's drop that it must reach out in the T-pose
 
 
 class Stance(NamedTuple):
@@ -44,9 +46,11 @@ def find_stance(still: list[Rows], neck: Array, wrists: dict[int, Array]) -> Sta
     drops = -reaches @ up
     levels = reaches + drops[..., None] * up
     lowest, widest = drops.sum(axis=1).argmax(), np.linalg.norm(levels, axis=2).sum(axis=1).argmax()
-    if np.any(drops[lowest] < 1.7 * np.linalg.norm(levels[lowest], axis=1)):
+    if np.any(drops[lowest] < _STEEP * np.linalg.norm(levels[lowest], axis=1)):
         raise AvatarError("found no still pose with the arms hanging, or else the source's axes are tilted")
-    if np.any(np.linalg.norm(levels[widest], axis=1) < np.maximum(1.7 * drops[widest], 0.8 * drops[lowest])):
+    if np.any(
+        np.linalg.norm(levels[widest], axis=1) < np.maximum(_STEEP * drops[widest], _WIDE * drops[lowest])
+    ):
         raise AvatarError("found no still T-pose, with the arms straight out to the sides")
 
     left = sum((1 - 2 * side) * level for side, level in zip(wrists, levels[widest], strict=True))

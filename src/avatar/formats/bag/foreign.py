@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from avatar.core.errors import AvatarError, FileError
+from avatar.core.errors import FileError
 from avatar.core.files.text import LARGEST
 from avatar.core.merge import HOLD
 from avatar.core.recording import Recording, empty_frames
@@ -16,7 +16,6 @@ from avatar.formats.bag.messages import NANOSECOND, TF, deserialise, stamp_of
 from avatar.formats.bag.storage import Storage
 from avatar.formats.roles_file import Roles, roles_path
 
-_MAX_DEPTH = 200
 _POSE_TYPES = (
     "geometry_msgs/msg/PoseStamped",
     "geometry_msgs/msg/PoseWithCovarianceStamped",
@@ -59,26 +58,21 @@ class BagRoles(Roles):
 
 def read_foreign(storage: Storage, roles: BagRoles) -> Recording:
     """Take each role from the topic or frame that `roles` names, or else the one that is named after it."""
-    from avatar.geometry.poses import IDENTITY, compose, invert
+    from avatar.geometry.frame_tree import chain, locate
 
     tracks = _tracks(storage)
     sources = _sources(storage, tracks, roles)
-    chains = {role: _chain(tracks, name) for role, name in sources.items()}
+    parents = {name: track.parent for name, track in tracks.items()}
+    chains = {role: chain(parents, name) for role, name in sources.items()}
     pace = next(chains[role] for role in (*ROLES[HAND : HAND + 2], *ROLES) if role in chains)
     stamps = np.unique(max((tracks[name] for name in pace[:-1]), key=lambda track: len(track.stamps)).stamps)
-    world = _chain(tracks, (roles.world or pace[-1]).lstrip("/"))
-    if len(roots := {chain[-1] for chain in (world, *chains.values())}) > 1:
+    world = chain(parents, (roles.world or pace[-1]).lstrip("/"))
+    if len(roots := {frames[-1] for frames in (world, *chains.values())}) > 1:
         raise FileError(storage.path, f"its TF does not join the frames {' and '.join(sorted(roots))}")
 
-    def in_root(chain: list[str]) -> Array:
-        T_root_frame = np.array(IDENTITY)
-        for name in chain[-2::-1]:
-            T_root_frame = compose(T_root_frame, tracks[name].at(stamps))
-        return T_root_frame
-
     frames = empty_frames(len(stamps))
-    for role, chain in chains.items():
-        frames[:, ROLES.index(role)] = compose(invert(in_root(world)), in_root(chain))
+    for role, source in sources.items():
+        frames[:, ROLES.index(role)] = locate(parents, lambda name: tracks[name].at(stamps), source, world[0])
     return Recording(stamps * NANOSECOND, frames)
 
 
@@ -136,16 +130,6 @@ def _sources(storage: Storage, tracks: dict[str, _Track], roles: BagRoles) -> di
             storage.path, f"has no messages on a `trackers` topic. {advice}{_listed(storage, tracks)}"
         )
     return sources
-
-
-def _chain(tracks: dict[str, _Track], name: str) -> list[str]:
-    """From `name` up to the root of its tree."""
-    chain = [name]
-    while chain[-1] in tracks:
-        if len(chain) > _MAX_DEPTH:
-            raise AvatarError(f"its TF has a loop above {name}, or is deeper than the limit of {_MAX_DEPTH}")
-        chain.append(tracks[chain[-1]].parent)
-    return chain
 
 
 def _listed(storage: Storage, tracks: dict[str, _Track]) -> str:

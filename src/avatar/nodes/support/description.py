@@ -6,6 +6,7 @@ from avatar.nodes.support.calibration import follow_text
 from avatar.nodes.support.node import STEADY, AvatarNode
 
 _PUBLISHER = "robot_state_publisher"
+_RETRY = 0.25  # seconds between attempts to set the description
 
 
 class Description:
@@ -17,7 +18,7 @@ class Description:
     def __init__(self, node: AvatarNode) -> None:
         self._node, self._client = node, node.remote(_PUBLISHER)
         self._wanted = self._published = ""
-        self._retry = node.create_timer(0.25, self._correct, clock=STEADY)
+        self._retry = node.create_timer(_RETRY, self._correct, clock=STEADY)
         follow_text(node, "robot_description", self._hear)
 
     def resize(self, user: User) -> None:

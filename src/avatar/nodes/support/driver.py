@@ -1,14 +1,14 @@
 """The node around any driver."""
 
 import time
-from threading import Event, Thread
 
 from numpy.typing import ArrayLike
 from std_msgs.msg import String
 
 from avatar.nodes.support.calibration import MOUNTING
 from avatar.nodes.support.health import HealthPublisher
-from avatar.nodes.support.node import AvatarNode
+from avatar.nodes.support.messages import to_nanoseconds
+from avatar.nodes.support.node import AvatarNode, run
 from avatar.nodes.support.streams import LATCHED, ButtonPublisher, FramePublisher
 from avatar.pipeline.guard import jump_detector
 from avatar.trackers.catalogue import driver_class
@@ -16,8 +16,9 @@ from avatar.trackers.device import Device
 from avatar.trackers.driver import Driver, DriverSettings, Sample
 from avatar.trackers.mounting import Mounting
 
-_BACKLOG = 5
-_JITTER = 10**8
+_BACKLOG = 5  # samples sent after a stall; older ones would only delay the newest
+_JITTER = 10**8  # nanoseconds: a step back that is any longer is the ROS clock's own
+_LEAST_STEP = 1000  # nanoseconds between stamps
 
 
 class DriverNode(AvatarNode[DriverSettings]):
@@ -33,30 +34,20 @@ class DriverNode(AvatarNode[DriverSettings]):
         self._mountings = self.create_publisher(String, MOUNTING, LATCHED)
         self._mounting: Mounting | None = None
         self._said, self._stamp = "", 0
-        self._stop, self._reader = Event(), Thread(target=self._read, daemon=True)
-        self._crash: Exception | None = None
         self.every(0.5, self._report)
 
     def start(self) -> None:
         """Begin to read the device."""
-        self._reader.start()
+        self.device.start(self._deliver)
 
     def close(self) -> None:
         """Stop the device."""
-        self._stop.set()
-        self._reader.join()
+        self.device.stop()
 
-    def _read(self) -> None:
-        try:
-            while not self._stop.is_set():
-                samples = self.device.read()
-                self._announce()
-                for sample in samples[-_BACKLOG:]:
-                    self.publish(sample)
-        except Exception as error:  # `_report` raises it in the main thread
-            self._crash = error
-        finally:
-            self.device.driver.close()
+    def _deliver(self, samples: list[Sample]) -> None:
+        self._announce()
+        for sample in samples[-_BACKLOG:]:
+            self.publish(sample)
 
     def _announce(self) -> None:
         if self.device.driver.mounting is not self._mounting:
@@ -72,9 +63,9 @@ class DriverNode(AvatarNode[DriverSettings]):
 
     def publish(self, sample: Sample) -> None:
         """Send a sample, stamped with the time of its arrival on the ROS clock."""
-        stamp = max(self.now() - round(1e9 * (time.monotonic() - sample.time)), 0)
+        stamp = max(self.now() - to_nanoseconds(time.monotonic() - sample.time), 0)
         # The two clocks are read a moment apart, which must not look like time running backwards.
-        self._stamp = self._stamp + 1000 if -_JITTER < stamp - self._stamp < 1000 else stamp
+        self._stamp = self._stamp + _LEAST_STEP if -_JITTER < stamp - self._stamp < _LEAST_STEP else stamp
         self._frames.publish(self._stamp, sample.frame)
         self.publish_buttons(self._stamp, sample.buttons)
 
@@ -83,8 +74,12 @@ class DriverNode(AvatarNode[DriverSettings]):
         self._buttons.publish(stamp, buttons)
 
     def _report(self) -> None:
-        if self._crash:
-            raise RuntimeError("the driver has failed") from self._crash
+        self.device.check()
         self._health.publish(
             self.device.health.report(time.monotonic()), self.device.fault, self.device.status
         )
+
+
+def run_driver(name: str) -> None:
+    """Run the node of a driver that needs nothing more."""
+    run(lambda: DriverNode(name))

@@ -22,6 +22,8 @@ from avatar.scene.props import PALM
 
 _QUEUE = 100  # RViz starts again if it misses an update
 _BALLS = (((-0.08, 0.0, 0.17), 0.07), ((0.1, 0.0, -0.08), 0.07), (PALM, 0.19), (PALM, 0.19))  # centre, size
+_SCALE = 0.2  # metres: the size of RViz's own controls
+_BLUE = (0.35, 0.75, 1.0, 0.25)
 
 
 class Handles:
@@ -61,7 +63,11 @@ class Handles:
         reply.sequence_number = self._sequence
         reply.markers = [
             InteractiveMarker(
-                header=self._header, name=ROLES[role], pose=to_pose(pose), scale=0.2, controls=[_ball(role)]
+                header=self._header,
+                name=ROLES[role],
+                pose=to_pose(pose),
+                scale=_SCALE,
+                controls=[_ball(role)],
             )
             for role, pose in enumerate(self._poses)
         ]
@@ -78,7 +84,5 @@ class Handles:
 def _ball(role: int) -> InteractiveMarkerControl:
     """RViz drags it across the view; with Shift in depth, and with Ctrl it turns it."""
     centre, size = _BALLS[role]
-    ball = marker(
-        "", "", 0, Marker.SPHERE, size, (0.35, 0.75, 1.0, 0.25), pose=(*centre, 0, 0, 0, 1), locked=False
-    )
+    ball = marker("", "", 0, Marker.SPHERE, size, _BLUE, pose=(*centre, 0, 0, 0, 1), locked=False)
     return InteractiveMarkerControl(interaction_mode=InteractiveMarkerControl.MOVE_ROTATE_3D, markers=[ball])

@@ -19,12 +19,10 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from avatar.core.errors import AvatarError
-from avatar.nodes import MEMORY_VARIABLE
+from avatar.nodes import EXECUTABLES, MEMORY_VARIABLE
 from avatar.resources import resource
 
-DRIVERS = sorted(
-    path.stem.removesuffix("_tracker") for path in Path(__file__).parents[1].glob("[a-z]*_tracker.py")
-)
+DRIVERS = [name.removesuffix("_tracker") for name in EXECUTABLES if name.endswith("_tracker")]
 _WITH_PORTS = ("fastrak", "flock", "liberty", "vmc", "webxr")
 _BOOLEAN = ["true", "false"]
 _STATE_PUBLISHER = "robot_state_publisher"

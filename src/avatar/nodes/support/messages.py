@@ -10,6 +10,19 @@ from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker
 
 from avatar.core.types import Array
+from avatar.formats.bag.messages import NANOSECOND
+
+_SPACE = 0.4  # letter heights: the width of a space, which RViz takes from a text's x scale
+
+
+def to_seconds(stamp: int) -> float:
+    """From nanoseconds."""
+    return stamp * NANOSECOND
+
+
+def to_nanoseconds(seconds: float) -> int:
+    """From seconds."""
+    return round(seconds / NANOSECOND)
 
 
 def to_time(stamp: int) -> Time:
@@ -77,7 +90,7 @@ def marker(
     """A marker that moves with its frame, if `locked`. `scale` is one number or three; `points` `(N, 3)`."""
     sizes = np.broadcast_to(scale, 3).astype(float)
     if kind == Marker.TEXT_VIEW_FACING:
-        sizes[0] *= 0.4  # the width of a space
+        sizes[0] *= _SPACE
     return Marker(
         header=Header(frame_id=frame_id),
         ns=ns,

@@ -42,6 +42,9 @@ STEADY = Clock(clock_type=ClockType.STEADY_TIME)
 
 _Parameters = TypeVar("_Parameters", bound="DataclassInstance")
 _USER_ERRORS = (AvatarError, OSError)
+_DISCOVERY = 3.0  # seconds that DDS may take to find a node
+_ALIKE = 0.8  # share of letters in common from which a name counts as misspelt
+_WAKE = 0.25  # seconds that an idle node may take to notice Ctrl-C
 _LEAVING = 10  # seconds that a node has to leave the graph, once its work is saved
 
 
@@ -133,7 +136,7 @@ class AvatarNode(Node, Generic[_Parameters]):
     def set_remote(self, node: str, **values: Any) -> Future:
         """Change another node's parameters. The reply's `result` has `successful` and `reason`."""
         client = self.remote(node)
-        if not client.wait_for_service(timeout_sec=3.0):
+        if not client.wait_for_service(timeout_sec=_DISCOVERY):
             raise AvatarError(f"{node} is not running")
         changes = [change.to_parameter_msg() for change in _as_parameters(values)]
         return client.call_async(SetParametersAtomically.Request(parameters=changes))
@@ -141,7 +144,7 @@ class AvatarNode(Node, Generic[_Parameters]):
     def _check_spelling(self) -> None:
         # A name like none of ours may be meant for another node, through a wildcard.
         for name in self._parameter_overrides:
-            meant = get_close_matches(name.lower(), self._declared, cutoff=0.8)
+            meant = get_close_matches(name.lower(), self._declared, cutoff=_ALIKE)
             if meant and not self.has_parameter(name):
                 raise AvatarError(f"{self.get_name()} has no parameter {name}. Did you mean {meant[0]}?")
 
@@ -209,7 +212,7 @@ def _spin(node: AvatarNode) -> None:
     # `ros2 launch` can send does not interrupt `close`. The timer wakes the loop to look at the flag.
     stop: list[bool] = []
     on_stop_signal(lambda: stop.append(True))
-    node.create_timer(0.25, lambda: None, clock=STEADY)
+    node.create_timer(_WAKE, lambda: None, clock=STEADY)
     executor = SingleThreadedExecutor()
     executor.add_node(node)
     gc.freeze()  # else each full collection walks Numba's objects, and stalls the stream

@@ -7,11 +7,13 @@ from rclpy.publisher import Publisher
 
 from avatar.core.recording import TAKE_GAP
 from avatar.core.types import Array
+from avatar.nodes.support.messages import to_nanoseconds
 from avatar.nodes.support.node import AvatarNode
 
 NEW_TAKE = 1.1 * TAKE_GAP
 """Seconds. No pause is played for longer: this is enough to reset the pipeline."""
 
+_POLL = 0.1  # seconds between looks for a first subscriber
 _LEAD_IN = 500_000_000  # nanoseconds from the first subscriber to the first frame, for the others to connect
 _DRIFT = 1_000_000  # nanoseconds by which stamps may trail the ROS clock
 _SLIP = 100_000_000  # nanoseconds; later than this, play on from here and do not rush to catch up
@@ -41,10 +43,10 @@ class Pacer:
         self._clock, self._loops = node.pace(), rewind is not None
         steps = np.diff(time)
         waits = np.append(np.where(steps > TAKE_GAP, NEW_TAKE, steps / speed), rewind or 0.0)
-        self._waits = np.maximum(np.rint(waits * 1e9), 1).astype(np.int64)
+        self._waits = np.maximum([to_nanoseconds(wait) for wait in waits.tolist()], 1)
         self._row, self._to_ros = 0, 0
         self._due: int | None = None
-        self._timer = node.every(0.1, self._tick)
+        self._timer = node.every(_POLL, self._tick)
 
     def _tick(self) -> None:
         ros_now, now = self._node.now(), self._clock.now().nanoseconds

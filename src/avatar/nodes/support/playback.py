@@ -7,6 +7,7 @@ import numpy as np
 from avatar.core.recording import Recording
 from avatar.core.roles import ROLES
 from avatar.nodes.support.health import HealthPublisher
+from avatar.nodes.support.messages import to_seconds
 from avatar.nodes.support.node import AvatarNode
 from avatar.nodes.support.pacer import Pacer
 from avatar.nodes.support.streams import ButtonPublisher, FramePublisher
@@ -34,12 +35,12 @@ class ReplayPublisher:
         self._frames, self._buttons = FramePublisher(node), ButtonPublisher(node)
         self._health, diagnostics = Health(), HealthPublisher(node)
         self._health.jumps = jump_detector()
-        node.every(0.5, lambda: diagnostics.publish(self._health.report(node.now() * 1e-9)))
+        node.every(0.5, lambda: diagnostics.publish(self._health.report(to_seconds(node.now()))))
         Pacer(node, self._frames.publisher, self._send, recording.time, speed, rewind)
 
     def _send(self, stamp: int, row: int) -> None:
         frame = self.recording.frames[row] * self._mask
         self._frames.publish(stamp, frame)
-        self._health.see(stamp * 1e-9, frame)
+        self._health.see(to_seconds(stamp), frame)
         if self.recording.buttons is not None:
             self._buttons.publish(stamp, self.recording.buttons[row])

@@ -16,7 +16,7 @@ from avatar.core.merge import Merger
 from avatar.core.roles import BUTTONS, ROLES
 from avatar.core.types import Array
 from avatar.formats.bag.transforms import Flags, decode, encode
-from avatar.nodes.support.messages import to_time
+from avatar.nodes.support.messages import to_seconds, to_time
 from avatar.nodes.support.node import AvatarNode
 
 STREAM_OUT = QoSProfile(depth=10)
@@ -27,6 +27,8 @@ LATEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 """For a node that may be slower than its input."""
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 """For state that late subscribers need too."""
+
+_BUTTON_PERIOD = 10**8  # nanoseconds between repeats, which tell a late subscriber what is held
 
 
 class FramePublisher:
@@ -70,7 +72,7 @@ def subscribe_trackers(node: AvatarNode, callback: Callable[[int, Array], object
     merger = Merger()
 
     def receive(stamp: int, frame: Array, _: Flags) -> None:
-        if (merged := merger.add(stamp * 1e-9, frame)) is not None:
+        if (merged := merger.add(to_seconds(stamp), frame)) is not None:
             callback(stamp, merged)
 
     return subscribe_frames(node, "trackers", receive, STREAM_IN)
@@ -85,7 +87,7 @@ class ButtonPublisher:
 
     def publish(self, stamp: int, buttons: ArrayLike) -> None:
         """`buttons` `(6,)` is in the order of `BUTTONS`. Over a half means pressed."""
-        state = (stamp // 10**8, (np.asarray(buttons) > 0.5).astype(int).tolist())
+        state = (stamp // _BUTTON_PERIOD, (np.asarray(buttons) > 0.5).astype(int).tolist())
         if state != self._sent:
             self._sent = state
             message = Joy(buttons=state[1])

@@ -23,8 +23,9 @@ _HEMISPHERES = {
     "above": b"\x0c\1",
 }
 _REACHABLE, _SENSOR = 0x80, 0x20
-_EXTENDED_RANGE = 144
-_FULL_SCALE = 8192
+_EXTENDED_RANGE = 144  # inches
+_FULL_SCALE = 8192  # of a 14-bit word
+_BIRD_PAUSE = 0.02  # seconds for a command to pass along the bus
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ class Flock(SerialDriver[FlockSettings]):
                 commands.append(b"\x50\x03%c\0" % (self._range == 72))
             if {"left_hand", "right_hand"} & {*self.settings.stations[station - 1 : station]}:
                 commands.append(b"\x4d\x01")
-            self.send(*(b"%c%b" % (0xF0 + address, command) for command in commands), pause=0.02)
+            self.send(*(b"%c%b" % (0xF0 + address, command) for command in commands), pause=_BIRD_PAUSE)
         self.send(b"\x50\x23\x01")
         self.send(b"\x40", pause=0.0)
 

@@ -31,8 +31,13 @@ HEMISPHERES = {
     "above": (0, 0, -1),
 }
 _RANGE = 400.0  # inches, well beyond any transmitter
-_SILENCE = 3.0
-_LONGEST_RECORD = 128
+_SILENCE = 3.0  # seconds without a pose, after which the unit has probably been switched off and on
+_STOPPING = 0.1  # seconds for the records that were under way to arrive
+_LEAST_STEP = 1e-4  # seconds between cycles that arrived together
+_LONGEST_RECORD = 128  # bytes
+_BITS = 10  # on the line for each byte, with its start and stop bits
+_UNIT_ERROR = 0.01  # of a quaternion's length: well above the units' rounding
+_NEARER = 3.0  # times nearer to the last position that the opposite one must be, to count as a flip
 
 
 @dataclass(frozen=True)
@@ -120,7 +125,7 @@ class SerialDriver(Driver[_Settings]):
                 os.strerror(code) + _HINTS.get(code, "") if code else "it is not a serial port of this speed"
             )
             raise OSError(f"cannot open {self.settings.port}: {cause}") from error
-        self.send(self.STOP, pause=0.1)
+        self.send(self.STOP, pause=_STOPPING)
         self._line.read(self._line.in_waiting)
         self.start()
         self.notice = f"Reading {self.settings.port} at {self.settings.baud} baud."
@@ -167,7 +172,7 @@ class SerialDriver(Driver[_Settings]):
             self._heard = now
             if station not in self._rows:
                 continue
-            arrival = now - (len(buffer) - used) * 10 / self.settings.baud
+            arrival = now - (len(buffer) - used) * _BITS / self.settings.baud
             if station <= self._station:
                 samples.append(self._finish(arrival))
             self._add(station, pose, button, now)
@@ -186,7 +191,7 @@ class SerialDriver(Driver[_Settings]):
             self._buttons = with_button(self._buttons, 0 if row == HAND else 1, button)
 
     def _finish(self, arrival: float) -> Sample:
-        self._stamp = max(arrival, self._stamp + 1e-4)
+        self._stamp = max(arrival, self._stamp + _LEAST_STEP)
         sample = Sample(self._stamp, frame_of(self._poses), self._buttons)
         self._poses, self._buttons, self._station, self._last = {}, RELEASED, 0, self._highest
         return sample
@@ -200,7 +205,7 @@ _HINTS = {
 
 def plausible(x: float, y: float, z: float, *quaternion: float) -> bool:
     """Whether these numbers can be a pose in inches. The records have no checksum, so this stands in."""
-    return math.hypot(x, y, z) < _RANGE and abs(math.hypot(*quaternion) - 1.0) < 0.01
+    return math.hypot(x, y, z) < _RANGE and abs(math.hypot(*quaternion) - 1.0) < _UNIT_ERROR
 
 
 class _Side:
@@ -212,7 +217,7 @@ class _Side:
     def unflipped(self, x: float, y: float, z: float, now: float) -> Vec:
         sign = self._sign if now - self._time < TAKE_GAP else 1.0
         position, opposite = (sign * x, sign * y, sign * z), (-sign * x, -sign * y, -sign * z)
-        if 3.0 * math.dist(opposite, self._last) < math.dist(position, self._last):
+        if _NEARER * math.dist(opposite, self._last) < math.dist(position, self._last):
             sign, position = -sign, opposite
         self._sign, self._last, self._time = sign, position, now
         return position

@@ -47,6 +47,8 @@ KEYS = (*_CHOICES, *POSING_KEYS, *_BUTTONS)
 _AXES = (vec.X, vec.Y, vec.Z)
 _STEP, _TURN = 0.02, math.radians(4)
 _PIVOTS = {HEAD: (-0.09, 0.0, -0.06), CHEST: (0.0, 0.0, -0.45)}  # the top of the neck, and the hips
+_HEAD_TIE, _SHOULDER_TIE = 0.15, 0.08  # metres that they can leave their places on the chest
+_HAND_TIE, _ELBOW_TIE = 1.3, 1.1  # of their reach: far enough to show what the solver does beyond it
 _HOLD = 0.15  # seconds: a terminal reports no release, so a button stays down until its key repeats
 _EASING = 0.07  # seconds
 
@@ -76,7 +78,11 @@ class ManualBody:
         # For each role, the place that it is tied to on the chest, and the length of the tie.
         self._anchors = self._rest[[HEAD, CHEST, *[SHOULDER, SHOULDER + 1] * 3], :3]
         arm = user.upper_arm + user.forearm
-        self._ties = (0.15, math.inf, *np.repeat([1.3 * arm, 1.1 * user.upper_arm, 0.08], 2))
+        self._ties = (
+            _HEAD_TIE,
+            math.inf,
+            *np.repeat([_HAND_TIE * arm, _ELBOW_TIE * user.upper_arm, _SHOULDER_TIE], 2),
+        )
         self.take_over(self.solved)
 
     def take_over(self, frame: Array) -> None:

@@ -1,6 +1,5 @@
 """Head, chest and hands from a VMC sender's skeleton, whose bones are each given in their parent's frame."""
 
-import struct
 from collections.abc import Mapping
 
 import numpy as np
@@ -10,7 +9,7 @@ from avatar.core.recording import empty_frames
 from avatar.core.roles import CHEST, HAND, HEAD
 from avatar.core.types import Array
 from avatar.geometry.poses import IDENTITY, compose_into
-from avatar.trackers.axes import from_unity
+from avatar.trackers.axes import Pose
 from avatar.trackers.mounting import Mounting, both, offset
 
 _SPINE = ("root", "Hips", "Spine", "Chest", "UpperChest", "Neck", "Head")
@@ -21,34 +20,28 @@ _OPTIONAL = ("root", "Spine", "Chest", "UpperChest", "Neck", "LeftShoulder", "Ri
 _PARENTS = (-1, 0, 1, 2, 3, 4, 5, 4, 7, 8, 9, 4, 11, 12, 13)
 _CHEST, _HEAD, _UPPER_ARMS, _HANDS = 4, 6, (8, 12), (10, 14)
 
-NAMES = tuple((bone + "\0" * (4 - len(bone) % 4)).encode() for bone in _SPINE + _ARMS)
-"""The bones that matter, as OSC strings."""
+NAMES = _SPINE + _ARMS
+"""The bones that matter."""
 
 MOUNTING = Mounting(
     {"head": offset(0.09, 0.0, 0.06), "chest": IDENTITY, **both("hand", offset(0.0, 0.0, 0.0, yaw=-90.0))}
 )
 """The bones are unrotated in a T-pose, and the head's begins at the top of the neck."""
 
-_UNSENT = [struct.pack(">7f", *(IDENTITY if bone in _OPTIONAL else [np.nan] * 7)) for bone in _SPINE + _ARMS]
-_POSES = struct.Struct(f">{7 * len(NAMES)}f")
-_from_unity = kernel(from_unity)
+_UNSENT = [IDENTITY if bone in _OPTIONAL else (np.nan,) * 7 for bone in NAMES]
 
 
-def frame_from(bones: Mapping[bytes, bytes]) -> Array:
-    """The frame for these bones, each seven big-endian floats. A part with a gap in its chain is lost."""
-    data = b"".join(map(bones.get, NAMES, _UNSENT))
+def frame_from(bones: Mapping[str, Pose]) -> Array:
+    """The frame `(8, 7)` for these bones, in ROS axes. A part with a gap in its chain is lost."""
     frame = empty_frames()
-    _chain(np.array(_POSES.unpack(data)).reshape(-1, 7), frame)
+    _chain(np.array(list(map(bones.get, NAMES, _UNSENT)), float), frame)
     return frame
 
 
 @kernel
 def _chain(poses: Array, frame: Array) -> None:
-    for bone in range(len(poses)):
-        p = poses[bone]
-        p[0], p[1], p[2], p[3], p[4], p[5], p[6] = _from_unity(p[0], p[1], p[2], p[3], p[4], p[5], p[6])
-        if bone:
-            compose_into(poses[_PARENTS[bone]], p, p)
+    for bone in range(1, len(poses)):
+        compose_into(poses[_PARENTS[bone]], poses[bone], poses[bone])
     for k in range(7):
         frame[HEAD, k] = poses[_HEAD, k]
         frame[HAND, k], frame[HAND + 1, k] = poses[_HANDS[0], k], poses[_HANDS[1], k]

@@ -1,15 +1,13 @@
-"""The Virtual Motion Capture protocol: OSC over UDP, from SlimeVR and others.
-
-Only a few messages matter, and a frame can hold sixty, so they are picked out of each datagram by pattern.
-That reads bundles, nested or not, and lone messages alike.
-"""
+"""The Virtual Motion Capture protocol: OSC over UDP, from SlimeVR and others."""
 
 import math
-import re
 import socket
-import struct
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
+
+from pythonosc.osc_bundle import OscBundle
+from pythonosc.osc_message import OscMessage, ParseError
 
 from avatar.core.parameter import parameter
 from avatar.core.recording import TAKE_GAP
@@ -32,16 +30,20 @@ from avatar.trackers.driver import (
 from avatar.trackers.drivers.vmc import bones
 from avatar.trackers.drivers.vmc.names import Names
 
-_STRING = rb"(?:[^\0]{4})*...\0"  # an OSC string is padded with NULs to a whole number of words
-_NAMED_POSE = rb",sffffff(?=f)%b(%b)(.{28})"
-_DEVICE = re.compile(
-    rb"/VMC/Ext/((?:Hmd|Con|Tra)/Pos(?:/Local)?)\0+" + _NAMED_POSE % (_STRING, _STRING), re.DOTALL
-)
-_BONE = re.compile(rb"/Pos\0\0\0" + _NAMED_POSE % (_STRING, b"|".join(bones.NAMES)), re.DOTALL)
-_BUTTON = re.compile(rb"/VMC/Ext/Con\0+,isi(?=i)%b(....)(%b)(....)(....)" % (_STRING, _STRING), re.DOTALL)
-_POSE = struct.Struct(">7f")
-_OFF, _ON = b"\0\0\0\0", b"\0\0\0\1"
-_BUTTON_WORDS = {b"trigger": TRIGGER, b"grip": GRIP, b"abutton": THUMB, b"xbutton": THUMB, b"pad": THUMB}
+_BONE = "Bone"
+_KINDS = {
+    "/VMC/Ext/Root/Pos": _BONE,
+    "/VMC/Ext/Bone/Pos": _BONE,
+    **{
+        f"/VMC/Ext/{kind}/Pos{scale}": kind + scale
+        for kind in ("Hmd", "Con", "Tra")
+        for scale in ("", "/Local")
+    },
+}
+_BUTTON = "/VMC/Ext/Con"
+_BUTTON_WORDS = {"trigger": TRIGGER, "grip": GRIP, "abutton": THUMB, "xbutton": THUMB, "pad": THUMB}
+_BUNDLE_HEADER, _SIZE = 16, 4  # bytes: a bundle's tag and time, and the size before each of its elements
+_LARGEST_DATAGRAM = 65536
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,7 @@ class Vmc(Driver[VmcSettings]):
         super().__init__(settings)
         self.port = settings.port
         self._socket: socket.socket | None = None
-        self._cycle: Cycle[tuple[bytes, bytes], bytes] = Cycle()
+        self._cycle: Cycle[tuple[str, str], Pose] = Cycle()
         self._names = Names({role: getattr(settings, role) for role in WORN})
         self._buttons = RELEASED
         self._hands_at = -math.inf
@@ -89,7 +91,7 @@ class Vmc(Driver[VmcSettings]):
         if not self._socket:
             raise OSError("not listening")
         try:
-            return self.feed(self._socket.recv(65536), time.monotonic())
+            return self.feed(self._socket.recv(_LARGEST_DATAGRAM), time.monotonic())
         except TimeoutError:
             return [self._sample(cycle, time.monotonic()) for cycle in self._cycle.flush()]
 
@@ -100,28 +102,35 @@ class Vmc(Driver[VmcSettings]):
 
     def feed(self, datagram: bytes, now: float) -> list[Sample]:
         """The frames that this datagram completes."""
-        for state, name, left, touch in _BUTTON.findall(datagram):
-            self._press(state, name.lower(), left == _ON, touch == _ON)
-        found = {(kind, name): pose for kind, name, pose in _DEVICE.findall(datagram)}
-        if now - self._hands_at > TAKE_GAP:
-            found.update({(b"", name): pose for name, pose in _BONE.findall(datagram)})
+        found = {}
+        try:
+            for message in _messages(datagram):
+                kind = _KINDS.get(message.address)
+                match message.params:
+                    case [str(name), *numbers] if kind and [*map(type, numbers[:7])] == [float] * 7:
+                        if kind != _BONE or (name in bones.NAMES and now - self._hands_at > TAKE_GAP):
+                            found[kind, name] = from_unity(*numbers[:7])
+                    case [int(state), str(name), int(left), int(touch), *_] if message.address == _BUTTON:
+                        self._press(state, name.lower(), left == 1, touch == 1)
+        except (ParseError, ValueError):
+            self.complain("a datagram is not OSC")
         return [self._sample(cycle, now) for cycle in self._cycle.add(found)]
 
-    def _press(self, state: bytes, name: bytes, left: bool, touch: bool) -> None:
+    def _press(self, state: int, name: str, left: bool, touch: bool) -> None:
         for word, button in _BUTTON_WORDS.items():
-            if word in name and state in (_OFF, _ON) and not touch:
-                self._buttons = with_button(self._buttons, 0 if left else 1, button, state == _ON)
+            if word in name and state in (0, 1) and not touch:
+                self._buttons = with_button(self._buttons, 0 if left else 1, button, state == 1)
 
-    def _sample(self, cycle: dict[tuple[bytes, bytes], bytes], now: float) -> Sample:
+    def _sample(self, cycle: dict[tuple[str, str], Pose], now: float) -> Sample:
         poses: dict[int, Pose] = {}
         rows, local, unknown = self._names.rows, {}, {}
-        for (kind, name), data in cycle.items():
-            if not kind:
-                local[name] = data
+        for (kind, name), pose in cycle.items():
+            if kind == _BONE:
+                local[name] = pose
             elif name not in rows:
-                unknown[name] = (kind, from_unity(*_POSE.unpack(data)))
-            elif (row := rows[name]) is not None and (row not in poses or kind.endswith(b"Local")):
-                poses[row] = from_unity(*_POSE.unpack(data))
+                unknown[name] = (kind, pose)
+            elif (row := rows[name]) is not None and (row not in poses or kind.endswith("Local")):
+                poses[row] = pose
         if unknown and self._names.identify(unknown, poses.get(HEAD)):
             return self._sample(cycle, now)
         if HAND in poses or HAND + 1 in poses:
@@ -133,3 +142,17 @@ class Vmc(Driver[VmcSettings]):
             self.complain(f"no hands; the devices without a role are: {self._names.unused() or 'none'}")
         self.mounting = self._names.mounting
         return Sample(now, frame_of(poses), self._buttons)
+
+
+def _messages(datagram: bytes) -> Iterator[OscMessage]:
+    """A lone message, or all in a bundle. `OscBundle` would loop for ever on a negative size."""
+    if not OscBundle.dgram_is_bundle(datagram):
+        yield OscMessage(datagram)
+        return
+    end = _BUNDLE_HEADER
+    while (start := end + _SIZE) < len(datagram):
+        end = start + int.from_bytes(datagram[end:start], "big")
+        if OscBundle.dgram_is_bundle(datagram[start : start + _BUNDLE_HEADER]):
+            end = start + _BUNDLE_HEADER  # its elements follow as if they were the outer bundle's
+        else:
+            yield OscMessage(datagram[start:end])
