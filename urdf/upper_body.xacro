@@ -10,8 +10,13 @@
   <xacro:property name="body" value="${xacro.load_yaml('../config/body.yaml')}" lazy_eval="false"/>
   <xacro:property name="limits" value="${body['limits']}"/>
 
-  <!-- m is 1 for the right arm and -1 for the left. -->
-  <xacro:macro name="arm" params="side m prefix:=^ shoulder:=^ upper_arm:=^ forearm:=^ k:=^">
+  <!-- m is 1 for the right arm and -1 for the left. `own` is this side's three lengths, or empty. -->
+  <xacro:macro name="arm" params="side m own prefix:=^ shoulder:=^ upper_arm:=^ forearm:=^ k:=^">
+    <xacro:if value="${own != ''}">
+      <xacro:property name="shoulder" value="${float(own.split()[0])}"/>
+      <xacro:property name="upper_arm" value="${float(own.split()[1])}"/>
+      <xacro:property name="forearm" value="${float(own.split()[2])}"/>
+    </xacro:if>
     <xacro:gimbal name="${side}_collar_forward" parent="chest" rpy="0 0 ${-m*pi/2}" axis="0 0 ${m}"
                   bounds="${limits['collar_forward']}"/>
     <xacro:moving name="${side}_collar_raise" parent="${side}_collar_forward_link" child="${side}_collar"
@@ -69,7 +74,7 @@
   </xacro:macro>
 
   <!-- `waist` draws a belly and hips on the chest, for a body that has no links below it. -->
-  <xacro:macro name="upper_body" params="prefix shoulder upper_arm forearm waist">
+  <xacro:macro name="upper_body" params="prefix shoulder upper_arm forearm waist left:='' right:=''">
     <xacro:property name="k" value="${(upper_arm + forearm) / body['arm']}"/>
     <xacro:property name="w" value="${max(shoulder - .135*k, .02)}"/>
     <link name="${prefix}chest">
@@ -113,7 +118,7 @@
       <xacro:capsule radius="${.01*k}" a="${[-.01*k, 0, -.008*k]}" b="${[.001*k, 0, -.03*k]}"/>
     </link>
 
-    <xacro:arm side="left" m="-1"/>
-    <xacro:arm side="right" m="1"/>
+    <xacro:arm side="left" m="-1" own="${left}"/>
+    <xacro:arm side="right" m="1" own="${right}"/>
   </xacro:macro>
 </robot>

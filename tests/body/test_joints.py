@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation, Slerp
@@ -35,6 +37,7 @@ def unrelated_frames(count):
 @pytest.mark.parametrize("height", [1.5, 2.0])
 def test_pinocchio_poses_the_urdf_as_we_do(height):
     user = User.from_height(height)
+    user = replace(user, sides={"left": (user.shoulder + 0.01, user.upper_arm + 0.03, user.forearm - 0.02)})
     poses = Avatar(user).step(*unrelated_frames(200))
     links = [f"{side}_{part}" for part in ("shoulder", "elbow", "hand") for side in SIDES]
     positions, rotations = link_poses(user, poses, [*links, "head"])

@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 from avatar.cli import data, evaluate
 from avatar.core.errors import AvatarError
-from avatar.core.roles import ELBOW, HAND, SHOULDER
+from avatar.core.roles import ELBOW, HAND, HEAD, SHOULDER
 from avatar.core.user import User
 from avatar.data.files import read_example
 from avatar.data.split import apply_split, find_recordings
@@ -59,7 +59,9 @@ def test_an_archive_becomes_a_bag_for_each_person():
     with tarfile.open("cmu.tar.xz", "w:xz") as archive:
         archive.add("cmu")
     assert "80 frames in 3 takes to 2 bags" in run("import cmu.tar.xz --rate 60 --keep-all -o bags")
-    actor.assert_same_poses(read_recording("bags/cmu/07").takes()[1].frames, actor.expected()[::2])
+    expected = actor.expected()[::2]
+    expected[:, HEAD, :3] = transform(expected[:, HEAD], (0, 0, 0.41 * sum(actor.SIZE[1:]) - 0.19))
+    actor.assert_same_poses(read_recording("bags/cmu/07").takes()[1].frames, expected)
     run("import cmu/08 -o one")
     assert read_recording("one").user.size == pytest.approx(actor.SIZE)
     with pytest.raises(AvatarError, match="not empty"):
@@ -70,11 +72,12 @@ def test_one_folder_holds_a_person_for_each_length_of_arm():
     Path("clips").mkdir()
     Path("clips/a.bvh").write_text(actor.bvh())
     Path("clips/b.bvh").write_text(actor.bvh().replace("OFFSET 16.0", "OFFSET 12.0"))
+    Path("clips/b2.bvh").write_text(actor.bvh().replace("OFFSET 30.0", "OFFSET 30.2"))
     Path("clips/c.bvh").write_text(actor.bvh(unit=0.011))
     assert read_recording("clips/b.bvh").user.shoulder == pytest.approx(0.17)
     run("import clips --keep-all -o bags")
     assert {bag.name: len(read_recording(bag).takes()) for bag in Path("bags/clips").iterdir()} == {
-        "a": 2,
+        "a": 3,
         "c": 1,
     }
 

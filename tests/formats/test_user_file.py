@@ -2,7 +2,7 @@ import pytest
 
 from avatar.core.errors import AvatarError, FileError
 from avatar.core.user import User
-from avatar.formats.user import read_user, user_from_yaml, user_to_yaml, write_user
+from avatar.formats.user import read_user, standalone, user_from_yaml, user_to_yaml, write_user
 from tests.formats.damage import survivors
 
 CALIBRATED = User(0.2, 0.3, 0.25, {"head": (0.1, 0, 1e-7, 0, 0.6, 0, 0.8)}, (1, 2, 0, 0, 0, 1, 0))
@@ -38,6 +38,22 @@ def test_a_calibration_comes_back_exactly():
     assert user_from_yaml(user_to_yaml(CALIBRATED)) == CALIBRATED
 
 
+def test_a_side_has_its_own_lengths(tmp_path):
+    user = read(tmp_path, "shoulder: 0.2\nupper_arm: 0.3\nforearm: 0.25\nleft: {forearm: 0.27}")
+    assert user.sizes == ((0.2, 0.3, 0.27), (0.2, 0.3, 0.25))
+    assert user_from_yaml(user_to_yaml(user)) == user
+    sides = "left:\n  upper_arm: 0.32\nright:\n  upper_arm: 0.28\nshoulder: 0.2\nforearm: 0.25"
+    assert read(tmp_path, sides).size == pytest.approx((0.2, 0.3, 0.25))
+
+
+def test_the_model_moves_with_the_file_and_stays_out_of_bags(tmp_path):
+    write_user(tmp_path / "a" / "me.yaml", User(0.2, 0.3, 0.25, model=tmp_path / "a" / "me.model"))
+    (tmp_path / "a").rename(tmp_path / "b")
+    user = read_user(tmp_path / "b" / "me.yaml")
+    assert user.model == tmp_path / "b" / "me.model"
+    assert standalone(user).model is None
+
+
 def test_limit_maps_move_with_the_file(tmp_path):
     write_user(tmp_path / "a" / "me.yaml", User(0.2, 0.3, 0.25, limits={"neck": tmp_path / "a" / "neck.map"}))
     (tmp_path / "a").rename(tmp_path / "b")
@@ -47,6 +63,8 @@ def test_limit_maps_move_with_the_file(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
+        ("height: 1.8\nleft:\n  forearm: 26", "line 3: forearm is 26, but must be in metres"),
+        ("shoulder: 0.2\nupper_arm: 0.3\nleft: {forearm: 0.26}", "needs either height or forearm"),
         ("0.2\n300\n0.25", "line 2: upper_arm is 300, but must be in metres"),
         ("0.2\n0.3", "three lengths"),
         ("\nheight: 172", "line 2: height is 172, but must be in metres"),
@@ -54,8 +72,8 @@ def test_limit_maps_move_with_the_file(tmp_path):
         ("height: 1.7\nheight: 1.8", "line 2: height is given twice"),
         ("height: tall", "line 1: height is 'tall', but must be a number"),
         ("shoulder: 0.2", "needs either height or upper_arm, forearm"),
-        ("version: 2\nheight: 1.7", "line 1: has version 2"),
-        ("version: 2\nnew_key: 1.7", "line 1: has version 2"),
+        ("version: 3\nheight: 1.7", "line 1: has version 3"),
+        ("version: 3\nnew_key: 1.7", "line 1: has version 3"),
         ("height: 1.7\noffsets:\n  head: [0, 0, 0]", "line 3: head needs a list of 7 numbers"),
         ("height: 1.7\noffsets:\n  head: [90, 0, 0, 0, 0, 0, 1]", "line 3: .* must be in metres"),
         ("height: 1.7\nworld: [0, 0, 0, 0, 0, 0, 0]", "line 2: .* quaternion's length is 0"),

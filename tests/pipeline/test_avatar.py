@@ -7,6 +7,7 @@ from scipy.spatial.transform import Rotation
 from avatar import JOINTS, ROLES, Avatar, AvatarError, Recording, User
 from avatar.core.recording import empty_frames
 from avatar.core.roles import CHEST, ELBOW, HAND, HEAD
+from avatar.elbow.model import SHIPPED
 from avatar.geometry import poses as pose_math
 from avatar.pipeline import METHODS, user_for
 from avatar.trackers.simulated import simulate
@@ -148,6 +149,18 @@ def test_without_a_user_the_size_comes_from_the_arms_or_the_head(truth):
     tall = replace(standing(1), user=None)
     tall.frames[..., 2] += 0.22
     assert user_for(tall).height == pytest.approx(1.95, abs=0.01)
+
+
+def test_each_side_has_its_own_bones(motion):
+    poses = Avatar(replace(USER, sides={"left": (0.19, 0.32, 0.25)})).solve(motion)
+    np.testing.assert_allclose(distance(poses.shoulders, poses.elbows) - (0.32, USER.upper_arm), 0, atol=1e-9)
+    np.testing.assert_allclose(distance(poses.elbows, poses.wrists) - (0.25, USER.forearm), 0, atol=1e-9)
+
+
+def test_the_user_names_the_model_unless_one_is_given():
+    user = replace(USER, model=SHIPPED["2002"])
+    assert Avatar(user).predictor.model.is_classic
+    assert not Avatar(user, "default").predictor.model.is_classic
 
 
 def test_with_no_trackers_the_body_rests():

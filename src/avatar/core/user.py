@@ -6,7 +6,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from avatar.core.errors import AvatarError
-from avatar.core.roles import ROLES
+from avatar.core.roles import ROLES, SIDES
+
+_Size = tuple[float, float, float]
 
 # Joint centre to joint centre, as shares of standing height.
 _PROPORTIONS = {"shoulder": 0.108, "upper_arm": 0.172, "forearm": 0.150}
@@ -26,6 +28,8 @@ class User:
         world: `T_world_source`, which sets the heading and floor of the trackers' frame.
         limits: By joint, such as `left_shoulder` or `neck`, this person's own limit map: its file, or
             that file's bytes.
+        sides: For `left` or `right`, that side's own three lengths, if they differ from those above.
+        model: The file of this person's own elbow model.
     """
 
     shoulder: float
@@ -34,10 +38,15 @@ class User:
     offsets: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
     world: tuple[float, ...] = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0)
     limits: Mapping[str, Path | bytes] = field(default_factory=dict)
+    sides: Mapping[str, _Size] = field(default_factory=dict)
+    model: Path | None = None
 
     def __post_init__(self) -> None:
-        for name, bounds in _BOUNDS.items():
-            _check_length(name, getattr(self, name), bounds)
+        if unknown := set(self.sides) - set(SIDES):
+            raise AvatarError(f"There is no side {unknown.pop()!r}. The sides are {' and '.join(SIDES)}")
+        for size in (self.size, *self.sides.values()):
+            for (name, bounds), length in zip(_BOUNDS.items(), size, strict=True):
+                _check_length(name, length, bounds)
         for role, offset in self.offsets.items():
             if role not in ROLES:
                 raise AvatarError(
@@ -54,9 +63,19 @@ class User:
         return cls(shoulder, upper_arm, forearm)
 
     @property
-    def size(self) -> tuple[float, float, float]:
+    def size(self) -> _Size:
         """Shoulder, upper arm and forearm."""
         return (float(self.shoulder), float(self.upper_arm), float(self.forearm))
+
+    @property
+    def sizes(self) -> tuple[_Size, ...]:
+        """The left side's `size`, and the right's."""
+        return tuple(self.sides.get(side, self.size) for side in SIDES)
+
+    def resized(self, size: Sequence[float]) -> "User":
+        """This user, with these three lengths on both sides."""
+        shoulder, upper_arm, forearm = map(float, size)
+        return replace(self, shoulder=shoulder, upper_arm=upper_arm, forearm=forearm, sides={})
 
     @property
     def is_calibrated(self) -> bool:

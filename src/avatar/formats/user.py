@@ -17,12 +17,12 @@ from avatar.core.errors import AvatarError, FileError
 from avatar.core.files.output import writing
 from avatar.core.files.text import number, read_text
 from avatar.core.parameter import SettingError, parameter
-from avatar.core.roles import ROLES
+from avatar.core.roles import ROLES, SIDES
 from avatar.core.settings import MAX_BYTES, SettingsFile
 from avatar.core.types import PathName
 from avatar.core.user import User, check_pose
 
-VERSION = 1
+VERSION = 2
 _LENGTHS = ("shoulder", "upper_arm", "forearm")
 _MAX_OFFSET = 1.0  # Metres from a tracker to its body part.
 _HELD = "data:;base64,"
@@ -32,22 +32,29 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class _UserFile:
-    height: float | None = None
+class _Lengths:
     shoulder: float | None = None
     upper_arm: float | None = None
     forearm: float | None = None
+
+
+@dataclass(frozen=True)
+class _UserFile(_Lengths):
+    height: float | None = None
+    left: _Lengths | None = None
+    right: _Lengths | None = None
+    model: str | None = None
     offsets: Mapping[str, tuple[float, ...]] = parameter({}, "`T_tracker_part`.", count=7, keys=lambda: ROLES)
     world: tuple[float, ...] = parameter(User.world, "`T_world_source`.", count=7)
     limits: Mapping[str, str] = field(default_factory=dict)
 
 
 def read_user(path: PathName) -> User:
-    """Read either form. Paths of limit maps are relative to the file."""
+    """Read either form. Paths of limit maps and of the model are relative to the file."""
     text = read_text(path, MAX_BYTES)
     rows = [row.partition("#")[0].strip(' \t;,"') for row in text.split("\n")]
     lengths = {line: row for line, row in enumerate(rows, 1) if re.match(r"[-+]?[.,]?\d", row)}
-    if lengths and not re.search(r"(?im)^ *(height|shoulder) *:", text):
+    if lengths and not re.search(r"(?im)^ *(height|shoulder|left) *:", text):
         return _from_lengths(path, lengths)
     user = user_from_yaml(text, path)
     folder = Path(path).resolve().parent
@@ -68,13 +75,18 @@ def user_beside(path: Path) -> Path | None:
 
 
 def standalone(user: User) -> User:
-    """`user` with each limit map in place of its path, as a bag holds it. A map that is gone is left out."""
-    return _with_files(user, _map_bytes)
+    """`user` with each limit map in place of its path, as a bag holds it.
+
+    A map that is gone is left out, and so is the model.
+    """
+    return _with_files(replace(user, model=None), _map_bytes)
 
 
 def _with_files(user: User, change: Callable[[Path], Path | bytes | None]) -> User:
     maps = {joint: change(file) if isinstance(file, Path) else file for joint, file in user.limits.items()}
-    return replace(user, limits={joint: file for joint, file in maps.items() if file is not None})
+    limits = {joint: file for joint, file in maps.items() if file is not None}
+    model = user.model and change(user.model)
+    return replace(user, limits=limits, model=model if isinstance(model, Path) else None)
 
 
 def _map_bytes(file: Path) -> bytes | None:
@@ -90,7 +102,9 @@ def _map_bytes(file: Path) -> bytes | None:
 
 def user_to_yaml(user: User) -> str:
     """The text of a user file, which is also what the `calibration` topic carries."""
-    poses: dict[str, object] = {}
+    poses: dict[str, object] = {
+        side: dict(zip(_LENGTHS, map(float, size), strict=True)) for side, size in user.sides.items()
+    }
     if user.offsets:
         poses["offsets"] = {role: list(map(float, pose)) for role, pose in user.offsets.items()}
     if tuple(user.world) != User.world:
@@ -100,9 +114,10 @@ def user_to_yaml(user: User) -> str:
             joint: _HELD + base64.b64encode(file).decode() if isinstance(file, bytes) else str(file)
             for joint, file in user.limits.items()
         }
-    text = yaml.safe_dump(
-        {"version": VERSION, **dict(zip(_LENGTHS, user.size, strict=True))}, sort_keys=False
-    )
+    plain: dict[str, object] = {"version": VERSION, **dict(zip(_LENGTHS, user.size, strict=True))}
+    if user.model:
+        plain["model"] = str(user.model)
+    text = yaml.safe_dump(plain, sort_keys=False)
     return text + (
         yaml.safe_dump(poses, sort_keys=False, default_flow_style=None, width=200) if poses else ""
     )
@@ -118,19 +133,38 @@ def user_from_yaml(text: str, source: PathName = "calibration") -> User:
 
     file = SettingsFile(source, _HELD_MAP.sub(set_aside, text))  # Maps may be larger than YAML's limit.
     given = file.read(_UserFile, VERSION)
-    lengths = {key: value for key in ("height", *_LENGTHS) if (value := getattr(given, key)) is not None}
-    if "height" not in lengths and (missing := [name for name in _LENGTHS if name not in lengths]):
-        raise FileError(source, f"needs either height or {', '.join(missing)}, in metres")
-    user = User.from_height()
-    for key, value in lengths.items():
-        with file.locating(key):
-            user = _with_length(user, key, value, SettingError)
+    user = _sized(file, given)
     with file.locating("offsets"):
         offsets = {role: _pose(role, pose, _MAX_OFFSET) for role, pose in given.offsets.items()}
     with file.locating():
         world = _pose("world", given.world, math.inf)
     limits = {joint: maps.get(name, Path(name)) for joint, name in given.limits.items()}
-    return replace(user, offsets=offsets, world=world, limits=limits)
+    return replace(
+        user, offsets=offsets, world=world, limits=limits, model=Path(given.model) if given.model else None
+    )
+
+
+def _sized(file: SettingsFile, given: _UserFile) -> User:
+    """A length comes from its side's section, or else from the top level, or else from the height."""
+
+    def apply(user: User, lengths: _Lengths, keys: tuple[str, ...], *section: str) -> User:
+        for key in keys:
+            if (value := getattr(lengths, key)) is not None:
+                with file.locating(*section, key):
+                    user = _with_length(user, key, value, SettingError)
+        return user
+
+    owns = {side: own for side in SIDES if (own := getattr(given, side))}
+    sided = [name for name in _LENGTHS if all(getattr(owns.get(side), name, None) for side in SIDES)]
+    missing = [name for name in _LENGTHS if getattr(given, name) is None]
+    if given.height is None and (needed := [name for name in missing if name not in sided]):
+        raise FileError(file.source, f"needs either height or {', '.join(needed)}, in metres")
+    user = apply(User.from_height(), given, ("height", *_LENGTHS))
+    sides = {side: apply(user, own, _LENGTHS, side).size for side, own in owns.items()}
+    for k, name in enumerate(_LENGTHS):  # What has one size for both arms, as a robot does, takes the mean.
+        if name in missing and name in sided:
+            user = _with_length(user, name, sum(size[k] for size in sides.values()) / 2, SettingError)
+    return replace(user, sides=sides)
 
 
 def _from_lengths(path: PathName, rows: dict[int, str]) -> User:

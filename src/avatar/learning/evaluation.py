@@ -56,8 +56,8 @@ def evaluate(name: str, recording: Recording, model: ModelLike = None, chest: bo
     """Score each elbow that was measured while its hand was tracked. `chest=False` withholds that too."""
     user = user_for(recording)
     avatars = {MODEL: Avatar(user, model)}
-    if model is not None:
-        avatars["shipped network"] = Avatar(user)
+    if model or user.model:
+        avatars["shipped network"] = Avatar(user, "default")
     avatars |= {"2002 network": Avatar(user, "2002"), "correction alone": Avatar(user, method="correction")}
     parts = [_part(name, recording[k : k + _BLOCK], avatars, chest) for k in range(0, len(recording), _BLOCK)]
     arrays = {

@@ -48,7 +48,7 @@ def completed(recording: Recording, user: UserLike = None) -> Recording:
     recording = calibrated(replace(recording, user=user_for(recording, user)))
     step = np.median(np.diff(recording.time)) if len(recording) > 1 else 1.0
     recording = recording[:: max(round(1.0 / (RATE * max(step, 1e-4))), 1)]
-    targets = Predictor(recording.user, method="rule").step(recording.time, recording.frames)
+    targets = Predictor(recording.user, "default", "rule").step(recording.time, recording.frames)
     frames = np.concatenate([targets.frame[:, :ELBOW], recording.frames[:, ELBOW:]], axis=1)
     frames[:, ELBOW:][~targets.tracked[:, ELBOW:]] = np.nan
     frames[:, ELBOW:SHOULDER][~targets.tracked[:, HAND:ELBOW]] = np.nan

@@ -24,7 +24,7 @@ class Parameters:
     """Of `elbow_predictor`."""
 
     method: str = parameter("network", "How elbows are found.", choices=METHODS, live=True)
-    model: str = parameter("", "An elbow model. Empty: the shipped one.", live=True)
+    model: str = parameter("", "An elbow model. Empty: the user file's, or the shipped one.", live=True)
     user: str = parameter("", "A user file. Empty: the replayed file's person, or an average one.", live=True)
     tracking: bool = parameter(True, "False holds the avatar still, and sends no targets.", live=True)
     use_elbows: bool = parameter(
@@ -54,7 +54,7 @@ class ElbowPredictor(AvatarNode[Parameters]):
         model = _model(new) if "model" in self.changing else self._model
         if "user" in self.changing:
             self._users.choose(_user(new))
-        if model is not self._model:
+        if model is not self._model or ("user" in self.changing and self._users.user.model):
             self._model = model
             self._restart()
         self._predictor.method = cast(Method, new.method)
@@ -83,8 +83,8 @@ class ElbowPredictor(AvatarNode[Parameters]):
         return message
 
 
-def _model(params: Parameters) -> Model:
-    return load_model(Path(params.model).expanduser() if params.model else None)
+def _model(params: Parameters) -> Model | None:
+    return load_model(Path(params.model).expanduser()) if params.model else None
 
 
 def _user(params: Parameters) -> User | None:

@@ -19,7 +19,7 @@ class Avatar:
 
     Args:
         user: A `User` or a user file. By default, a person of 1.72 m with calibrated trackers.
-        model: A model or its file. By default, the shipped one.
+        model: A model or its file. By default, the one that `user` names, or else the shipped one.
         method: `network`, `rule` or `correction`.
         limits: Whether elbows swivel to keep shoulders and wrists within their limit maps.
     """

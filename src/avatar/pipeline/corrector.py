@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from avatar.body.arm import correct, elbow_of, elbow_towards, wrist_of
-from avatar.body.arm_space import Size, point_to_arm, point_to_world, pose_to_arm, relaxed_shoulder
+from avatar.body.arm_space import point_to_arm, point_to_world, pose_to_arm, relaxed_shoulder
 from avatar.body.joints import (
     ARM_JOINTS,
     JOINTS,
@@ -26,14 +26,14 @@ from avatar.core.types import Array
 from avatar.elbow.rules import fixed_rule, unwound
 from avatar.geometry import vector as vec
 from avatar.limits.joints import limits_for
-from avatar.pipeline.inputs import FrameLike, UserLike, as_frames, as_user, time_step
+from avatar.pipeline.inputs import FrameLike, UserLike, as_frames, as_sizes, as_user, time_step
 from avatar.pipeline.results import Poses, Targets
 
 _LAST_BEND = 0.1  # metres: the weight of the last bend, which decides the swivel of a straight arm
 
 
 class _Body(NamedTuple):
-    size: Size
+    sizes: Array
     neck: Array
     bounds: Array
     clock: Array
@@ -58,7 +58,15 @@ class Corrector:
         faces = tuple(maps[f"{side}_{kind}"].faces for kind in ("shoulder", "wrist") for side in SIDES)
         clock, joints = np.full(1, np.nan), np.zeros(len(JOINTS))
         self._body = _Body(
-            size, neck_shape(size), joint_bounds(), clock, joints, elbows, bends, np.zeros(2), faces
+            as_sizes(self.user),
+            neck_shape(size),
+            joint_bounds(),
+            clock,
+            joints,
+            elbows,
+            bends,
+            np.zeros(2),
+            faces,
         )
         self._correct = compiled_for(_correct_all, self._body, True, np.empty(0), empty_frames(0), *_room(0))
 
@@ -115,7 +123,7 @@ def _correct_all(
 
 @kernel
 def _correct_arm(body: _Body, frame: Array, side: int, limited: bool, dt: float, points: Array) -> None:
-    chest, size = frame[CHEST], body.size
+    chest, size = frame[CHEST], vec.load(body.sizes[side])
     wrist, R_chest_hand = pose_to_arm(chest, side, frame[HAND + side])
     shoulder = point_to_arm(chest, side, vec.load(frame[SHOULDER + side]))
     elbow = point_to_arm(chest, side, vec.load(frame[ELBOW + side]))

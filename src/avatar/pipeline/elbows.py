@@ -46,7 +46,7 @@ def new_elbows(model: Model) -> Elbows:
 @kernel
 def place_elbows(
     arms: Elbows,
-    size: Size,
+    sizes: Array,
     method: int,
     frame: Array,
     tracked: NDArray[np.bool_],
@@ -57,16 +57,17 @@ def place_elbows(
     """Write the elbows and shoulders into `frame` `(8, 7)`, whose other world poses are all present.
 
     Args:
+        sizes: From `as_sizes`.
         method: An index into `METHODS`.
         tracked: `(8,)` whether each pose is a tracker's own.
         lost: For how many seconds each hand has been lost.
         covariance: `(2, 3, 3)`, filled with each elbow's, in m² in the world.
     """
-    _run_network(arms, size, frame, not tracked[CHEST], dt)
+    _run_network(arms, sizes, frame, not tracked[CHEST], dt)
     for side in range(2):
         if method == _CORRECTION:
             _leave_arm(frame, tracked, side)
-        _place_arm(arms, size, method, frame, side, lost[side], dt, covariance[side])
+        _place_arm(arms, vec.load(sizes[side]), method, frame, side, lost[side], dt, covariance[side])
 
 
 @kernel
@@ -115,11 +116,11 @@ def _set_point(pose: Array, point: Vec) -> None:
 
 
 @kernel
-def _run_network(arms: Elbows, size: Size, frame: Array, guessed_chest: bool, dt: float) -> None:
+def _run_network(arms: Elbows, sizes: Array, frame: Array, guessed_chest: bool, dt: float) -> None:
     """It runs under every method, so that its memory is current when the method changes."""
     inputs, chest = arms.network.values[0], frame[CHEST]
     for side in range(2):
-        hand = frame[HAND + side]
+        hand, size = frame[HAND + side], vec.load(sizes[side])
         if arms.network.sigmoid:
             wrist, R_chest_hand = pose_to_arm(chest, side, hand)
             for i, value in enumerate(classic.inputs(wrist, R_chest_hand, size)):

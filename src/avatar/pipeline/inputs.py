@@ -18,6 +18,9 @@ from avatar.formats.user import read_user
 UserLike = User | str | PathLike[str] | None
 FrameLike = ArrayLike | Mapping[str, ArrayLike | None]
 
+BOTH = 2
+"""The row of `as_sizes` for the body as a whole."""
+
 _FRAME = (len(ROLES), 7)
 _SHORTEST_STEP = 1e-4
 
@@ -27,6 +30,11 @@ def as_user(user: UserLike) -> User:
     if user is None:
         return User.from_height()
     return user if isinstance(user, User) else read_user(user)
+
+
+def as_sizes(user: User) -> Array:
+    """`(3, 3)` metres: the `size` of the left side, of the right side, and of `BOTH`."""
+    return np.array([*user.sizes, user.size], dtype=float)
 
 
 def as_frames(time: ArrayLike, frames: FrameLike) -> tuple[Array, Array, bool]:

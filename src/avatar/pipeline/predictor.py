@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from avatar.body.arm_space import Size
 from avatar.body.calibrated import calibrate, mounting
 from avatar.core.errors import AvatarError
 from avatar.core.jit import compiled_for, lean_kernel
@@ -14,18 +13,19 @@ from avatar.core.recording import empty_frames
 from avatar.core.roles import HAND, ROLES
 from avatar.core.types import Array
 from avatar.elbow.model import Model, load_model
+from avatar.geometry import vector as vec
 from avatar.pipeline import noise
 from avatar.pipeline.elbows import METHODS, Elbows, Method, new_elbows, place_elbows
 from avatar.pipeline.gaps import Gaps, fill_gaps, new_gaps
 from avatar.pipeline.guard import guard_frame, new_guard
-from avatar.pipeline.inputs import FrameLike, UserLike, as_frames, as_user, time_step
+from avatar.pipeline.inputs import BOTH, FrameLike, UserLike, as_frames, as_sizes, as_user, time_step
 from avatar.pipeline.results import Targets
 
 ModelLike = Model | str | PathLike[str] | None
 
 
 class _State(NamedTuple):
-    size: Size
+    sizes: Array
     clock: Array
     mounts: Array
     guard: Array
@@ -38,9 +38,10 @@ class Predictor:
     """Calibrates trackers, bridges their dropouts, and predicts what none of them measures."""
 
     def __init__(self, user: UserLike = None, model: ModelLike = None, method: Method = "network") -> None:
-        self.user, self.model, self.method = as_user(user), load_model(model), method
+        self.user, self.method = as_user(user), method
+        self.model = load_model(model or self.user.model)
         self._state = _State(
-            self.user.size,
+            as_sizes(self.user),
             np.full(1, np.nan),
             mounting(self.user),
             new_guard(),
@@ -91,6 +92,6 @@ def _predict_all(
         guard_frame(state.guard, times[row], frame)
         for side in range(2):
             noise.denoise(state.tracks[side], frame[HAND + side], dt)
-        fill_gaps(state.gaps, frame, state.size, dt, tracked[row])
+        fill_gaps(state.gaps, frame, vec.load(state.sizes[BOTH]), dt, tracked[row])
         lost = (state.gaps.carried[HAND].lost, state.gaps.carried[HAND + 1].lost)
-        place_elbows(state.elbows, state.size, method, frame, tracked[row], lost, dt, covariance[row])
+        place_elbows(state.elbows, state.sizes, method, frame, tracked[row], lost, dt, covariance[row])

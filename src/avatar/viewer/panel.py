@@ -2,7 +2,6 @@
 
 import html
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -138,10 +137,7 @@ class Panel:
         self._camera.from_the_eyes = from_the_eyes
 
     def _resize(self, height: float) -> None:
-        shoulder, upper_arm, forearm = User.from_height(height).size
-        self._session.configure(
-            replace(self._session.user, shoulder=shoulder, upper_arm=upper_arm, forearm=forearm)
-        )
+        self._session.configure(self._session.user.resized(User.from_height(height).size))
 
     def _toggle_help(self) -> None:
         if self._close_help is not None:

@@ -59,7 +59,7 @@ class AvatarOptions:
             from avatar.viewer.displays.robot import RobotDisplay
 
             extras.append(partial(RobotDisplay, robot=robot.load()))
-        session = Session(source, layout, user, load_model(self.model), self.method)
+        session = Session(source, layout, user, load_model(self.model or user.model), self.method)
         AvatarPage(stage, session, self.model.name if self.model else "default", extras)
 
 

@@ -9,6 +9,7 @@ from std_msgs.msg import String
 
 from avatar.core.recording import Recording, empty_frames
 from avatar.core.user import User
+from avatar.elbow.model import load_model
 from avatar.formats.user import standalone, user_from_yaml, user_to_yaml
 from avatar.limits.joints import limits_for
 from avatar.nodes.support.calibration import IN_FORCE, SUGGESTED, follow_mounting, follow_text
@@ -29,6 +30,7 @@ class _Sources:
         source = Recording(np.empty(0), empty_frames(0), self.suggested)
         user = self.mounting.applied_to(user_for(source, self.chosen or self.suggested))
         limits_for(user)  # refuses here what ik_correction could not follow
+        load_model(user.model)
         return user
 
     def to_texts(self) -> list[str]:
