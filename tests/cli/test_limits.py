@@ -84,7 +84,7 @@ def test_rebuilt_maps_admit_the_reaches_that_the_recordings_lack():
         ("apply samples.csv samples.csv -o out", "not a limit map"),
         ("apply neck long.csv -o out", "line 3: .* not a unit quaternion"),
         ("apply neck gap.csv -o out", "no row has all"),
-        ("show neck -o out", "must end in .html"),
+        ("show neck -o out.gif", "must end in .html"),
     ],
 )
 def test_mistakes_are_named_and_leave_nothing(command, words):
