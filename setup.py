@@ -52,7 +52,7 @@ setup(
         "typer>=0.19",
         "viser>=1.1,<1.2",  # viewer/server.py leans on how it starts its server
         "websockets>=15",
-        "xacro>=2.1",
+        "xacro>=2.1,<2.3",
         "zstandard>=0.22",
     ],
     extras_require={

@@ -1,4 +1,4 @@
-# The package's own seven-joint arm. docs/robots.md lists every key.
+# The package's own seven-joint arm. docs/robot-files.md lists every key.
 version: 1
 urdf: ../urdf/demo_arm.urdf.xacro
 right:

@@ -10,16 +10,16 @@ from avatar.core.errors import FileError
 
 MAX_BYTES = 20_000_000
 
+_NEARBY = 6  # folders, from a description's own upwards, under which a moved file is looked for
+
 
 def urdf_source(path: Path, arguments: Mapping[str, str] | None = None) -> str | bytes:
-    """The URDF that `path` holds or, if it is xacro, expands to with these `arguments`."""
+    """The URDF that `path` holds or, if it is named as xacro, expands to with these `arguments`."""
     if not path.is_file():
         raise FileError(path, "is a folder" if path.is_dir() else "No such file or directory")
     if path.stat().st_size > MAX_BYTES:
         raise FileError(path, f"a robot description may have at most {MAX_BYTES:,} bytes")
-    content = path.read_bytes()
-    is_xacro = path.suffix.lower() == ".xacro" or b"<xacro:" in content
-    return _expand(path, arguments or {}) if is_xacro else content
+    return _expand(path, arguments or {}) if path.suffix.lower() == ".xacro" else path.read_bytes()
 
 
 def _expand(path: Path, arguments: Mapping[str, str]) -> str:
@@ -32,7 +32,7 @@ def _expand(path: Path, arguments: Mapping[str, str]) -> str:
             raise FileError(path, f"needs the package {package}: put the folder above it on ROS_PACKAGE_PATH")
         return str(folder)
 
-    # xacro's own search needs a sourced ROS install, and offers no hook.
+    # xacro's own search needs a sourced ROS install, and offers no hook. setup.py bounds its version.
     original, substitution_args._eval_find = substitution_args._eval_find, find
     try:
         document = xacro.process_file(str(path), mappings=dict(arguments))
@@ -68,10 +68,25 @@ def _package_name(folder: Path) -> str | None:
 
 def find_file(address: str, near: Path) -> Path | None:
     """The file that a description in the folder `near` means by a path or a `package://` address."""
+    return next(filter(os.path.isfile, _places(address, near)), None)
+
+
+def _places(address: str, near: Path) -> Iterator[Path]:
     if address.startswith("package://"):
         package, _, rest = address.removeprefix("package://").partition("/")
         folder = find_package(package, near)
-        candidates = [folder / rest] if folder else [near / rest, near.parent / rest]
-    else:
-        candidates = [near / address.removeprefix("file://")]
-    return next(filter(os.path.isfile, candidates), None)
+        if folder:
+            yield folder / rest
+        else:
+            yield from (above / rest for above in _nearby(near))
+        return
+    path = Path(address.removeprefix("file://"))
+    yield near / path
+    if path.is_absolute():  # Makers publish files that were expanded on their own machines.
+        for above in _nearby(near):
+            if above.name in path.parts:
+                yield above.joinpath(*path.parts[len(path.parts) - path.parts[::-1].index(above.name) :])
+
+
+def _nearby(near: Path) -> list[Path]:
+    return [near.resolve(), *near.resolve().parents][:_NEARBY]

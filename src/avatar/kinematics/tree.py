@@ -1,6 +1,7 @@
 """The kinematic tree that the body, robots and markers share."""
 
 import math
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
@@ -15,9 +16,13 @@ from avatar.geometry import vector as vec
 from avatar.geometry.poses import IDENTITY, compose, invert
 from avatar.kinematics import motion
 from avatar.kinematics.description import Joint, Link
+from avatar.kinematics.mjcf import parse_mjcf
 from avatar.kinematics.source import urdf_source
 from avatar.kinematics.urdf import parse_urdf
 
+_MJCF = re.compile(
+    rb"(?:[^<]*<(?:\?[^>]*|!--(?:(?!-->).)*--)>)*[^<]*<mujoco[\s>]", re.DOTALL
+)  # its root element
 _KINDS = {"fixed": motion.FIXED, "revolute": motion.REVOLUTE, "prismatic": motion.PRISMATIC}
 
 
@@ -50,8 +55,11 @@ class Tree:
 
     @classmethod
     def from_file(cls, path: str | PathLike[str], arguments: Mapping[str, str] | None = None) -> "Tree":
-        """Read a URDF file, or a xacro file with these `arguments`."""
-        return cls(*parse_urdf(urdf_source(Path(path), arguments), Path(path)))
+        """Read a URDF or MJCF file, or a xacro file with these `arguments`."""
+        source = urdf_source(Path(path), arguments)
+        if isinstance(source, bytes) and _MJCF.match(source):
+            return cls(*parse_mjcf(Path(path)))
+        return cls(*parse_urdf(source, Path(path)))
 
     @classmethod
     def from_text(cls, text: str) -> "Tree":

@@ -7,15 +7,15 @@ from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
 import numpy as np
-from transforms3d.euler import euler2quat
 
 from avatar.core.errors import FileError
-from avatar.kinematics.description import Joint, Link, Pose, Shape
+from avatar.kinematics.description import Joint, Link, Pose, Shape, pose_from_rpy
 from avatar.kinematics.source import find_file
 
 MAX_LINKS, MAX_ELEMENTS = 5000, 200_000
 
 _LONGEST_MIMICRY = 32
+_SHORTEST_AXIS = 1e-9
 _ENDLESS = 1e12  # Exporters write 1e16 or the largest float for a limit that there is not.
 _KINDS = {"revolute": "revolute", "continuous": "revolute", "prismatic": "prismatic", "fixed": "fixed"}
 _SIZES = {
@@ -44,6 +44,11 @@ class _Reader:
 
         def start(tag: str, attributes: dict[str, str]) -> None:
             self.lines[builder.start(tag, attributes)] = blank + parser.CurrentLineNumber
+            if tag.startswith("xacro:"):
+                cause = (
+                    f"has <{tag}>, but only a file named *.xacro is expanded, since that runs its expressions"
+                )
+                raise FileError(path, cause, blank + parser.CurrentLineNumber)
             if len(self.lines) > MAX_ELEMENTS:
                 raise FileError(path, f"a robot description may have at most {MAX_ELEMENTS:,} XML elements")
 
@@ -100,8 +105,7 @@ class _Reader:
 
     def origin(self, element: Element) -> Pose:
         xyz, rpy = (self.numbers(element.find("origin"), key, 3, (0.0, 0.0, 0.0)) for key in ("xyz", "rpy"))
-        w, x, y, z = euler2quat(*rpy).tolist()
-        return (*xyz, x, y, z, w)
+        return pose_from_rpy(xyz, rpy)
 
     def link(self, element: Element) -> Link:
         visuals, collisions = (
@@ -149,7 +153,7 @@ class _Reader:
     def moving(self, element: Element, joint: Joint) -> Joint:
         x, y, z = self.numbers(element.find("axis"), "xyz", 3, joint.axis)
         length = math.hypot(x, y, z)
-        if length < 1e-9:
+        if length < _SHORTEST_AXIS:
             raise self.error(element, f"joint {joint.name} has an axis of zero length")
         limit, mimic = element.find("limit"), element.find("mimic")
         bounds = None if element.get("type") == "continuous" else limit
@@ -162,6 +166,11 @@ class _Reader:
         speed, effort = (abs(self.number(limit, key, math.inf)) or math.inf for key in ("velocity", "effort"))
         axis = (x / length, y / length, z / length)
         joint = replace(joint, axis=axis, lower=lower, upper=upper, speed=speed, effort=effort)
+        safety = None if bounds is None else element.find("safety_controller")
+        soft_lower = self.number(safety, "soft_lower_limit", -math.inf)
+        joint = replace(
+            joint, soft_lower=soft_lower, soft_upper=self.number(safety, "soft_upper_limit", math.inf)
+        )
         if mimic is None:
             return joint
         multiplier, offset = self.number(mimic, "multiplier", 1.0), self.number(mimic, "offset", 0.0)
@@ -180,10 +189,7 @@ class _Reader:
                 return replace(joint, kind="fixed", mimic=None)
             if leader.mimic is None:
                 return joint
-            offset = joint.multiplier * leader.offset + joint.offset
-            joint = replace(
-                joint, mimic=leader.mimic, multiplier=joint.multiplier * leader.multiplier, offset=offset
-            )
+            joint = joint.following(leader)
         raise self.error(
             self.joints[joint.name],
             f"joint {joint.name} mimics itself, or heads a row of over {_LONGEST_MIMICRY} mimic joints",

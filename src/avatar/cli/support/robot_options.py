@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -19,13 +19,25 @@ class RobotOptions:
 
     robot: Annotated[
         str | None,
-        _option(help="A preset (demo, panda, iiwa, ur5, g1), a robot file, or a URDF or xacro file."),
+        _option(help="A preset, such as panda or g1, a robot file, or a URDF, xacro or MJCF file."),
     ] = None
     urdf: Annotated[Path | None, _option(help="Your own description of the preset's robot.")] = None
     base: Annotated[str | None, _option(help="The link that the arms are mounted on.")] = None
     tip: Annotated[str | None, _option(help="The link that follows the right hand.")] = None
     left_tip: Annotated[str | None, _option(help="The link that follows the left hand.")] = None
-    lift: Annotated[float, _option(help="Metres to raise the robot's hands by, to work above a table.")] = 0.0
+    xacro: Annotated[
+        list[str] | None,
+        _option(metavar="NAME:=VALUE", help="An argument for a xacro file. Repeat for more."),
+    ] = None
+    mapping: Annotated[
+        Literal["tool", "body"] | None,
+        _option(
+            help="Follow the hand's changes, or go shoulder to shoulder. By default, as the robot is built."
+        ),
+    ] = None
+    lift: Annotated[float, _option(help="Metres to raise the hands by. It implies the body mapping.")] = 0.0
+    waist: Annotated[bool, _option("--waist", help="A humanoid's waist follows the chest.")] = False
+    neck: Annotated[bool, _option("--neck", help="A humanoid's neck follows the head.")] = False
 
     @property
     def given(self) -> bool:
@@ -34,9 +46,18 @@ class RobotOptions:
 
     def load(self) -> "Robot":
         """The robot, which is our demo arm unless another is named."""
-        from avatar.robots import load_robot
+        from avatar.robots.model.loading import load_robot, xacro_arguments
 
         name = self.robot or self.urdf or "demo"
         return load_robot(
-            name, self.urdf, base=self.base, tip=self.tip, left_tip=self.left_tip, lift=self.lift
+            name,
+            self.urdf,
+            base=self.base,
+            tip=self.tip,
+            left_tip=self.left_tip,
+            lift=self.lift,
+            mapping=self.mapping,
+            arguments=xacro_arguments(self.xacro or ()),
+            waist=self.waist,
+            neck=self.neck,
         )

@@ -1,24 +1,33 @@
 """What the robot nodes share: how a robot is named, and where the simulator talks."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from avatar.nodes.support.node import parameter
-from avatar.robots import Robot, load_robot
+from avatar.robots import Robot
+from avatar.robots.model.loading import load_robot, xacro_arguments
+from avatar.robots.model.profile import MAPPINGS
 
 SIMULATED_STATE, SIMULATED_COMMAND = "robot/joint_states", "robot/joint_command"
+
+_NEXT_ARGUMENT = re.compile(r"\s+(?=\w+:?=)")  # A value may have spaces, as in xyz:=0 0 0.1
 
 
 @dataclass(frozen=True)
 class RobotParameters:
     """Which robot."""
 
-    robot: str = parameter("demo", "A preset (demo, panda, iiwa, ur5, g1), a robot file, or a URDF.")
+    robot: str = parameter("demo", "A preset, such as panda or g1, a robot file, or a URDF, xacro or MJCF.")
     urdf: str = parameter("", "Your own description of the preset's robot.")
     base: str = parameter("", "The link that the arms are mounted on.")
     tip: str = parameter("", "The link that follows the right hand.")
     left_tip: str = parameter("", "The link that follows the left hand.")
-    lift: float = parameter(0.0, "Metres to raise the hands by, to work above a table.", bounds=(-5, 5))
+    xacro: str = parameter("", "Arguments for a xacro file, as name:=value with spaces between.")
+    mapping: str = parameter("", "Blank for what suits the robot's build.", choices=("", *MAPPINGS))
+    lift: float = parameter(0.0, "Metres to raise the hands by. It implies the body mapping.", bounds=(-5, 5))
+    waist: bool = parameter(False, "Whether a humanoid's waist follows the chest.")
+    neck: bool = parameter(False, "Whether a humanoid's neck follows the head.")
 
     def load(self) -> Robot:
         """The robot that these name."""
@@ -30,4 +39,8 @@ class RobotParameters:
             tip=self.tip,
             left_tip=self.left_tip,
             lift=self.lift,
+            mapping=self.mapping,
+            arguments=xacro_arguments(_NEXT_ARGUMENT.split(self.xacro.strip()) if self.xacro.strip() else ()),
+            waist=self.waist,
+            neck=self.neck,
         )

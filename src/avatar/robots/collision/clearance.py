@@ -13,7 +13,7 @@ from avatar.geometry.poses import compose, invert, transform
 from avatar.kinematics.description import Link, Shape
 from avatar.kinematics.motion import Table, point_on
 from avatar.kinematics.tree import Tree
-from avatar.robots.collision.hulls import link_capsules
+from avatar.robots.collision.capsules import link_capsules
 
 CAPSULE = np.dtype([("link", "i8"), ("ends", "f8", 6), ("radius", "f8")])
 PAIR = np.dtype([("a", "i8"), ("b", "i8"), ("apart", "f8")])

@@ -1,97 +1,183 @@
-"""Capsules that enclose a link's shapes. A capsule is `(7,)`: both ends of its axis, then its radius."""
+"""A few small convex hulls that enclose a link's shapes tightly."""
 
 import hashlib
-import itertools
+import math
 import os
 from contextlib import suppress
+from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from avatar.core.errors import FileError
+from avatar.core.errors import AvatarError
 from avatar.core.files.output import writing
+from avatar.core.jit import kernel
 from avatar.core.types import Array
-from avatar.geometry.poses import transform
+from avatar.geometry import vector as vec
+from avatar.geometry.poses import IDENTITY, transform
 from avatar.kinematics.description import Link, Shape
+from avatar.kinematics.meshes import shape_meshes
+from avatar.robots.collision.convex import distance
 
-_VERSION = 1
-_MOST_STRIPS = 8
-
-
-def link_capsules(link: Link, width: float) -> Array:
-    """`(N, 7)` in the link's frame, around its collision shapes or else its visuals.
-
-    A shape wider than `width` is cut into strips, since one capsule would bulge too far.
-    """
-    found = [np.empty((0, 7))]
-    for shape in _usable(link.collisions) or _usable(link.visuals):
-        capsules = _shape_capsules(shape, width)
-        ends = transform(shape.origin, capsules[:, :6].reshape(-1, 3))
-        found.append(np.column_stack([ends.reshape(-1, 6), capsules[:, 6]]))
-    return np.concatenate(found)
+_CACHE_VERSION = 2
+_TOLERANCE = 0.001  # m: a hull drops the vertices that it passes this near, and is padded by as much
+_MOST_VERTICES = 64  # in a hull, since a distance takes time in proportion
+_SLABS = 8  # the most pieces that a mesh is cut into
+_WORTH_A_CUT = 0.001  # m: a cut must save a layer this thick, spread over the whole mesh's hull
+_PROBES = 80  # directions whose extreme points stand for a slab while the cuts are chosen
+_RIM = 24  # corners of the polygon around a cylinder
+_OVERHANG = (
+    0.01  # m: a visual that stands out further than this shows that the collision shapes are too small
+)
+_ORIGIN = np.array(IDENTITY)
 
 
-def _usable(shapes: tuple[Shape, ...]) -> list[Shape]:
-    return [shape for shape in shapes if shape.kind != "mesh" or shape.mesh]
+class Hull(NamedTuple):
+    """All that is within `padding` metres of the convex hull of `vertices` `(N, 3)`."""
+
+    vertices: Array
+    padding: float = 0.0
+
+    def moved(self, T_new_old: Array) -> "Hull":
+        """The same solid in another frame."""
+        return Hull(transform(T_new_old, self.vertices), self.padding)
 
 
-def _shape_capsules(shape: Shape, width: float) -> Array:
-    if shape.mesh:
-        return _mesh_capsules(shape.mesh, shape.size, width)
-    if shape.kind == "sphere":
-        return np.array([[0, 0, 0, 0, 0, 0, *shape.size]], float)
+def link_hulls(link: Link) -> list[Hull]:
+    """In the link's frame: around its collision shapes, and any visual that these leave uncovered."""
+    hulls = [hull for shape in link.collisions for hull in shape_hulls(shape)]
+    covered = np.concatenate([np.empty((0, 3)), *(hull.vertices for hull in hulls)])
+    padding = max((hull.padding for hull in hulls), default=0.0)
+    for visual in map(shape_hulls, link.visuals):
+        if not len(covered) or any(_overhang(hull, covered) > padding + _OVERHANG for hull in visual):
+            hulls += visual
+    return hulls
+
+
+def _overhang(hull: Hull, others: Array) -> float:
+    """How far `hull` stands out of the convex hull of the points `others`."""
+    return hull.padding + _furthest(hull.vertices, others, np.full(len(hull.vertices), np.inf))[1]
+
+
+def shape_hulls(shape: Shape) -> list[Hull]:
+    """In the frame of the shape's link. A mesh that cannot be found or read has none."""
+    own = replace(shape, origin=IDENTITY, rgba=None)
+    hulls = _mesh_hulls(own) if shape.kind == "mesh" else [_primitive_hull(own)]
+    return [hull.moved(np.array(shape.origin)) for hull in hulls]
+
+
+def _primitive_hull(shape: Shape) -> Hull:
     if shape.kind == "box":
-        grid = np.array(list(itertools.product(np.linspace(-0.5, 0.5, 17), repeat=3)))
-        return enclose(grid * shape.size, width)
+        return Hull(shape_meshes(shape)[0].vertices)
+    if shape.kind == "sphere":
+        return Hull(np.zeros((1, 3)), shape.size[0])
     radius, length = shape.size
-    if shape.kind == "capsule" or length > radius:
-        return np.array([[0, 0, -length / 2, 0, 0, length / 2, radius]])
-    ring = np.exp(2j * np.pi * np.arange(64) / 64)
-    disc = np.outer(np.linspace(0, radius, 9), ring).ravel()
-    return enclose(np.array([(at.real, at.imag, z) for at in disc for z in (-length / 2, length / 2)]), width)
+    ends = (-length / 2, length / 2)
+    if shape.kind == "capsule":
+        return Hull(np.outer(ends, vec.Z), radius)
+    rim = radius / math.cos(math.pi / _RIM) * np.exp(2j * np.pi * np.arange(_RIM) / _RIM)
+    return Hull(np.array([(corner.real, corner.imag, z) for z in ends for corner in rim]))
 
 
-def _mesh_capsules(mesh: Path, scale: tuple[float, ...], width: float) -> Array:
-    """Kept in the user's cache, because importing the mesh reader takes longer than all else together."""
-    key = hashlib.sha256(repr((_VERSION, scale, width)).encode() + mesh.read_bytes()).hexdigest()
-    cached = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "avatar", "hulls", f"{key}.npy")
-    with suppress(OSError, ValueError, EOFError):
-        return np.load(cached)
-    import trimesh
-
-    try:
-        surface = trimesh.load_mesh(mesh, process=False, skip_materials=True)
-        points = np.vstack([surface.vertices, trimesh.sample.sample_surface(surface, 4000, seed=0)[0]])
-    except Exception as error:  # Each format's reader has errors of its own.
-        raise FileError(mesh, f"cannot be read as a mesh: {error}") from error
-    capsules = enclose(points * scale * _unit(surface.units), width)
-    with suppress(OSError), writing(cached) as temporary:
-        np.save(temporary, capsules)
-    return capsules
-
-
-def _unit(units: str | None) -> float:
-    from trimesh.units import unit_conversion
-
-    return unit_conversion(units, "meters") if units else 1.0
+def _mesh_hulls(shape: Shape) -> list[Hull]:
+    """Kept in the user's cache, if there can be one, since a robot's meshes take seconds to read and cut."""
+    if shape.mesh is None:
+        return []
+    cached = None
+    with suppress(OSError, RuntimeError, ValueError, EOFError):  # RuntimeError: the user has no home.
+        cached = _cache_file(shape.mesh, shape.size)
+        rows = np.load(cached)
+        return [Hull(rows[rows[:, 0] == n, 2:], rows[rows[:, 0] == n, 1][0]) for n in np.unique(rows[:, 0])]
+    triangles = [mesh.vertices[mesh.faces] for mesh in shape_meshes(shape)]
+    hulls = enclose(np.concatenate(triangles)) if triangles else []
+    if cached and hulls:
+        with suppress(OSError, AvatarError), writing(cached) as temporary:
+            np.save(
+                temporary, [(n, pad, *vertex) for n, (points, pad) in enumerate(hulls) for vertex in points]
+            )
+    return hulls
 
 
-def enclose(points: Array, width: float) -> Array:
-    """Capsules `(N, 7)` that hold all `points`, lying along their longest principal axis."""
-    axes = np.linalg.eigh(np.cov(points.T))[1][:, ::-1]
-    # Where two spreads are alike their directions are arbitrary, and the shape's own axes fit better.
-    own = np.eye(3)[:, np.argsort(-np.ptp(points, axis=0))]
-    axes = min(own, axes, key=lambda frame: np.ptp(points @ frame, axis=0).prod())
-    local = points @ axes
-    widths = np.ptp(local[:, 1:], axis=0) + 1e-9
-    counts = np.clip(np.ceil(widths / width), 1, _MOST_STRIPS)
-    strips = np.floor((local[:, 1:] - local[:, 1:].min(axis=0)) / widths * counts) @ (1, _MOST_STRIPS)
-    return np.array([_capsule(local[strips == strip], axes) for strip in np.unique(strips)])
+def _cache_file(mesh: Path, scale: tuple[float, ...]) -> Path:
+    status = mesh.stat()
+    key = repr((_CACHE_VERSION, mesh.resolve(), status.st_size, status.st_mtime_ns, scale))
+    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "avatar", "hulls")
+    return folder / f"{hashlib.sha256(key.encode()).hexdigest()}.npy"
 
 
-def _capsule(local: Array, axes: Array) -> Array:
-    centre = (local[:, 1:].min(axis=0) + local[:, 1:].max(axis=0)) / 2
-    squares = ((local[:, 1:] - centre) ** 2).sum(axis=1)
-    cap = np.sqrt(squares.max() - squares)
-    ends = sorted([(local[:, 0] + cap).min(), (local[:, 0] - cap).max()])
-    return np.array([*(axes @ (ends[0], *centre)), *(axes @ (ends[1], *centre)), np.sqrt(squares.max())])
+def enclose(triangles: Array) -> list[Hull]:
+    """Hulls that hold all of `triangles` `(N, 3, 3)`: slabs across whichever axis leaves the least volume."""
+    triangles = triangles[np.isfinite(triangles).all(axis=(1, 2))]
+    if not len(triangles):
+        return []
+    probes = np.random.default_rng(0).normal(size=(_PROBES, 3))
+    _, pieces = min((_cut(triangles, axis, probes) for axis in range(3)), key=lambda cut: cut[0])
+    return [Hull(*_simplify(np.concatenate(piece))) for piece in pieces if sum(map(len, piece))]
+
+
+def _cut(triangles: Array, axis: int, probes: Array) -> tuple[float, list[list[Array]]]:
+    """The cost of the best cuts across `axis`, and the points of the thin slabs that make up each piece."""
+    from scipy.spatial import ConvexHull
+
+    planes = np.linspace(triangles[..., axis].min(), triangles[..., axis].max(), _SLABS + 1)
+    slabs = [_between(triangles, axis, low, high) for low, high in pairwise(planes)]
+    outlines = [slab[(probes @ slab.T).argmax(axis=1)] if len(slab) else slab for slab in slabs]
+
+    def measure(start: int, stop: int) -> tuple[float, float]:
+        points = np.concatenate(outlines[start:stop])
+        hull = ConvexHull(points, qhull_options="QJ") if len(points) else None  # QJ: flat ones too
+        return (hull.volume, hull.area) if hull else (0.0, 0.0)
+
+    price = _WORTH_A_CUT * measure(0, _SLABS)[1]
+    best: list[tuple[float, list[int]]] = [(0.0, [0])]  # for the first n slabs: the cost, and where to cut
+    for stop in range(1, _SLABS + 1):
+        best.append(min((cost + price + measure(cuts[-1], stop)[0], [*cuts, stop]) for cost, cuts in best))
+    cost, cuts = best[-1]
+    return cost, [slabs[start:stop] for start, stop in pairwise(cuts)]
+
+
+@kernel
+def _between(triangles: Array, axis: int, low: float, high: float) -> Array:
+    """The corners `(N, 3)` of what lies of `triangles` between two planes across `axis`."""
+    out, count = np.empty((6 * len(triangles), 3)), 0
+    for triangle in triangles:
+        for corner in range(3):
+            start, end = vec.load(triangle[corner]), vec.load(triangle[corner - 1])
+            first, last = triangle[corner, axis], triangle[corner - 1, axis]
+            if low <= first <= high:
+                vec.store(out[count], start)
+                count += 1
+            for plane in (low, high):
+                if (first - plane) * (last - plane) < 0.0:
+                    vec.store(out[count], vec.lerp(start, end, (plane - first) / (last - first)))
+                    count += 1
+    return out[:count]
+
+
+@kernel
+def _simplify(points: Array) -> tuple[Array, float]:
+    """Few of `points`, and how far the others lie outside their hull. The furthest is added each time."""
+    kept, bounds = np.empty((_MOST_VERTICES, 3)), np.full(len(points), np.inf)
+    vec.store(kept[0], vec.load(points[0]))
+    for count in range(1, _MOST_VERTICES + 1):
+        index, outside = _furthest(points, kept[:count], bounds)
+        if outside <= _TOLERANCE or count == _MOST_VERTICES:
+            break
+        vec.store(kept[count], vec.load(points[index]))
+    return kept[:count], outside
+
+
+@kernel
+def _furthest(points: Array, hull: Array, bounds: Array) -> tuple[int, float]:
+    """Which of `points` is furthest from the hull, and how far. Tightens `bounds` on their distances."""
+    best, furthest, origin, normal = 0, 0.0, _ORIGIN.copy(), vec.X
+    for index in range(len(points)):
+        if bounds[index] > furthest:
+            bounds[index], _, normal = distance(
+                points[index : index + 1], origin, hull, origin, normal, np.inf
+            )
+            if bounds[index] > furthest:
+                best, furthest = index, bounds[index]
+    return best, furthest

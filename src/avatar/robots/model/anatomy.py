@@ -1,10 +1,9 @@
 """Finding an arm's shoulder, elbow, wrist, reach and tool axes from its model.
 
-Positions are in the robot's room frame: the root link's origin, with the operator's axes.
+Positions are in metres, in the robot's room frame: the root link's origin, with the operator's axes.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -15,30 +14,40 @@ from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
 from avatar.geometry.poses import compose, invert, pose, transform
 from avatar.kinematics.axes import axis_lines, meeting_point, wrap
-from avatar.kinematics.least_squares import GOAL, LOWER, REST, STIFFNESS, UPPER, minimise, new_springs
 from avatar.kinematics.tree import Tree
+from avatar.robots.model.home import Skeleton, body_home, checked_home, table_home
 from avatar.robots.model.profile import ArmProfile, Numbers
 
 _LEAST_BEND = 0.12  # rad from straight: the elbow never locks, and so never flips to the other side.
-_POLE_ROOM, _FAR_SIDE = 0.2, 1.5  # rad
-_HOME_ROOM = 0.25  # rad between the home pose and the limits
+_POLE_ROOM = 0.2  # rad that the upper arm keeps from the shoulder's pole
+_FAR_SIDE = 1.5  # rad: with less range than this beyond the pole, crossing it is of no use
+_PARALLEL, _SKEWED = 0.9, 0.5  # cosines between axes: above these they are parallel, or not at right angles
+_LEAST_FOLD = 0.2  # of the reach: an elbow changes the arm's length by more
+_LEAST_REACH = 0.02  # m
+_LEAST_OFFSET = 0.015  # m: a shorter offset gives no direction
+_LEAST_SINE = 0.1  # between `fingers` and `palm`
+_STRETCHED_POSES = 200  # random ones, whose median length is the reach
+_RAISED = 0.5  # the sine above which an elbow points up, and the thumb's lean towards up otherwise
 
 
 @dataclass(frozen=True, eq=False)
 class RobotArm:
-    """One arm of a robot.
+    """One arm of a robot, with any waist at its neutral pose.
 
     Attributes:
         side: The operator's arm that drives it.
         joints: From the shoulder outwards. `hinge` is the index of the elbow's.
         shoulder: `(3,)` where the shoulder's axes meet.
         elbow: `(3,)` the elbow's centre, in the frame of `elbow_link`.
-        hand: `T_tip_hand`: the wrist's centre, with x along the fingers and z out of the back of the hand.
-        reach: From shoulder to wrist with the elbow straight, in metres.
-        lower, upper: The joint limits, with the elbow's cut short of straight.
-        side_of_home: The second joint's range between the shoulder's poles. It leaves that only for the
-            hand's sake, and never if its limits allow it only a little way beyond.
-        home: A bent pose with the hand in front.
+        wrist: `(3,)` the wrist's centre, in the tip's frame. It is the tip's origin if there is no wrist.
+        tool: `T_tip_tool` `(7,)`: the point that follows the operator's hand, with x along the fingers and
+            z out of the back of the hand.
+        approach: `(3,)` the unit direction towards the work, in the tip's frame.
+        reach: From shoulder to wrist with the elbow straight.
+        straight: The elbow's angle then, in rad, within half a turn of its angle at home.
+        lower, upper: `(joints,)` the limits. In the body mapping the elbow's are cut short of straight, and
+            the second joint's short of the shoulder's pole if little lies beyond that.
+        home: `(joints,)` a bent pose with the hand in front.
     """
 
     side: str
@@ -48,16 +57,24 @@ class RobotArm:
     elbow_link: str
     shoulder: Array
     elbow: Array
-    hand: Array
+    wrist: Array
+    tool: Array
+    approach: Array
     reach: float
+    straight: float
     lower: Array
     upper: Array
     side_of_home: Array
     home: Array
 
     @property
+    def hand(self) -> Array:
+        """As `tool`."""
+        return self.tool
+
+    @property
     def swivels(self) -> bool:
-        """Whether the elbow can move while the hand stays still."""
+        """Whether the elbow can move while the wrist stays still."""
         return self.hinge >= 3
 
     @property
@@ -66,17 +83,8 @@ class RobotArm:
         return len(self.joints) >= 6
 
 
-class IkGoal(NamedTuple):
-    """At home, `point` of `link` should be at `place`: from the shoulder, in units of the reach."""
-
-    link: int
-    point: Array
-    place: Array
-    weight: float
-
-
-def study_arm(tree: Tree, tip: str, side: str, profile: ArmProfile, table: float, mirror: bool) -> RobotArm:
-    """Measure the arm of `tree` that ends at `tip`. With `mirror`, its elbow rests above the hand."""
+def measure_arm(tree: Tree, tip: str, profile: ArmProfile) -> Skeleton:
+    """The arm of `tree` that ends at `tip`."""
     chain = tree.chain(tip)
     if len(chain.joints) < 3 or any(joint.kind != "revolute" or joint.mimic for joint in chain.moving):
         found = ", ".join(chain.joints) or "none"
@@ -86,30 +94,54 @@ def study_arm(tree: Tree, tip: str, side: str, profile: ArmProfile, table: float
     shoulder = np.array(profile.shoulder or _shoulder(points, axes))
     wrist = np.array(profile.wrist or transform(invert(poses[-1]), _wrist(points, axes, poses[-1, :3])))
     hinge, straight, reach = _elbow(chain, shoulder, wrist, profile.elbow)
-    reach = profile.reach or reach
     ends = np.array([shoulder, transform(poses[-1], wrist)])
     elbow = points[hinge] + axes[hinge] * ((ends.mean(axis=0) - points[hinge]) @ axes[hinge])
     elbow = transform(invert(poses[hinge + 1]), elbow)
-    fingers = _unit(profile.fingers or _fingers(tree, tip, wrist, chain, hinge))
+    return Skeleton(chain, hinge, shoulder, elbow, wrist, profile.reach or reach, float(straight))
 
-    sign = 1.0 if side == "left" else -1.0
+
+def study_arm(
+    tree: Tree, arm: Skeleton, side: str, profile: ArmProfile, table: float, *, posture: str, mapping: str
+) -> RobotArm:
+    """Complete a measured `arm` of `tree` with its tool, its home and its limits.
+
+    Args:
+        table: Its height.
+        posture: Of home: `table` for the tool down, `mirror` for the elbow up, and otherwise a person's.
+    """
+    chain, hinge, shoulder, elbow, wrist, reach, straight = arm
+    tip, sign = chain.links[-1], 1.0 if side == "left" else -1.0
+    approach = _unit(profile.approach or _approach(tree, arm))
+    fingers = _unit(profile.fingers) if profile.fingers else approach
+    point = np.array(profile.tool or profile.wrist or vec.ZERO)
     if profile.home:
-        home = _checked_home(chain, profile.home)
+        home = checked_home(chain, profile.home)
+    elif posture == "table":
+        home = table_home(arm, point, approach, table)
     else:
-        wishes = _wishes(
-            hinge, elbow, wrist, fingers * reach, profile.palm, sign, (shoulder[2] - table) / reach, mirror
+        home = body_home(
+            arm, fingers, _unit(profile.palm) if profile.palm else None, sign, table, posture == "mirror"
         )
-        home = _home(chain, wishes, shoulder, reach)
-
-    lower, upper = _bent_limits(chain, hinge, straight, home[hinge])
-    side_of_home = np.clip(_between_poles(chain, home, hinge), lower[1], upper[1])
-    if upper[1] - lower[1] < np.ptp(side_of_home) + _FAR_SIDE:  # Too little lies beyond to be of use.
-        lower[1], upper[1] = side_of_home
+    straight = wrap(straight, float(home[hinge]))
+    lower, upper = _human_limits(arm, straight, home) if mapping == "body" else (chain.lower, chain.upper)
     thumb = _thumb(chain.poses(home)[[hinge + 1, -1]], shoulder, elbow, wrist)
-    hand = pose(wrist, _tool_axes(fingers, profile.palm, thumb, sign))
-    link = chain.links[hinge + 1]
     return RobotArm(
-        side, tip, chain.joints, hinge, link, shoulder, elbow, hand, reach, lower, upper, side_of_home, home
+        side=side,
+        tip=tip,
+        joints=chain.joints,
+        hinge=hinge,
+        elbow_link=chain.links[hinge + 1],
+        shoulder=shoulder,
+        elbow=elbow,
+        wrist=wrist,
+        tool=pose(point, _tool_axes(fingers, profile.palm, thumb, sign)),
+        approach=approach,
+        reach=reach,
+        straight=straight,
+        lower=lower,
+        upper=upper,
+        side_of_home=np.clip(_between_poles(chain, home, hinge), lower[1], upper[1]),
+        home=home,
     )
 
 
@@ -125,8 +157,12 @@ def _shoulder(points: Array, axes: Array) -> tuple[float, ...]:
 
 
 def _wrist(points: Array, axes: Array, tip: Array) -> Array:
-    """On the last axis, so that turning the hand disturbs the arm least. Without a wrist, the tip."""
-    return _nearest_on(points, axes, -1, -2) if len(points) > 4 else tip
+    """On the last axis, so that turning the hand disturbs the arm least. Without a wrist, the tip.
+
+    Five joints have a wrist only if the third is the elbow. A humanoid's is the fourth.
+    """
+    has_wrist = len(points) > 5 or (len(points) == 5 and abs(axes[1] @ axes[2]) > _PARALLEL)
+    return _nearest_on(points, axes, -1, -2) if has_wrist else tip
 
 
 def _elbow(chain: Tree, shoulder: Array, wrist: Array, named: str) -> tuple[int, float, float]:
@@ -137,35 +173,33 @@ def _elbow(chain: Tree, shoulder: Array, wrist: Array, named: str) -> tuple[int,
     def lengths(q: Array) -> Array:
         return np.linalg.norm(transform(chain.pose(q, chain.links[-1]), wrist) - shoulder, axis=-1)
 
-    count, turn = len(chain.joints), np.radians(np.arange(-180.0, 180.0))
+    count, turn = len(chain.joints), np.radians(np.arange(-180, 180))
     sweeps = lengths(chain.middle + np.eye(count)[:, None, :] * turn[:, None])
     hinge = chain.joints.index(named) if named else 1 + int(np.ptp(sweeps[1:], axis=1).argmax())
     axes = axis_lines(chain, chain.middle)[1]
-    if not named and hinge > 2 and abs(axes[hinge] @ axes[hinge - 1]) > 0.9:
+    if not named and hinge > 2 and abs(axes[hinge] @ axes[hinge - 1]) > _PARALLEL:
         hinge -= 1  # That was a wrist in the elbow's plane, with a long gripper on it.
     straight = chain.middle[hinge] + turn[sweeps[hinge].argmax()]
     # An offset wrist reaches further in some orientations than in others.
-    stretched = np.random.default_rng(0).uniform(*chain.span, (200, count))
+    stretched = np.random.default_rng(0).uniform(*chain.span, (_STRETCHED_POSES, count))
     stretched[:, hinge] = np.clip(straight, chain.lower[hinge], chain.upper[hinge])
     reach = float(np.median(lengths(stretched)))
-    if np.ptp(sweeps[hinge]) < 0.2 * reach or reach < 0.02:
+    if np.ptp(sweeps[hinge]) < _LEAST_FOLD * reach or reach < _LEAST_REACH:
         raise AvatarError(f"found no elbow among {', '.join(chain.joints)}; check the base and tip links")
     return hinge, straight, reach
 
 
-def _fingers(tree: Tree, tip: str, wrist: Array, chain: Tree, hinge: int) -> tuple[float, ...]:
+def _approach(tree: Tree, arm: Skeleton) -> tuple[float, ...]:
     """The tip's own axis that best points from the wrist to the tool, or failing that along the forearm."""
+    chain, wrist, tip = arm.chain, arm.wrist, arm.chain.links[-1]
     poses = tree.poses(tree.configuration(dict(zip(chain.joints, chain.middle, strict=True))))
     T_tip_link = compose(invert(poses[tree.index(tip)]), poses)
     last = tree.index(chain.moving[-1].child)
     beyond = [index for index, link in enumerate(tree.links) if last in tree.path(link)]
-    centres = [transform(T_tip_link[index], tree.parts[index].centre[:3]) for index in beyond]
-    outwards = [
-        -wrist,
-        np.mean(centres, axis=0) - wrist,
-        wrist - T_tip_link[tree.index(chain.links[hinge + 1]), :3],
-    ]
-    return _snapped(next((way for way in outwards if np.linalg.norm(way) > 0.015), outwards[-1]))
+    centres = transform(T_tip_link[beyond], [tree.parts[index].centre[:3] for index in beyond])
+    forearm = wrist - T_tip_link[tree.index(chain.links[arm.hinge + 1]), :3]
+    outwards = [-wrist, centres.mean(axis=0) - wrist] if arm.hinge < len(chain.joints) - 2 else []
+    return _snapped(next((way for way in outwards if np.linalg.norm(way) > _LEAST_OFFSET), forearm))
 
 
 def _unit(direction: Numbers) -> Array:
@@ -177,11 +211,15 @@ def _snapped(direction: Array) -> tuple[float, ...]:
     return tuple(np.eye(3)[axis] * np.copysign(1.0, direction[axis]))
 
 
-def _bent_limits(chain: Tree, hinge: int, straight: float, bent: float) -> tuple[Array, Array]:
-    """The limits, with the elbow kept on the side of `straight` that `bent` is on."""
-    lower, upper, straight = chain.lower.copy(), chain.upper.copy(), wrap(float(straight), float(bent))
-    ends = straight + np.copysign([_LEAST_BEND, np.pi], bent - straight)
+def _human_limits(arm: Skeleton, straight: float, home: Array) -> tuple[Array, Array]:
+    """The limits, with the elbow and perhaps the shoulder kept on home's side of their singularities."""
+    chain, hinge = arm.chain, arm.hinge
+    lower, upper = chain.lower.copy(), chain.upper.copy()
+    ends = straight + np.copysign([_LEAST_BEND, np.pi], home[hinge] - straight)
     lower[hinge], upper[hinge] = np.clip(np.sort(ends), lower[hinge], upper[hinge])
+    near_side = np.clip(_between_poles(chain, home, hinge), lower[1], upper[1])
+    if upper[1] - lower[1] < np.ptp(near_side) + _FAR_SIDE:
+        lower[1], upper[1] = near_side
     return lower, upper
 
 
@@ -193,7 +231,7 @@ def _between_poles(chain: Tree, home: Array, hinge: int) -> tuple[float, float]:
     """
     first, second, third = map(vec.load, axis_lines(chain, home)[1][:3])
     above = vec.angle_about(second, third, first) % np.pi
-    skewed = max(abs(vec.dot(second, first)), abs(vec.dot(second, third))) > 0.5
+    skewed = max(abs(vec.dot(second, first)), abs(vec.dot(second, third))) > _SKEWED
     if hinge < 3 or skewed or min(above, np.pi - above) < 3 * _POLE_ROOM:
         return -np.inf, np.inf
     return home[1] + above - np.pi + _POLE_ROOM, home[1] + above - _POLE_ROOM
@@ -206,7 +244,7 @@ def _thumb(poses: Array, shoulder: Array, elbow: Array, wrist: Array) -> Vec:
     """
     upper, whole = (vec.load(point) for point in transform(poses, [elbow, wrist]) - shoulder)
     bend = vec.unit(vec.reject(upper, vec.unit(whole)))
-    thumb = vec.Z if bend[2] > 0.5 else vec.sub(vec.scale(vec.Z, 0.5), bend)
+    thumb = vec.Z if bend[2] > _RAISED else vec.sub(vec.scale(vec.Z, _RAISED), bend)
     return quat.unrotate(quat.load(poses[1]), thumb)
 
 
@@ -215,51 +253,6 @@ def _tool_axes(fingers: Array, palm: tuple[float, ...], thumb: Vec, sign: float)
     x = vec.load(fingers)
     up = _snapped(np.array(vec.reject(thumb, x)))
     y = np.cross(fingers, palm) if palm else -sign * np.array(up)
-    if palm and np.linalg.norm(y) < 0.1 * np.linalg.norm(palm):
+    if palm and np.linalg.norm(y) < _LEAST_SINE * np.linalg.norm(palm):
         raise AvatarError("palm must not point along fingers")
     return quat.from_axes(x, vec.perpendicular(x, tuple(y)))
-
-
-def _checked_home(chain: Tree, home: tuple[float, ...]) -> Array:
-    if len(home) != len(chain.joints) or (np.clip(home, chain.lower, chain.upper) != home).any():
-        raise AvatarError(f"home needs a value within the limits for each of {', '.join(chain.joints)}")
-    return np.array(home)
-
-
-def _wishes(
-    hinge: int,
-    elbow: Array,
-    wrist: Array,
-    fingers: Array,
-    palm: Numbers,
-    sign: float,
-    height: float,
-    mirror: bool,
-) -> list[IkGoal]:
-    """The hand in front and pointing forwards, clear of a table `height` reaches below the shoulder."""
-    hand = np.array([0.6, 0.1 * sign * (hinge >= 3), -np.clip(height - 0.3, -0.3, 0.35)])
-    raised = mirror or (hinge < 3 and height < 0.6)
-    wishes = [
-        IkGoal(hinge + 1, elbow, np.array([0.1, 0.3 * sign, 0.6 if raised else -0.4]), 0.05),
-        IkGoal(-1, wrist, hand, 1.0),
-        IkGoal(-1, wrist + 0.4 * fingers, hand + np.array([0.4, 0, 0]), 1.0),
-    ]
-    if palm:
-        below = wrist + 0.4 * np.linalg.norm(fingers) * _unit(palm)
-        wishes.append(IkGoal(-1, below, hand - np.array([0, 0, 0.4]), 0.1))
-    return wishes
-
-
-def _home(chain: Tree, wishes: list[IkGoal], shoulder: Array, reach: float) -> Array:
-    """The pose that meets `wishes` nearest to the middle of the joints' ranges."""
-    goals = np.zeros(len(wishes), GOAL)
-    for goal, (link, point, place, weight) in zip(goals, wishes, strict=True):
-        goal["link"], goal["point"], goal["weight"] = link % len(chain.links), point, weight / reach**2
-        goal["target"][:3] = shoulder + reach * place
-    springs, poses = new_springs(chain), chain.poses(chain.middle)
-    room = np.minimum(_HOME_ROOM, 0.25 * (chain.upper - chain.lower))
-    springs[LOWER], springs[UPPER] = chain.lower + room, chain.upper - room
-    springs[REST], springs[STIFFNESS] = chain.middle, 1e-3
-    starts = np.random.default_rng(0).uniform(*chain.span, (100, len(chain.joints)))
-    costs = [minimise(chain.table, goals, springs, q, poses, 0.0, 1e-6, 100)[0] for q in starts]
-    return starts[np.argmin(costs)]

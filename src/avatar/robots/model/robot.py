@@ -1,222 +1,246 @@
 """A robot, ready to be driven: its arms, its limits and what it must not hit."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import replace
-from fnmatch import fnmatchcase
-from itertools import dropwhile
-from os import PathLike
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from transforms3d.euler import euler2quat
 
-from avatar.core.errors import AvatarError, FileError
-from avatar.core.roles import SIDES
+from avatar.core.errors import AvatarError
 from avatar.core.types import Array
+from avatar.geometry import vector as vec
 from avatar.geometry.poses import IDENTITY, compose, invert, pose, transform
-from avatar.kinematics.description import Joint, Link, Shape
-from avatar.kinematics.source import find_file
+from avatar.kinematics.axes import axis_lines
+from avatar.kinematics.description import Joint, Link, Shape, pose_from_rpy
+from avatar.kinematics.motion import Table
 from avatar.kinematics.tree import Tree
 from avatar.robots.collision.clearance import robot_capsules, watched_pairs
-from avatar.robots.model.anatomy import study_arm
-from avatar.robots.model.profile import ArmProfile, Profile, presets, read_profile
+from avatar.robots.collision.contacts import Obstacles
+from avatar.robots.collision.shapes import RobotShapes
+from avatar.robots.model.anatomy import RobotArm, measure_arm, study_arm
+from avatar.robots.model.grippers import find_gripper, named_gripper
+from avatar.robots.model.home import Skeleton
+from avatar.robots.model.joints import arm_joints, first_match, neck_joints, waist_joints
+from avatar.robots.model.limits import joint_limits
+from avatar.robots.model.profile import Profile
 
 ROOM = "room"
+
+_UPRIGHT = 0.98  # the cosine within which an axis counts as vertical
+_FOOT = 0.03  # m: a base's cables and locating pins may reach this far below the surface that it stands on
 _WOOD = (0.62, 0.5, 0.38, 1.0)
-_MOST_JOINTS, _MOST_LIFT = 7, 5
-_UNSTATED_SPEED = 3.0
-_TIME_TO_SPEED, _MOST_ACCELERATION = 0.1, 100.0
+_ASIDE, _ASIDE_PER_REACH = 0.7, 0.8  # from the avatar to a drawn robot: metres, and reaches more
+_WORKING_HEIGHT = 1.05  # m: of a drawn robot's shoulder, unless it stands on the floor
+_TABLE_LENGTH, _TABLE_AHEAD = 1.3, 0.35  # of the reach: a drawn table's length, and where its middle is
+_THINNEST_TABLE = 0.01  # m
+
+
+@dataclass(frozen=True, eq=False)
+class BodyPart:
+    """A driven waist or neck.
+
+    Attributes:
+        link: The chain's link that follows the avatar's chest or head.
+        columns: The slice of `Robot.joints` that `joints` are.
+        T_link_room: `(7,)` at the neutral pose. So `T_room_link @ T_link_room` is the part's motion from
+            there: its turn in the room's axes, and what carries the arms' shoulders along.
+    """
+
+    link: str
+    joints: tuple[str, ...]
+    columns: slice
+    T_link_room: Array
 
 
 class Robot:
     """One arm or two. The room frame has the root link's origin and the operator's axes.
 
     Attributes:
-        tree: The whole description. `mount` is `T_room_root`.
-        chain: The arms alone, in the room frame. Every other joint is taken to be at its neutral value.
-        joints: The names of the arms' joints, in the order of every command.
-        columns: Each arm's slice of `joints`.
-        limits: `(4, joints)`: lower, upper, speed and acceleration.
-        grippers: For each arm, the open and the closed value of each gripper joint.
-        table: The height of the plane that the arms stay above.
+        tree: The whole description, with its hard limits. `mount` is `T_room_root`.
+        chain: The driven joints alone, in the room frame, with every other joint at its neutral value.
+        joints: The names of the driven joints, in the order of every command.
+        arms: A `RobotArm` for each. `columns` holds each one's slice of `joints`.
+        waist, neck: A `BodyPart` if it is driven, and otherwise None.
+        mapping: `tool` or `body`.
+        home: `(joints,)` a bent, clear pose, in rad.
+        limits: `(5, joints)`: lower, upper, speed, acceleration and jerk. `model.limits` names the rows.
+        continuous: `(joints,)` whether a joint turns without end, so that its state may wrap.
+        grippers: For each arm, the open and the closed value `(2,)` of each gripper joint.
+        table: The height of the plane that the arms stay above, in metres; minus infinity for none.
     """
 
     def __init__(self, tree: Tree, profile: Profile, urdf: Path | None = None) -> None:
         self.tree, self.profile, self.urdf = tree, profile, urdf
-        if not profile.arms:
-            leaves = [link for link in tree.links if link not in {joint.parent for joint in tree.edges}]
-            raise AvatarError(f"name the link at the tip of each arm, such as: {', '.join(leaves)}")
-        tips = {side: _first_match(arm.tip, tree.links, "link") for side, arm in profile.arms.items()}
-        if len(set(tips.values())) < len(tips):
-            raise AvatarError("the left and right hands need a tip each")
-        driven = _arm_joints(tree, list(tips.values()), profile.base)
-        self.mount = np.r_[0.0, 0.0, 0.0, np.roll(euler2quat(*profile.mount), -1)]
-        mounting = Joint(ROOM, "fixed", "", tree.links[0], tuple(self.mount))
-        placed = Tree(tree.name, [Link(""), *tree.parts], [mounting, *tree.edges])
-        placed = placed.locked(set(tree.joints) - driven)
-        self.chain = chain = placed.chain(*tips.values())
-        self.joints = chain.joints
-        self.base = profile.base or placed.moving[0].parent
-        self.T_base_room = invert(placed.pose(placed.neutral, self.base))
+        tips = _tips(tree, profile)
+        arms = arm_joints(tree, list(tips.values()), profile.base)
+        waist = waist_joints(tree, arms) if profile.waist else []
+        neck = neck_joints(tree, arms, profile.head) if profile.neck else []
+        names = [[joint.driver for joint in joints] for joints in arms]
+        in_arms = {name for own in names for name in own}
 
-        self.capsules = robot_capsules(placed, chain)
-        self.table = self._ground() if math.isnan(profile.table) else profile.table
-        self.arms = tuple(
-            study_arm(placed, tip, side, profile.arms[side], self.table, profile.swivel == "mirror")
-            for side, tip in sorted(tips.items(), key=lambda item: chain.index(item[1]))
+        self.mount = np.array(pose_from_rpy(vec.ZERO, profile.mount))
+        mounting = Joint(ROOM, "fixed", "", tree.links[0], tuple(self.mount))
+        whole = Tree(
+            tree.name, [Link(""), *tree.parts], [mounting, *(joint.softened() for joint in tree.edges)]
         )
+        only_arms = whole.locked(set(tree.joints) - in_arms)
+        driven = whole.locked(set(tree.joints) - in_arms - {joint.driver for joint in (*waist, *neck)})
+        skeletons = {side: measure_arm(only_arms, tip, profile.arms[side]) for side, tip in tips.items()}
+        self.chain = chain = driven.chain(*tips.values(), *(joint.child for joint in neck[-1:]))
+        self.joints, self.continuous = chain.joints, np.isinf(chain.lower) & np.isinf(chain.upper)
+        self.waist, self.neck = self._body_part(waist), self._body_part(neck)
+        self.base = profile.base or only_arms.moving[0].parent
+        self.T_base_room = invert(whole.pose(whole.neutral, self.base))
+
+        self._placed = driven
+        self._shapes = RobotShapes(whole, chain, names, profile.clearance)
+        ground = self._ground(list(skeletons.values()))
+        self.table = ground if math.isnan(profile.table) else profile.table
+        stands = all(_stands(only_arms, arm, ground) for arm in skeletons.values())
+        shifted = any(any(arm.offset) for arm in profile.arms.values())  # which only the body mapping heeds
+        self.mapping = profile.mapping or ("tool" if stands and not shifted else "body")
+        posture = "table" if stands and self.mapping == "tool" else profile.swivel
+        surface = max(self.table, ground) if posture == "table" else self.table
+        self.arms = tuple(
+            study_arm(
+                only_arms, arm, side, profile.arms[side], surface, posture=posture, mapping=self.mapping
+            )
+            for side, arm in skeletons.items()
+        )
+        self.columns = tuple(self._columns(arm.joints) for arm in self.arms)
+        self.home = chain.configuration(
+            {joint: value for arm in self.arms for joint, value in zip(arm.joints, arm.home, strict=True)}
+        )
+        self._check_placing()
+        self.limits = joint_limits(chain, self.columns, profile)
+        self.grippers = tuple(self._gripper(whole, arm) for arm in self.arms)
+
+    @cached_property
+    def capsules(self) -> Table:
+        """For the earlier controller."""
+        return robot_capsules(self._placed, self.chain)
+
+    @cached_property
+    def pairs(self) -> Table:
+        """For the earlier controller."""
+        return watched_pairs(self.chain, self.capsules, self.table, self.home, self.profile.clearance)
+
+    def _columns(self, joints: Sequence[str]) -> slice:
+        return slice(self.joints.index(joints[0]), self.joints.index(joints[-1]) + 1)
+
+    def _body_part(self, joints: Sequence[Joint]) -> BodyPart | None:
+        if not joints:
+            return None
+        link, names = joints[-1].child, tuple(dict.fromkeys(joint.driver for joint in joints))
+        return BodyPart(link, names, self._columns(names), invert(self.chain.pose(self.chain.neutral, link)))
+
+    def _ground(self, arms: Sequence[Skeleton]) -> float:
+        """The height of the base, or of whatever hangs below it; none for an arm on a wall or ceiling."""
+        base = float(invert(self.T_base_room)[2])
+        lowest = self._shapes.lowest if self._shapes.lowest < base - _FOOT else base
+        upright = transform(self.mount, vec.Z)[2] > _UPRIGHT
+        return (
+            float(lowest) if upright and all(arm.shoulder[2] > lowest + _FOOT for arm in arms) else -math.inf
+        )
+
+    def _check_placing(self) -> None:
         shoulders = {arm.side: arm.shoulder[1] for arm in self.arms}
         if shoulders.get("left", math.inf) < shoulders.get("right", -math.inf):
             raise AvatarError(
                 "the left arm is on the right: swap the tips or, if the robot faces backwards,"
                 " turn it round in a robot file with `mount: [0, 0, 3.1416]`"
             )
-        firsts = [self.joints.index(arm.joints[0]) for arm in self.arms]
-        self.columns = tuple(map(slice, firsts, [*firsts[1:], len(self.joints)]))
-        self.home = np.concatenate([arm.home for arm in self.arms])
         if self.hands(self.home)[:, 2].min() < self.table:
             raise AvatarError(f"the hand's home is not above the table at {self.table:g} m")
-        self.limits = self._limits()
-        self.pairs = watched_pairs(chain, self.capsules, self.table, self.home, profile.clearance)
-        self.grippers = tuple(self._gripper(profile.arms[arm.side]) for arm in self.arms)
 
-    def _ground(self) -> float:
-        """The height of the base, or of whatever hangs below it; none for an arm on a wall or ceiling."""
-        fixed = self.capsules["ends"][self.capsules["link"] == 0]
-        lowest = min(invert(self.T_base_room)[2], fixed[:, 2::3].min(initial=math.inf))
-        shoulder = self.chain.poses(self.chain.middle)[2, 2]
-        upright = math.hypot(*self.mount[3:5]) < 0.1
-        return float(lowest) if shoulder > lowest + 0.02 and upright else -math.inf
+    def _gripper(self, whole: Tree, arm: RobotArm) -> dict[str, Array]:
+        if (named := self.profile.arms[arm.side].gripper) is not None:
+            return named_gripper(whole, self.joints, named)
+        centres = [
+            np.concatenate([hull.vertices for hull in hulls]).mean(axis=0) if hulls else link.centre[:3]
+            for link, hulls in zip(whole.parts, self._shapes.hulls, strict=True)
+        ]
+        return find_gripper(whole, arm, np.array(centres))
 
-    def _limits(self) -> Array:
-        profile, stated = self.profile, self.chain.speed
-        unstated = math.inf if profile.speed else _UNSTATED_SPEED
-        speed = np.where(np.isinf(stated), unstated, stated)
-        speed = np.minimum(speed, self._per_joint("speed", profile.speed or (math.inf,)))
-        acceleration = np.minimum(speed / _TIME_TO_SPEED, _MOST_ACCELERATION)
-        if profile.acceleration:
-            acceleration = self._per_joint("acceleration", profile.acceleration)
-        return np.array([self.chain.lower, self.chain.upper, speed, acceleration])
+    def with_table(self, height: float) -> "Robot":
+        """This robot over a table at `height` metres in the room frame, with a home that is above it."""
+        return Robot(self.tree, replace(self.profile, table=height, mapping=self.mapping), self.urdf)
 
-    def _per_joint(self, key: str, values: Sequence[float]) -> Array:
-        if len(values) not in (1, len(self.joints)) and any(
-            len(values) != len(arm.joints) for arm in self.arms
-        ):
-            raise AvatarError(f"{key} needs one value, or one for each of {', '.join(self.joints)}")
-        return np.resize(values, len(self.joints))
+    def obstacles(self) -> Obstacles:
+        """What the kernels of `collision.contacts` take. They write to it, so a controller needs its own."""
+        return self._shapes.obstacles(self.table)
 
-    def _gripper(self, arm: ArmProfile) -> dict[str, Array]:
-        """A pattern that matches nothing is no error, so that a preset serves with or without the gripper."""
-        tree, found = self.tree, {}
-        for pattern, values in arm.gripper.items():
-            if "*" in pattern and not any(fnmatchcase(joint, pattern) for joint in tree.joints):
-                continue
-            joint = _first_match(
-                [pattern], [joint for joint in tree.joints if joint not in self.joints], "spare joint"
-            )
-            found[joint] = np.clip(
-                values, *(limit[tree.joints.index(joint)] for limit in (tree.lower, tree.upper))
-            )
-        return found
+    def set_undriven(self, obstacles: Obstacles, joints: Mapping[str, float]) -> None:
+        """Take measured values of undriven joints, such as legs, in rad or m. Others are ignored."""
+        self._shapes.set_undriven(obstacles, joints)
+
+    def describe_pair(self, pair: int) -> str:
+        """What is in the way in the contact with this id: `the table`, or the name of a link."""
+        return self._shapes.describe_pair(pair)
 
     @property
     def caveat(self) -> str:
-        """What the user should be told about this robot's collision shapes, if anything."""
-        shapes = {link.name: link.collisions or link.visuals for link in self.tree.parts}
-        lost = [
-            name
-            for name, own in shapes.items()
-            if any(shape.kind == "mesh" and not shape.mesh for shape in own)
-        ]
-        if lost:
-            return f"Found no mesh for {len(lost)} links, such as {lost[0]}, so their shapes are guessed."
-        return "" if any(shapes.values()) else "The description has no shapes, so they are guessed."
+        """What the user should be told about this robot, if anything."""
+        guessed, notes = self._shapes.guessed, []
+        if not any(link.visuals or link.collisions for link in self.tree.parts):
+            notes.append("The description has no shapes, so they are guessed.")
+        elif guessed:
+            notes.append(
+                f"Found no mesh for {len(guessed)} links, such as {guessed[0]}, so their shapes are guessed."
+            )
+        if self.mapping == "tool" and any(any(arm.offset) for arm in self.profile.arms.values()):
+            notes.append("The tool mapping follows changes of the hand, so lift and offset do nothing.")
+        return " ".join(notes)
 
     @property
     def beside_avatar(self) -> Array:
-        """`T_world_room` for drawing: to the avatar's right, on the floor or else at a working height."""
+        """`T_world_room` `(7,)` for drawing: to the avatar's right, on the floor or at a working height."""
         arm, lowest = self.arms[0], self.table if math.isfinite(self.table) else math.inf
-        return pose((0.0, -0.7 - 0.8 * arm.reach, max(-lowest, 1.05 - arm.shoulder[2])))
+        return pose(
+            (0.0, -_ASIDE - _ASIDE_PER_REACH * arm.reach, max(-lowest, _WORKING_HEIGHT - arm.shoulder[2]))
+        )
 
     @property
     def furniture(self) -> list[Shape]:
         """The table that the robot stands on, if any, in the world of `beside_avatar`."""
         _, y, z = self.beside_avatar[:3]
         height, reach = z + self.table, self.arms[0].reach
-        centre = (0.35 * reach, y, height / 2, *IDENTITY[3:])
-        return [Shape("box", (1.3 * reach, reach, height), centre, rgba=_WOOD)] if height > 0.01 else []
+        width = reach + np.ptp([arm.shoulder[1] for arm in self.arms])
+        centre = (_TABLE_AHEAD * reach, y, height / 2, *IDENTITY[3:])
+        top = Shape("box", (_TABLE_LENGTH * reach, width, height), centre, rgba=_WOOD)
+        return [top] if height > _THINNEST_TABLE else []
 
     def hands(self, q: Array) -> Array:
-        """`T_room_hand` `(..., arms, 7)` for `q` `(..., joints)`: what follows the operator's hands."""
+        """`T_room_tool` `(..., arms, 7)` for `q` `(..., joints)`: what follows the operator's hands."""
         tips = self.chain.poses(q)[..., [self.chain.index(arm.tip) for arm in self.arms], :]
-        return compose(tips, [arm.hand for arm in self.arms])
+        return compose(tips, [arm.tool for arm in self.arms])
 
     def elbows(self, q: Array) -> Array:
-        """`(..., arms, 3)` in the room frame."""
+        """`(..., arms, 3)` in the room frame, in metres, for `q` `(..., joints)`."""
         links = self.chain.poses(q)[..., [self.chain.index(arm.elbow_link) for arm in self.arms], :]
         return transform(links, [arm.elbow for arm in self.arms])
 
 
-def load_robot(
-    robot: str | PathLike[str] = "demo",
-    urdf: str | PathLike[str] | None = None,
-    *,
-    base: str | None = None,
-    tip: str | None = None,
-    left_tip: str | None = None,
-    lift: float = 0.0,
-) -> Robot:
-    """A robot from a preset's name, a robot file, or a URDF or xacro file.
+def _tips(tree: Tree, profile: Profile) -> dict[str, str]:
+    """Each side's tip, in the description's order."""
+    if not profile.arms:
+        leaves = [link for link in tree.links if link not in {joint.parent for joint in tree.edges}]
+        raise AvatarError(f"name the link at the tip of each arm, such as: {', '.join(leaves)}")
+    tips = {side: first_match(arm.tip, tree.links, "link") for side, arm in profile.arms.items()}
+    if len(set(tips.values())) < len(tips):
+        raise AvatarError("the left and right hands need a tip each")
+    return dict(sorted(tips.items(), key=lambda item: tree.index(item[1])))
 
-    The other arguments override the file. `tip` follows the operator's right hand, `left_tip` the left.
-    `lift` raises the hands' targets by that many metres.
+
+def _stands(tree: Tree, arm: Skeleton, ground: float) -> bool:
+    """Whether `arm` turns about a vertical on a table or a pedestal, and does not hang from a body.
+
+    A body rises above the shoulder and holds it out of reach of the ground. `tree` moves only the arms.
     """
-    if not abs(lift) <= _MOST_LIFT:
-        raise AvatarError(f"lift must be in metres, from -{_MOST_LIFT} to {_MOST_LIFT}")
-    path = presets().get(str(robot), Path(robot))
-    if not path.is_file():
-        raise AvatarError(f"the robot {robot} is neither a file nor a preset ({', '.join(presets())})")
-    is_profile = path.suffix.lower() in (".yaml", ".yml")
-    profile = read_profile(path) if is_profile else Profile(urdf=(path.name,))
-    arms = dict(profile.arms)
-    for side, name in zip(SIDES, (left_tip, tip), strict=True):
-        if name:
-            arms[side] = replace(arms.get(side, ArmProfile(())), tip=(name,))
-    arms = {side: replace(arm, offset=(*arm.offset[:2], arm.offset[2] + lift)) for side, arm in arms.items()}
-    files = (find_file(address, path.parent) for address in profile.urdf)
-    description = Path(urdf) if urdf else next(filter(None, files), None)
-    if description is None:
-        tried = f" (tried {', '.join(profile.urdf)})" if profile.urdf else ""
-        raise FileError(
-            path, f"found no description{tried}; give the path of your robot's URDF or xacro file"
-        )
-    profile = replace(profile, left=arms.get("left"), right=arms.get("right"), base=base or profile.base)
-    return Robot(Tree.from_file(description, profile.arguments), profile, description)
-
-
-def _first_match(patterns: Sequence[str], names: Sequence[str], kind: str) -> str:
-    for pattern in patterns:
-        matches = [name for name in names if name == pattern or fnmatchcase(name, pattern)]
-        if len(matches) > 1:
-            raise AvatarError(f"{pattern} could be any of {', '.join(matches)}; name one")
-        if matches:
-            return matches[0]
-    raise AvatarError(f"the robot has no {kind} {' or '.join(patterns)}. It has: {', '.join(names)}")
-
-
-def _arm_joints(tree: Tree, tips: list[str], base: str) -> set[str]:
-    """The joints to drive: not a waist that both arms share, a lift or rail, or a sliding finger."""
-    chains = [tree.chain(tip, base=base or None).moving for tip in tips]
-    shared = set(chains[0]) & set(chains[1]) if len(chains) == 2 else set()
-    driven = set()
-    for chain in chains:
-        own = list(dropwhile(lambda joint: joint in shared or joint.kind == "prismatic", chain))
-        while own and own[-1].kind == "prismatic":
-            own.pop()
-        if base and len(own) > 2 * _MOST_JOINTS:
-            raise AvatarError(f"an arm may have {2 * _MOST_JOINTS} joints, but has {len(own)} from {base}")
-        driven |= {joint.driver for joint in own[0 if base else -_MOST_JOINTS :]}
-    if not driven:
-        raise AvatarError(f"no joint moves {' or '.join(tips)} alone")
-    return driven
+    if math.isinf(ground) or abs(axis_lines(arm.chain, arm.chain.middle)[1][0, 2]) < _UPRIGHT:
+        return False
+    moving = {tree.index(joint.child) for joint in tree.moving}
+    fixed = [moving.isdisjoint(tree.path(link)) for link in tree.links]
+    return arm.shoulder[2] - ground < arm.reach or tree.poses(tree.neutral)[fixed, 2].max() < arm.shoulder[2]
