@@ -93,7 +93,7 @@ class Bench:
 
 
 def assert_within_limits(robot, time, q):
-    lower, upper, speed, acceleration = robot.limits
+    lower, upper, speed, acceleration = robot.limits[:4]
     dt = np.diff(time)[:, None]
     rates = np.diff(q, axis=0) / dt
     assert ((lower <= q) & (q <= upper)).all()

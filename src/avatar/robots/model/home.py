@@ -115,6 +115,7 @@ def _squared(chain: Tree, q: Array, ahead: Array) -> Array:
     """`q`, with the tool turned about an upright last axis so that one of its own axes points `ahead`."""
     axis = vec.load(axis_lines(chain, q)[1][-1])
     if abs(axis[2]) > _UPRIGHT:
+        q[-1] = chain.middle[-1]
         own = [quat.rotate(quat.load(chain.poses(q)[-1]), each) for each in (vec.X, vec.Y)]
         turn = vec.angle_about(axis, min(own, key=lambda each: abs(each[2])), vec.load(ahead))
         q[-1] = np.clip(
