@@ -27,16 +27,19 @@ setup(
     ],
     # Lower bounds matter: under ROS, pip keeps any system package that meets them.
     install_requires=[
+        "av>=14.2",
         "contourpy>=1.0.7",
         "coverage>=7.6.1",  # Numba cannot be imported beside the older one that colcon brings on Ubuntu 24.04
         "cryptography>=41",
+        "filelock>=3.13",
         "lz4>=4.0",
         "matplotlib>=3.6",
         "mcap>=1.6",
         "mujoco>=3.3",
         "numba>=0.60,<0.69",  # core/jit.py uses private parts, which tests/core/test_jit.py checks
         "numpy>=1.26",
-        "polars>=1.20",
+        "pillow>=10",
+        "polars>=1.30",
         "pycollada>=0.8",
         "pydantic-core>=2.18",
         "pyserial>=3.5",

@@ -24,6 +24,7 @@ COMMANDS = {
     "evaluate": "Measure the elbow error on recordings.",
     "ik": "Solve inverse kinematics for any URDF.",
     "retarget": "Turn human motion into a robot's joints.",
+    "teleop": "Drive a simulated robot, and record demonstrations.",
     "limits": "Learn, apply and show joint limits.",
     "fit": "Fit a whole body to marker motion capture.",
 }

@@ -1,0 +1,1 @@
+"""Demonstrations: a bag for each episode, and the LeRobot data set made from them."""

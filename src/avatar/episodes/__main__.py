@@ -1,0 +1,15 @@
+"""Brings a recorded folder's data set up to date. `Collection` runs it beside the recording."""
+
+import os
+import sys
+from pathlib import Path
+
+_NICENESS = 19  # the lowest priority, so that the control loop never waits for it
+
+if __name__ == "__main__":
+    if hasattr(os, "nice"):
+        os.nice(_NICENESS)  # before the imports, which are half of the work
+    from avatar.episodes.export import BAGS, export
+
+    folder = Path(sys.argv[1])
+    sys.exit("\n".join(export([folder / BAGS], folder).faults) or None)
