@@ -1,3 +1,4 @@
+import re
 import signal
 import subprocess
 import sys
@@ -80,6 +81,7 @@ def test_train_writes_a_better_model_and_its_curves(take):
     pytest.importorskip("torch")
     run = avatar("train", take, "--user", "me.txt", "--epochs", 3, "-o", "mine")
     assert run.returncode == 0, run.stderr
+    assert re.search(r"held-out motion: [\d.]+ cm before, [\d.]+ cm after", run.stderr)
     assert sorted(path.name for path in Path().glob("mine*")) == [
         "mine",
         "mine.curves.csv",
@@ -94,6 +96,17 @@ def test_train_writes_a_better_model_and_its_curves(take):
         for model in (None, "mine")
     )
     assert after < 0.8 * before
+
+
+def test_train_refuses_a_tracker_that_was_left_on_a_table(take):
+    pytest.importorskip("torch")
+    recording = read_recording(take)
+    recording.frames[:, ELBOW + 1, :3] = (0.3, -0.3, 0.9)
+    write_tracker_csv("table.csv", recording)
+    run = avatar("train", "table.csv", "--user", "me.txt", "-o", "mine")
+    assert run.returncode == 1
+    assert "table.csv: the right elbow's tracker lies still" in run.stderr
+    assert not list(Path().glob("mine*"))
 
 
 def test_the_shipped_model_meets_its_targets_on_unseen_people(shared_data):

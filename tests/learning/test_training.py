@@ -1,16 +1,16 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import torch
 from scipy.spatial.transform import Rotation
 
 from avatar import Avatar, AvatarError, User
-from avatar.core.roles import CHEST, ELBOW, HAND, SHOULDER
+from avatar.core.roles import ELBOW, HAND, SHOULDER
 from avatar.elbow import network
 from avatar.elbow.model import load_model
 from avatar.geometry import poses
-from avatar.learning.descent import as_module, fresh_layers
+from avatar.learning.descent import Task, as_module, descend, fresh_layers
+from avatar.learning.examples import Examples
+from avatar.learning.losses import classic_loss
 from avatar.learning.motion import add_shrugs, completed, to_motion
 from avatar.learning.plan import make_plan
 from avatar.learning.reach import invent_motion
@@ -20,11 +20,11 @@ from avatar.trackers.simulated import simulate
 USER = User.from_height(1.8)
 
 
-def odd_grip(seed, duration=40):
-    """Someone who holds their controllers 25 degrees off, which the shipped model does not expect."""
+def odd_grip(seed, duration=40, degrees=25):
+    """Someone who holds their controllers askew, which the shipped model does not expect."""
     recording = simulate(USER, seed=seed, duration=duration, rate=30)
     for side, sign in enumerate((1, -1)):
-        grip = poses.pose(orientation=Rotation.from_euler("z", sign * 25, degrees=True).as_quat())
+        grip = poses.pose(orientation=Rotation.from_euler("z", sign * degrees, degrees=True).as_quat())
         recording.frames[:, HAND + side] = poses.compose(recording.frames[:, HAND + side], grip)
     return recording
 
@@ -48,14 +48,6 @@ def test_the_kernel_computes_what_torch_does(sigmoid):
     np.testing.assert_allclose(packed.values[-1, :, :5], expected, atol=1e-5)
 
 
-@pytest.mark.parametrize("absent", [[], [CHEST]])
-def test_adapting_to_one_arm_improves_both(absent):
-    recording, unseen = odd_grip(1), odd_grip(2)
-    recording.frames[:, [*absent, HAND, ELBOW, SHOULDER, SHOULDER + 1]] = unseen.frames[:, absent] = np.nan
-    model = Trainer(make_plan(epochs=6), load_model()).train([completed(recording)], [])
-    assert (errors(model, unseen) < 0.7 * errors(None, unseen)).all()
-
-
 @pytest.mark.parametrize(
     "plan",
     [make_plan(scratch=True, torso=True, hidden=(48, 48), epochs=6), make_plan(classic=True, epochs=6)],
@@ -70,32 +62,19 @@ def test_a_new_model_learns_and_runs_live(plan):
     assert errors(model, odd_grip(3)).max() < 0.07
 
 
-def test_an_interrupted_run_resumes_to_the_same_model(tmp_path):
-    people, trainer = [completed(odd_grip(1, 10))], Trainer(make_plan(epochs=3), load_model())
-
-    def interrupt(point):
-        if point.epoch == 2:
-            raise KeyboardInterrupt
-
-    with pytest.raises(KeyboardInterrupt):
-        replace(trainer, report=interrupt, checkpoints=tmp_path).train(people, [])
-    assert (tmp_path / "arm.safetensors").exists()
-    resumed = replace(trainer, checkpoints=tmp_path).train(people, [])
-    assert resumed.to_bytes() == trainer.train(people, []).to_bytes()
-    assert (
-        resumed.to_bytes() != replace(trainer, plan=make_plan(epochs=3, seed=1)).train(people, []).to_bytes()
-    )
-
-
 def test_the_best_epoch_is_kept_rather_than_the_last():
-    """Validated on an ordinary grip, the model gets worse as it learns the odd one."""
-    ordinary, points = simulate(USER, seed=2, duration=20, rate=30), []
-    model = Trainer(make_plan(epochs=5), load_model(), points.append).train(
-        [completed(odd_grip(1))], [completed(ordinary)]
+    """Validated on the opposite answer, a network gets worse as it learns."""
+    inputs, points = np.ones((64, 1), "f"), []
+    taught, opposite = (Examples(inputs, np.full((64, 2), value, "f")) for value in (1.0, -1.0))
+    start = [(np.zeros((2, 1), "f"), np.zeros(2, "f"))]
+    layers, epoch = descend(
+        Task("arm", start, classic_loss, lambda _: taught, opposite, 5), 0, None, points.append
     )
-    best = min(point.validation for point in points)
-    assert best < points[-1].validation - 0.2
-    assert 100 * errors(model, ordinary).mean() < (best + points[-1].validation) / 2 + 0.1
+    assert epoch == 1
+    assert np.degrees(np.linalg.norm(layers[0][0][:, 0] + layers[0][1] + 1)) == pytest.approx(
+        points[0].validation
+    )
+    assert points[0].validation < points[-1].validation
 
 
 def test_validation_is_whole_stretches_that_training_never_sees():
@@ -107,7 +86,7 @@ def test_validation_is_whole_stretches_that_training_never_sees():
 
 def test_a_recording_without_elbows_is_refused():
     with pytest.raises(AvatarError, match="elbow and its hand were both measured"):
-        Trainer(make_plan(), load_model()).train([completed(odd_grip(1).withheld())], [])
+        Trainer(make_plan(scratch=True), load_model()).train([completed(odd_grip(1).withheld())], [])
 
 
 def test_a_hand_in_line_with_its_forearm_is_not_taken_for_a_wrist():

@@ -12,11 +12,15 @@ from avatar.core.roles import CHEST, ELBOW, HAND, ROLES, SIDES
 from avatar.core.types import Array
 from avatar.core.user import User
 from avatar.data.defects import MAX_MEAN_BEND, MAX_SPEED, STILL_WRIST
+from avatar.data.elbow_trackers import mend_elbows
 from avatar.data.files import Data, as_arms, as_recording
 from avatar.data.prepare import repeated_rows, repeats
 from avatar.formats.skeleton.zeroing import forearm_in_hand
 
 _MAX_PLACE = 1.5  # Metres from the back to a hand.
+_FULL_TURN = 360.001  # Degrees, with room for rounding.
+_NEARLY_ALL = 0.9  # A share of the rows or frames.
+_LEAST_JUMP = 0.1  # Metres; less can come from two frames with nearly one time.
 _ENOUGH = 30  # Frames from which a spread means something.
 
 
@@ -33,9 +37,15 @@ class Finding:
 
 def check(data: Data, user: User | None = None) -> list[Finding]:
     """Faults first. The readers have already refused NaN, ragged rows and the like."""
-    found = (
-        _recording(calibrated(as_recording(data, user))) if isinstance(data, Recording) else _rows(data, user)
-    )
+    if isinstance(data, Recording):
+        mended = mend_elbows(as_recording(data, user))
+        found = [
+            *(Finding(True, fault) for fault in mended.faults),
+            *(Finding(False, f"{repair} by `avatar train`") for repair in mended.repairs),
+            *_recording(mended.recording),
+        ]
+    else:
+        found = list(_rows(data, user))
     return sorted(found, key=lambda finding: not finding.fault)
 
 
@@ -58,19 +68,22 @@ def _rows(rows: Array, user: User | None) -> Iterator[Finding]:
     training = rows.shape[1] >= 6
     faults = list(
         _count_rows(
-            (np.abs(rows[:, 3:] if training else rows[:, -4:]) > 360.001).any(axis=1), "an angle beyond 360"
+            (np.abs(rows[:, 3:] if training else rows[:, -4:]) > _FULL_TURN).any(axis=1),
+            "an angle beyond 360",
         )
     )
     if training:
         far = np.linalg.norm(as_arms(rows, user).hands, axis=1) > _MAX_PLACE
         faults += _count_rows(far, f"a hand over {_MAX_PLACE} m from the back")
         inside = ((rows >= 0) & (rows <= 1)).all(axis=1)
-        if inside.mean() > 0.9:
+        if inside.mean() > _NEARLY_ALL:
             faults += _count_rows(~inside, "a value outside 0 to 1, although the rest are normalised")
     yield from faults
     if rows.shape[1] == 9 and not faults:
         try:
-            yield from _arm(as_recording(rows, user), 1)
+            recording = as_recording(rows, user)
+            yield from (Finding(True, fault) for fault in mend_elbows(recording, judge_habits=False).faults)
+            yield from _wrist(recording, 1)
         except AvatarError as error:
             yield Finding(True, str(error))
 
@@ -84,28 +97,22 @@ def _recording(recording: Recording) -> Iterator[Finding]:
     yield from _duplicates(repeats(recording), "frames")
     steps = np.diff(recording.time)
     for row, role in enumerate(ROLES):
-        if 0 < seen[:, row].mean() < 0.9:
+        if 0 < seen[:, row].mean() < _NEARLY_ALL:
             yield Finding(False, f"{role} is lost in {1 - seen[:, row].mean():.0%} of the frames")
         moves = np.linalg.norm(np.diff(recording.frames[:, row, :3], axis=0), axis=1)
-        if (jumps := (moves > np.maximum(MAX_SPEED * steps, 0.1)) & (steps <= TAKE_GAP)).any():
+        if (jumps := (moves > np.maximum(MAX_SPEED * steps, _LEAST_JUMP)) & (steps <= TAKE_GAP)).any():
             first = recording.time[jumps.argmax() + 1] - recording.time[0]
             times = f"in {jumps.sum()} of the frames, first at {first:.2f} s"
             yield Finding(False, f"{role} jumps at over {MAX_SPEED:g} m/s {times}")
     for side in range(2):
-        yield from _arm(recording, side)
+        yield from _wrist(recording, side)
 
 
-def _arm(recording: Recording, side: int) -> Iterator[Finding]:
+def _wrist(recording: Recording, side: int) -> Iterator[Finding]:
     hands, elbows = (recording.frames[:, row + side, :3] for row in (HAND, ELBOW))
     both, word = np.isfinite(hands[:, 0] + elbows[:, 0]), SIDES[side]
-    if not both.any() or recording.user is None:
+    if not both.any():
         return
-    lengths, expected = np.linalg.norm(hands - elbows, axis=1)[both], recording.user.forearm
-    if (off := np.abs(lengths - expected) > 0.25 * expected).mean() > 0.01:
-        cause = (
-            f"the {word} forearm is over a quarter off its {expected:.3f} m in {off.mean():.0%} of the frames"
-        )
-        yield Finding(off.mean() > 0.5, f"{cause}; check the calibration and the user file")
     forearms = forearm_in_hand(recording.frames, side)[both]
     if _is_stiff(forearms):
         cause = f"the {word} wrist never bends, so the hand's orientation gives the elbow away"

@@ -1,4 +1,4 @@
-"""From recordings to a model: adapted from another, or trained afresh."""
+"""From recordings to a new model, or to an adapted 2002 network. `adaptation` adapts the others."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -14,7 +14,6 @@ from avatar.core.roles import ELBOW
 from avatar.elbow import classic, features
 from avatar.elbow.model import Model
 from avatar.elbow.network import Layer
-from avatar.learning.adaptation import Adaptation
 from avatar.learning.descent import Point, Task, as_module, descend, fresh_layers
 from avatar.learning.examples import Examples, as_recorded, classic_examples
 from avatar.learning.losses import arm_loss, classic_loss, elbow_miss, squared_sigmas, torso_loss
@@ -23,6 +22,7 @@ from avatar.learning.plan import Plan
 from avatar.learning.training_set import TrainingSet
 from avatar.pipeline import torso
 
+_HELD = 1 / 8  # share of the takes
 _SHORTEST = 2.0  # seconds of measured elbows
 _EPOCH = 300_000  # examples at most
 _TORSO = (160, 160, 128)
@@ -45,26 +45,15 @@ class Trainer:
 
     def train(self, people: list[Recording], validation: list[Recording]) -> Model:
         """A model from `completed` recordings. Given no validation, some of their takes serve as that."""
-        if (seconds := sum(map(_measured_seconds, people))) < _SHORTEST:
-            raise AvatarError(
-                f"Training needs at least {_SHORTEST:g} s in which an elbow and its hand were both measured, "
-                f"and there are {seconds:.1f} s. Record with training.launch.py, or add elbow columns"
-            )
-        if validation and not any(map(_measured_seconds, validation)):
-            raise AvatarError("The validation recordings have no measured elbow")
+        require_elbows(people, validation)
         rng = np.random.default_rng(self.plan.seed)
         training, held = (people, validation) if validation else hold_out(people, rng)
         if self.plan.classic or (self.base.is_classic and not self.plan.scratch):
             return replace(self.base, arm=self._classic(training, held, rng))
-        if self.plan.scratch:
-            return self._from_scratch(training, held, rng)
-        adaptation = Adaptation(self.base, held, rng)
-        arm, best_epoch = self._descend(adaptation.task("arm", training, self.plan.epochs))
-        if not validation:  # a minute's data is too little to leave any out, now that we know when to stop
-            arm, _ = self._descend(adaptation.task("refit", people, best_epoch))
-        return replace(self.base, arm=arm)
+        return self._from_scratch(training, held, rng)
 
-    def _descend(self, task: Task) -> tuple[list[Layer], int]:
+    def descend(self, task: Task) -> tuple[list[Layer], int]:
+        """One network's best layers, and their epoch."""
         checkpoint = self.checkpoints and self.checkpoints / f"{task.name}.safetensors"
         return descend(task, self.plan.seed, checkpoint, self.report)
 
@@ -76,7 +65,7 @@ class Trainer:
         if self.plan.torso:
             start = fresh_layers([torso.INPUTS, *_TORSO, torso.OUTPUTS], rng)
             draw, validation_set = partial(training_set.torso, count), held.torso(count // 2, rng)
-            estimator, _ = self._descend(
+            estimator, _ = self.descend(
                 Task("torso", start, torso_loss, draw, validation_set, epochs, decay=0.5)
             )
 
@@ -84,7 +73,7 @@ class Trainer:
         start[0][0][:, features.SIDE] = 0.0
         draw = partial(training_set.arm, count, estimator)
         validation_set = held.arm(count // 2, estimator, rng)
-        arm, _ = self._descend(Task("arm", start, arm_loss, draw, validation_set, epochs))
+        arm, _ = self.descend(Task("arm", start, arm_loss, draw, validation_set, epochs))
         _calibrate_uncertainty(arm, validation_set)
         return Model(arm, estimator)
 
@@ -100,11 +89,24 @@ class Trainer:
         start = fresh if self.plan.scratch else self.base.arm
         draw = partial(examples.sample, 30_000)
         task = Task("arm", start, classic_loss, draw, validation_set, self.plan.epochs, sigmoid=True)
-        return self._descend(replace(task, rate=2e-2, batch=256, decay=0.0))[0]
+        return self.descend(replace(task, rate=2e-2, batch=256, decay=0.0))[0]
 
 
-def hold_out(people: list[Recording], rng: np.random.Generator) -> tuple[list[Recording], list[Recording]]:
-    """About an eighth of the takes for validation. Takes that are too few or too long are first cut up."""
+def require_elbows(people: list[Recording], validation: list[Recording]) -> None:
+    """Raise unless these `completed` recordings have enough to learn from and to validate on."""
+    if (seconds := sum(map(_measured_seconds, people))) < _SHORTEST:
+        raise AvatarError(
+            f"Training needs at least {_SHORTEST:g} s in which an elbow and its hand were both measured, "
+            f"and there are {seconds:.1f} s. Record with training.launch.py, or add elbow columns"
+        )
+    if validation and not any(map(_measured_seconds, validation)):
+        raise AvatarError("The validation recordings have no measured elbow")
+
+
+def hold_out(
+    people: list[Recording], rng: np.random.Generator, share: float = _HELD
+) -> tuple[list[Recording], list[Recording]]:
+    """That `share` of the takes for validation. Takes that are too few or too long are first cut up."""
     takes = [take for person in people for take in person.takes() if _measured_seconds(take)]
     longest = max(sum(map(len, takes)) // 16, int(RATE) // 4)
     pieces = [
@@ -113,7 +115,7 @@ def hold_out(people: list[Recording], rng: np.random.Generator) -> tuple[list[Re
         for rows in np.array_split(np.arange(len(take)), -(-len(take) // longest))
     ]
     pieces = [piece for piece in pieces if _measured_seconds(piece)]
-    held = set(rng.permutation(len(pieces))[: max(len(pieces) // 8, 1)])
+    held = set(rng.permutation(len(pieces))[: max(int(share * len(pieces)), 1)])
     return [p for i, p in enumerate(pieces) if i not in held], [p for i, p in enumerate(pieces) if i in held]
 
 
