@@ -3,8 +3,9 @@
 With `NUMBA_DISABLE_JIT=1` the kernels run as plain Python, for a debugger or for coverage.
 """
 
-import ast
 import hashlib
+import os
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -18,6 +19,7 @@ from numba.extending import is_jitted
 
 _Function = TypeVar("_Function", bound=Callable[..., object])
 _SOURCES = Path(__file__).parents[2]  # the folder that holds the package
+_IMPORT = re.compile(r"(?:from\s+(\.*)([\w.]*)\s+)?import\s*(\([^)]*|[^;\n]*)")
 
 State = Any
 """One element of a structured array: what a kernel remembers between frames, in named fields."""
@@ -52,19 +54,22 @@ def compiled_for(function: _Function, *examples: object) -> _Function:
 
 
 def _compile(function: _Function, **options: Any) -> _Function:
+    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+        from avatar.core.interpreted import interpreted
+
+        return cast(_Function, interpreted(function))
     options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     compiled: Any = numba.njit(**options)(function)
-    if compiled is not function:
-        with suppress(RuntimeError):  # No folder can be written, so every run compiles.
-            compiled.enable_caching()
-            # Numba watches only a kernel's own file, and would run stale code after a change to its callees.
-            compiled._cache._cache_file._source_stamp = _stamp(Path(function.__code__.co_filename))
+    with suppress(RuntimeError):  # No folder can be written, so every run compiles.
+        compiled.enable_caching()
+        # Numba watches only a kernel's own file, and would run stale code after a change to its callees.
+        compiled._cache._cache_file._source_stamp = _stamp(function.__code__.co_filename)
     return compiled
 
 
 @cache
-def _stamp(source: Path) -> list[bytes]:
-    """A digest of `source`, and one of each of our modules that it imports, directly or not."""
+def _stamp(source: str) -> list[bytes]:
+    """A digest of the file `source`, and one of each of our modules that it imports, directly or not."""
     found, new = set(), {source}
     while new:
         found |= new
@@ -73,27 +78,29 @@ def _stamp(source: Path) -> list[bytes]:
 
 
 @cache
-def _study(source: Path) -> tuple[bytes, list[Path]]:
+def _study(source: str) -> tuple[bytes, list[str]]:
     """A module's digest, and the files of our own that it imports."""
-    text = source.read_bytes()
-    modules = [
-        module for module in _imported(ast.parse(text), source) if module.is_relative_to(_SOURCES / "avatar")
+    text = Path(source).read_bytes()
+    return hashlib.sha256(text).digest(), [
+        file for name in _imported(text.decode(), source) for file in _files(name)
     ]
-    files = [file for module in modules for file in (module.with_suffix(".py"), module / "__init__.py")]
-    return hashlib.sha256(text).digest(), [file for file in files if file.is_file()]
 
 
-def _imported(node: ast.AST, source: Path) -> Iterator[Path]:
-    """Where each name that is imported below `node` would be, if it were a module."""
-    if isinstance(node, ast.Import):
-        yield from (_SOURCES.joinpath(*alias.name.split(".")) for alias in node.names)
-    elif isinstance(node, ast.ImportFrom):
-        start = source.parents[node.level - 1] if node.level else _SOURCES
-        module = start.joinpath(*(node.module or "").split("."))
-        yield from (module, *(module / alias.name for alias in node.names))
-    for child in ast.iter_child_nodes(node):
-        if not isinstance(child, ast.expr):  # No expression holds an import.
-            yield from _imported(child, source)
+def _imported(text: str, source: str) -> Iterator[str]:
+    """The full name of all that is imported. Parsing would take 0.1 s, and a name too many does no harm."""
+    for dots, module, names in _IMPORT.findall(re.sub(r"#.*|\\\n", "", text)):
+        package = Path(os.path.relpath(source, _SOURCES)).parts[: -len(dots)] if dots else ()
+        prefix = ".".join(filter(None, (*package, module)))
+        yield from (prefix, *(f"{prefix}.{name}".lstrip(".") for name in re.findall(r"[\w.]+", names)))
+
+
+@cache
+def _files(name: str) -> list[str]:
+    """The file of the module `name`, if it is one of ours."""
+    if name.partition(".")[0] != "avatar":
+        return []
+    path = _SOURCES.joinpath(*name.split("."))
+    return [file for file in (f"{path}.py", f"{path}{os.sep}__init__.py") if Path(file).is_file()]
 
 
 class _FirstRunNotice(event.Listener):
@@ -104,7 +111,11 @@ class _FirstRunNotice(event.Listener):
     def on_start(self, event: event.Event) -> None:
         if not self.said and event.data["dispatcher"].py_func.__module__.startswith("avatar."):
             self.said = True
-            print("avatar: compiling for this machine; later runs start at once.", file=sys.stderr)
+            kept = event.data["dispatcher"].stats.cache_path is not None
+            later = (
+                "later runs start at once" if kept else "set NUMBA_CACHE_DIR to a writable folder to keep it"
+            )
+            print(f"avatar: compiling for this machine; {later}.", file=sys.stderr)
 
     def on_end(self, event: event.Event) -> None:
         pass

@@ -14,6 +14,7 @@ TAKE_GAP = 1.0
 
 _WIDEST = 10.0  # Metres. Before they are aligned, two devices can put one body in two parts of a room.
 _SAMPLE = 4000  # Frames that are enough to tell the unit by.
+_NEARLY_ALWAYS = 0.9  # The share of frames. A wrong unit spoils them all, and a glitch only a few.
 
 
 def empty_frames(*shape: int) -> Array:
@@ -26,7 +27,7 @@ def wrong_unit(frames: Array, widest: float = _WIDEST) -> tuple[int, str] | None
     stride = len(frames) // _SAMPLE + 1
     for first, second in ((HEAD, HAND), (HEAD, HAND + 1), (HAND, HAND + 1)):
         span = np.hypot.reduce(frames[::stride, first, :3] - frames[::stride, second, :3], axis=1)
-        if (span > widest).sum() > 0.9 * np.isfinite(span).sum():
+        if (span > widest).sum() > _NEARLY_ALWAYS * np.isfinite(span).sum():
             row = int((span > widest).argmax())
             cause = f"{ROLES[first]} and {ROLES[second]} are {span[row]:.4g} apart"
             return row * stride, f"{cause}; positions must be in metres, not millimetres or centimetres"

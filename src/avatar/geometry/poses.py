@@ -11,6 +11,10 @@ from avatar.geometry import vector as vec
 IDENTITY = (*vec.ZERO, *quat.IDENTITY)
 
 _FARTHEST = 1e7  # metres: room for map coordinates, but not for a value that would overflow a sum
+_SHORTEST, _LONGEST = (
+    0.5,
+    2.0,
+)  # A quaternion's length. Rounding stays within these; zeros and degrees do not.
 
 
 def pose(position: ArrayLike = vec.ZERO, orientation: ArrayLike = quat.IDENTITY) -> Array:
@@ -47,7 +51,7 @@ def has_position(pose: Array) -> bool:
 @kernel
 def has_orientation(pose: Array) -> bool:
     """Whether this pose's quaternion is near enough to unit length to mean a rotation."""
-    return 0.25 < quat.dot(quat.load(pose), quat.load(pose)) < 4.0
+    return _SHORTEST**2 < quat.dot(quat.load(pose), quat.load(pose)) < _LONGEST**2
 
 
 @kernel

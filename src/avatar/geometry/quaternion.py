@@ -103,7 +103,7 @@ def slerp(a: Quat, b: Quat, share: float) -> Quat:
 def between(a: Vec, b: Vec) -> Quat:
     """The smallest rotation that takes the unit vector `a` to the unit vector `b`."""
     w = 1.0 + vec.dot(a, b)
-    if w < 1e-12:
+    if w < vec.TINY:
         return about(vec.perpendicular(a, vec.Z), math.pi)
     x, y, z = vec.cross(a, b)
     return normalise((x, y, z, w))

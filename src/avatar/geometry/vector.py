@@ -13,6 +13,10 @@ ZERO: Vec = (0.0, 0.0, 0.0)
 X: Vec = (1.0, 0.0, 0.0)
 Y: Vec = (0.0, 1.0, 0.0)
 Z: Vec = (0.0, 0.0, 1.0)
+TINY = 1e-12
+"""A length or a divisor below this is only rounding error."""
+_IN_LINE = 1e-9  # What is left of a hint that lies along the axis; its direction would be noise.
+_NEAR_Z = 0.9  # The cosine beyond which z is too nearly along an axis to be a hint.
 
 
 @kernel
@@ -79,7 +83,7 @@ def norm(v: Vec) -> float:
 def unit(v: Vec) -> Vec:
     """The direction of `v`; x for a vector that has none."""
     length = norm(v)
-    return X if length < 1e-12 else scale(v, 1.0 / length)
+    return X if length < TINY else scale(v, 1.0 / length)
 
 
 @kernel
@@ -92,8 +96,8 @@ def reject(v: Vec, axis: Vec) -> Vec:
 def perpendicular(axis: Vec, hint: Vec) -> Vec:
     """The unit vector at right angles to the unit `axis` that is nearest `hint`; any, if they line up."""
     rest = reject(hint, axis)
-    if norm(rest) < 1e-9:
-        rest = reject(Z if abs(axis[2]) < 0.9 else X, axis)
+    if norm(rest) < _IN_LINE:
+        rest = reject(Z if abs(axis[2]) < _NEAR_Z else X, axis)
     return unit(rest)
 
 

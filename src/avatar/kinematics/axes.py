@@ -10,6 +10,8 @@ from avatar.geometry.poses import transform
 from avatar.kinematics.motion import FIXED
 from avatar.kinematics.tree import Tree
 
+_PARALLEL = 1e-6  # A squared sine: lines within about a milliradian, as a URDF's rounding leaves them.
+
 
 def axis_lines(tree: Tree, q: Array) -> tuple[Array, Array]:
     """A point on each axis of `tree.moving`, and its direction: two `(moving, 3)`, in the root's frame."""
@@ -25,7 +27,7 @@ def meeting_point(points: Array, directions: Array) -> tuple[Array, float]:
     """
     across = np.eye(3) - directions[:, :, None] * directions[:, None, :]
     offsets = np.einsum("kij,kj->ki", across, points - points[-1])
-    shift = np.linalg.lstsq(across.sum(axis=0), offsets.sum(axis=0), rcond=1e-6)[0]
+    shift = np.linalg.lstsq(across.sum(axis=0), offsets.sum(axis=0), rcond=_PARALLEL)[0]
     return points[-1] + shift, float(np.linalg.norm(across @ shift - offsets, axis=1).max())
 
 

@@ -3,7 +3,7 @@
 from avatar.core.jit import kernel, lean_kernel
 from avatar.core.types import Array
 
-_RELEASING_PASSES = 8
+_RELEASING_PASSES = 8  # Passes of the active-set method in which a held bound may be let go.
 
 
 @kernel

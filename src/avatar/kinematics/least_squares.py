@@ -42,6 +42,10 @@ LOWER, UPPER, REST, STIFFNESS = range(4)
 
 # Per link: a wrench, then the mass, first moment and inertia (xx yy zz, then yz zx xy) of its goals.
 _MASS, _MOMENT, _SQUARES, _PRODUCTS, LOAD_SIZE = 6, 7, 10, 13, 16
+AFTER_GOOD, AFTER_POOR, AFTER_FAILED = 0.3, 2.0, 8.0
+"""What the damping is multiplied by after a step that gained most of its promise, a little, or nothing."""
+_GOOD_GAIN = 0.5  # The share of the linear model's promise that counts as most of it.
+_FIRST_DAMPING = 0.1  # Times the cost. Low, since most solves start near their answer.
 
 
 def new_springs(tree: Tree) -> Array:
@@ -51,7 +55,7 @@ def new_springs(tree: Tree) -> Array:
 
 @lean_kernel
 def measure(table: Table, goals: Goals, springs: Array, q: Array, poses: Array) -> float:
-    """The cost at `q`. Updates `poses[1:]`, and each goal's `at` and `error`."""
+    """The cost at `q` `(joints,)`. Updates `poses[1:]` `(links, 7)`, and each goal's `at` and `error`."""
     forward(table, q, poses)
     cost = 0.0
     for index in range(len(goals)):
@@ -152,8 +156,8 @@ def minimise(
 ) -> tuple[float, int]:
     """Move `q` downhill within its limits, leaving `poses` and `goals` measured there. Gives cost and steps.
 
-    Stops once the cost is at most `enough`, when a step would lower it by less than the share
-    `progress`, or after `iterations` steps.
+    Shapes are as for `measure`. Stops once the cost is at most `enough`, when a step would lower it by less
+    than the share `progress`, or after `iterations` steps.
     """
     size = len(q)
     loads, normal, work = (
@@ -171,7 +175,7 @@ def minimise(
     for i in range(size):
         q[i] = min(max(q[i], springs[LOWER, i]), springs[UPPER, i])
     cost = measure(table, goals, springs, q, poses)
-    caution, steps, moved = 0.1, 0, True
+    damping, steps, moved = _FIRST_DAMPING, 0, True
     while cost > enough and steps < iterations:
         steps += 1
         if moved:
@@ -181,7 +185,7 @@ def minimise(
                 pull[i] += springs[STIFFNESS, i] * (springs[REST, i] - q[i])
                 low[i], high[i] = springs[LOWER, i] - q[i], springs[UPPER, i] - q[i]
         # Damping in step with the cost is strong far away, and gone at an exact solution.
-        bounded_step(normal, pull, caution * cost + 1e-12, low, high, step, work)
+        bounded_step(normal, pull, damping * cost + vec.TINY, low, high, step, work)
         promised = 0.0
         for i in range(size):
             trial[i] = min(max(q[i] + step[i], springs[LOWER, i]), springs[UPPER, i])
@@ -194,7 +198,7 @@ def minimise(
                 q[i] = trial[i]
         if not promised > progress * cost:
             break
-        caution *= 0.3 if gain > 0.5 * promised else 2.0 if moved else 8.0
+        damping *= AFTER_GOOD if gain > _GOOD_GAIN * promised else AFTER_POOR if moved else AFTER_FAILED
     if not moved:
         measure(table, goals, springs, q, poses)
     return cost, steps

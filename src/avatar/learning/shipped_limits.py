@@ -21,8 +21,8 @@ from avatar.formats.skeleton.zeroing import forearm_in_hand
 from avatar.geometry.poses import IDENTITY, pose
 from avatar.limits import Limit, learn_limit
 from avatar.limits.limit import KINDS
-from avatar.limits.rim import Cloud, find_rim
 from avatar.limits.sphere import angle_between, heading, travel, unit
+from avatar.limits.surface import Cloud, find_surface
 
 
 class Recipe(NamedTuple):
@@ -73,7 +73,7 @@ def learn_shipped(kind: str, recorded: Array, recipe: Recipe) -> Limit:
         raise AvatarError(f"None of the recordings shows a moving {kind}")
     if kind == "neck":  # arms are mirrored onto one side; the neck is mirrored onto itself
         recorded = np.vstack([recorded, recorded * (-1, 1, -1, 1)])
-    usual = recorded[find_rim(recorded, 0.0, recipe.trim).kept]
+    usual = recorded[find_surface(recorded, 0.0, recipe.trim).kept]
     goals = _shoulder_goals() if kind == "shoulder" else _everyday_goals(kind)
     # Each goal is reached by a smooth path from the recorded range, or it would be taken for a bad frame.
     starts = usual[Cloud(usual).nearest(goals)[1], None]

@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_limits
 from avatar.core.errors import AvatarError, FileError
 from avatar.core.files.output import writing
 from avatar.core.types import Array, PathName
+from avatar.geometry.vector import TINY
 from avatar.limits import boundary, som
 from avatar.limits.sphere import angle_between, spread_evenly
 
@@ -27,6 +28,11 @@ _FORMAT = "avatar-limit-map"
 _FEWEST_SAMPLES = 30
 _LARGEST_SIDE = 200
 _LARGEST_FILE = 4 << 20
+_VOLUME_PROBES = 400_000  # enough for the two decimals of a percentage
+# What a sound file keeps to. Each is far beyond what learning gives.
+_MOST_FACES, _STEEPEST = 256, 1e9
+_SINGLE_ROUNDING = 1e-4  # of a stored point's length
+_CHECKED_SEEDS, _ON_BOUNDARY = 64, 0.05  # F at this many seeds must be this near zero
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +84,7 @@ class Limit:
 
     def volume(self) -> float:
         """The share of all orientations that is valid."""
-        return float(self.contains(spread_evenly(400_000)).mean())
+        return float(self.contains(spread_evenly(_VOLUME_PROBES)).mean())
 
     def save(self, path: PathName) -> None:
         """Write the map, whole or not at all."""
@@ -124,16 +130,22 @@ class Limit:
             and len(a) == 4
             and a.size
             and np.isfinite(a).all()
-            and np.allclose(np.hypot.reduce(a), 1, atol=1e-4)
+            and np.allclose(np.hypot.reduce(a), 1, atol=_SINGLE_ROUNDING)
             for a in (self.nodes, self.seeds)
         )
-        faces = self.faces.dtype == float and self.faces.shape[1:] == (4, 4) and 0 < len(self.faces) <= 256
+        faces = (
+            self.faces.dtype == float
+            and self.faces.shape[1:] == (4, 4)
+            and 0 < len(self.faces) <= _MOST_FACES
+        )
         known = self.kind in ("", *KINDS)
-        if not (points and faces and known and np.abs(self.faces).max() < 1e9):
+        if not (points and faces and known and np.abs(self.faces).max() < _STEEPEST):
             return False
-        seeds = self.seeds[:, :: self.seeds.shape[1] // 64 + 1]
+        seeds = self.seeds[:, :: self.seeds.shape[1] // _CHECKED_SEEDS + 1]
         levels = np.logaddexp.reduce(np.sum(self.faces @ seeds * seeds, axis=1))
-        return np.allclose(self.faces, self.faces.swapaxes(1, 2)) and np.allclose(levels, 0, atol=0.05)
+        return np.allclose(self.faces, self.faces.swapaxes(1, 2)) and np.allclose(
+            levels, 0, atol=_ON_BOUNDARY
+        )
 
 
 def learn_limit(
@@ -144,12 +156,12 @@ def learn_limit(
     Args:
         quaternions: Valid orientations. Keep a recording's frames in their order.
         margin: Radians by which to widen the range on every side.
-        trim: The share of the samples to leave out, rarest first. Stray frames are left out anyway.
+        trim: The share of the samples to leave out, rarest first. Bad frames are left out anyway.
         side: The self-organising map has `side` by `side` nodes.
         kind: The avatar's joint that the map is for, if any.
     """
     from avatar.limits.fit import fit_boundary  # SciPy is slow to import, and only learning needs it
-    from avatar.limits.rim import find_rim
+    from avatar.limits.surface import find_surface
 
     samples = _unit_rows(quaternions)
     samples = samples[np.isfinite(samples[:, 0])]
@@ -161,11 +173,11 @@ def learn_limit(
         raise AvatarError(f"margin may be 0 to 45 degrees, trim 0 to 0.5, and side 2 to {_LARGEST_SIDE}")
     if kind not in ("", *KINDS):
         raise AvatarError(f"There is no kind of joint {kind!r}. The kinds are {', '.join(KINDS)}")
-    outskirts = find_rim(samples, margin, trim)
-    nodes = som.train_som(samples[outskirts.kept], side)
+    surface = find_surface(samples, margin, trim)
+    nodes = som.train_som(samples[surface.kept], side)
     with threadpool_limits(1):  # NumPy's and SciPy's BLAS threads fight, and take six times as long
-        faces = fit_boundary(outskirts)
-    return Limit(nodes, *faces, kind, len(samples), int(np.sum(~outskirts.kept)))
+        faces = fit_boundary(surface)
+    return Limit(nodes, *faces, kind, len(samples), int(np.sum(~surface.kept)))
 
 
 def _unit_rows(quaternions: ArrayLike) -> Array:
@@ -175,6 +187,6 @@ def _unit_rows(quaternions: ArrayLike) -> Array:
         raise AvatarError(f"Expected quaternions x y z w along the last axis, but the shape is {rows.shape}")
     rows = rows.reshape(-1, 4)
     lengths = np.sqrt(np.einsum("ni,ni->n", rows, rows))
-    lengths[np.abs(lengths - 1) < 1e-12] = 1.0  # so that a valid query comes back bit for bit
+    lengths[np.abs(lengths - 1) < TINY] = 1.0  # so that a valid query comes back bit for bit
     lengths[(lengths == 0) | np.isinf(lengths)] = np.nan
     return np.divide(rows, lengths[:, None], order="C")

@@ -15,6 +15,8 @@ from avatar.limits.limit import Limit
 _TWISTS = np.radians(np.arange(-180.0, 180.0, 6.0))
 _ARC = np.radians(np.arange(-180.0, 180.0, 0.5))
 _AXES = {"x": (0, 0, 0), "y": (0, 0, 90), "z": (0, -90, 0)}  # what takes x there, as a rotation vector
+_CHART_SCALE, _CHART_BORDER = 1.15, 0.02  # Times the widest swing, plus radians: room round the range.
+_ALL_THE_WAY = (180.0, 180.0)  # Degrees forth and back.
 
 
 class Movement(NamedTuple):
@@ -92,7 +94,8 @@ class RangeOfMotion:
         """Angles `(count,)`, and over their grid `[up, left]` the least F and the radians of valid twist."""
         tips = Rotation.from_quat(self.limit.seeds.T).apply(self._to_limb.apply(vec.X))
         cosines = self._to_limb.inv().apply(self.neutral.inv().apply(tips))[:, 0]
-        angles = np.linspace(-1, 1, count) * min(1.15 * np.arccos(cosines.clip(-1, 1)).max() + 0.02, np.pi)
+        widest = _CHART_SCALE * np.arccos(cosines.clip(-1, 1)).max() + _CHART_BORDER
+        angles = np.linspace(-1, 1, count) * min(widest, np.pi)
         left, up = (grid.ravel() for grid in np.meshgrid(angles, angles))
         least, width = self._over_twists(_swings(left, up))
         least[np.hypot(left, up) > np.pi] = 1.0
@@ -145,7 +148,7 @@ class RangeOfMotion:
         found = self._levels(swings, twists)
         cells = np.roll(found, 1, axis=1), found
         low, high = np.minimum(*cells), np.maximum(*cells)
-        width = step * (-low / (high - low + 1e-12)).clip(0, 1).sum(axis=1)
+        width = step * (-low / (high - low + vec.TINY)).clip(0, 1).sum(axis=1)
         for _ in range(5):
             twists = twists[rows, found.argmin(axis=1), None] + step * np.linspace(-2 / 3, 2 / 3, 5)
             found, step = self._levels(swings, twists), step / 3
@@ -158,7 +161,7 @@ class RangeOfMotion:
         else:
             valid = self._over_twists(start * Rotation.from_rotvec(np.outer(_ARC, movement.axis)))[0] <= 0
         if valid.all() or not valid.any():
-            return (180.0, 180.0) if valid.any() else None
+            return _ALL_THE_WAY if valid.any() else None
         # The longest valid stretch, which may run through half a turn.
         shift = int(np.argmin(valid))
         first, last = (np.flatnonzero(np.diff(np.roll(valid, -shift), append=False)).reshape(-1, 2) + shift).T

@@ -1,4 +1,4 @@
-"""Least squares for the boundary's faces: F is fitted to the signed distance from the samples' rim.
+"""Least squares for the boundary's faces: F is fitted to the signed distance from the samples' surface.
 
 A face is held as ten coefficients, one for each product of two quaternion components.
 """
@@ -12,9 +12,19 @@ from avatar.core.types import Array
 
 _ROWS, _COLUMNS = np.triu_indices(4)
 _STRONGEST_PULL = 10.0  # of one demand, in units of its scale
-_PRIOR_WEIGHT = 45.0
+_PRIOR_WEIGHT = 45.0  # as much as one surface point that is shut out by its scale
 _FULL_PRIOR = 1200  # rows of the region; with fewer the prior would outweigh the samples
 _PRIOR_SCALE = 0.9  # in units of F: faces that differ by less are drawn together
+_ABOVE = 3  # a demand is its level, scale, weight below and weight above
+_LIGHT_WEIGHT = 4  # lighter demands level off where one of this weight does
+_FORGIVING_KNEE = 1.5  # a loss that gives up starts to do so this much later
+_UNDERFLOW = -30.0  # a lower exponent would make denormal numbers, which are slow
+_RIDGE = 1e-10  # keeps the metric of a flat region invertible
+_FIRST_DAMPING, _LEAST_DAMPING = 1e-3, 1e-6  # in that metric
+_STEP_LENGTHS = (1.0, 0.4, 0.1, 0.02)  # the line search, longest first
+_AFTER_WHOLE_STEP, _SHORT_STEP_POWER = 0.3, 1.5  # the damping falls after a whole step, and rises otherwise
+_SLOW_GAIN, _SLOW_SHARE = 0.3, 0.002  # two steps in a row that gain less than this, plus this share, end it
+_ACTIVE_SHARE = 0.01  # a face with less of a share in a row adds nothing to the Hessian
 
 
 def features(points: Array) -> Array:
@@ -39,7 +49,7 @@ def blend(faces: Array, rows: Array) -> tuple[np.ndarray, np.ndarray]:
     shares = (faces @ rows.T).astype(np.float32)
     top = shares.max(axis=0)
     shares -= top
-    np.exp(np.maximum(shares, -30.0, out=shares), out=shares)
+    np.exp(np.maximum(shares, _UNDERFLOW, out=shares), out=shares)
     total = shares.sum(axis=0)
     shares /= total
     return top + np.log(total), shares
@@ -55,7 +65,7 @@ class Regression:
     def __init__(self, region: Array) -> None:
         """`region` holds orientations round the boundary, over which a change of a face is measured."""
         rows = features(region)
-        self._metric = rows.T @ rows / len(rows) + 1e-10 * np.eye(10)
+        self._metric = rows.T @ rows / len(rows) + _RIDGE * np.eye(10)
         variances, axes = np.linalg.eigh(np.cov(rows.T))
         self._spread = (axes * np.sqrt(np.abs(variances)))[:, 1:] / _PRIOR_SCALE
         self._weight = _PRIOR_WEIGHT * min(len(rows) / _FULL_PRIOR, 1.0)
@@ -71,7 +81,7 @@ class Regression:
 
     def tighten(self, count: int, above: float, forgiving: bool) -> None:
         """Give the first `count` demands a new cost `above`. A `forgiving` fit gives up on hopeless ones."""
-        self._demands[3, :count], self._forgiving = above, forgiving
+        self._demands[_ABOVE, :count], self._forgiving = above, forgiving
 
     def cost(self, faces: Array, levels: Array | None = None) -> float:
         """The loss. `levels` saves working F out again."""
@@ -81,17 +91,17 @@ class Regression:
     def refine(self, faces: Array, iterations: int) -> tuple[Array, float]:
         """Levenberg-Marquardt from `faces`. Gives the new faces and their loss."""
         levels, shares = blend(faces, self.rows)
-        loss, damping, slow = self.cost(faces, levels), 1e-3, 0
+        loss, damping, slow = self.cost(faces, levels), _FIRST_DAMPING, 0
         for _ in range(iterations):
             step = self._step(faces, levels, shares, damping)
-            for length in (1.0, 0.4, 0.1, 0.02):
+            for length in _STEP_LENGTHS:
                 trial = blend(faces - length * step, self.rows)
                 gain = loss - self.cost(faces - length * step, trial[0])
                 if gain > 0:
                     faces, loss, (levels, shares) = faces - length * step, loss - gain, trial
                     break
-            damping *= 0.3 / length**1.5
-            slow = slow + 1 if gain < 0.3 + 0.002 * loss else 0
+            damping *= _AFTER_WHOLE_STEP / length**_SHORT_STEP_POWER
+            slow = slow + 1 if gain < _SLOW_GAIN + _SLOW_SHARE * loss else 0
             if slow == 2:
                 break
         return faces, loss
@@ -102,7 +112,9 @@ class Regression:
         gradient = (shares * slope) @ self.rows + faces @ prior
         hessian = _gauss_newton(self.rows, shares, stiffness)
         each = np.arange(len(faces))
-        hessian.reshape(len(faces), 10, -1, 10)[each, :, each] += prior + (damping + 1e-6) * self._metric
+        hessian.reshape(len(faces), 10, -1, 10)[each, :, each] += (
+            prior + (damping + _LEAST_DAMPING) * self._metric
+        )
         return lapack.dposv(hessian.T, gradient.ravel(), overwrite_a=True)[1].reshape(faces.shape)
 
     def _misfit(self, levels: Array) -> tuple[float, Array, Array]:
@@ -110,7 +122,11 @@ class Regression:
         level, scale, below, above = self._demands
         residual = (levels - level) / scale
         weight = np.where(residual < 0, below, above)
-        knee = np.float32(_STRONGEST_PULL) / np.maximum(weight, 4) * (1.5 if self._forgiving else 1)
+        knee = (
+            np.float32(_STRONGEST_PULL)
+            / np.maximum(weight, _LIGHT_WEIGHT)
+            * (_FORGIVING_KNEE if self._forgiving else 1)
+        )
         size = 1 + (residual / knee) ** 2
         if self._forgiving:
             loss, weight = weight * knee**2 * np.log(size), weight / size
@@ -141,7 +157,7 @@ def _gauss_newton(rows: Array, shares: Array, stiffness: Array) -> Array:
                 outer[10 * i + j] = rows[row, i] * rows[row, j]
         found = 0
         for k in range(count):
-            if shares[k, row] > 0.01:
+            if shares[k, row] > _ACTIVE_SHARE:
                 active[found] = k
                 found += 1
                 for other in range(found):

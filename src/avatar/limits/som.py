@@ -10,12 +10,16 @@ from avatar.core.jit import kernel, simd_kernel
 from avatar.core.types import Array
 from avatar.geometry import Quat
 from avatar.geometry import quaternion as quat
+from avatar.geometry.vector import TINY
 
 Nodes = NDArray[np.float32]
 WINNER, AVERAGE, WEIGHTED, GEOMETRIC = range(4)
-EPOCHS = 20
+EPOCHS = 20  # over which the neighbourhood shrinks from a quarter of the lattice
 _LAST_WIDTH = 0.3  # of the neighbourhood, in lattice steps
-_INDEX = 0xFFFFFFFF
+_FAINTEST_PULL = 1e-30  # so that a node which wins nothing still has a mean
+_SHEET = 1.5  # standard deviations that the first lattice spans each way
+_SAME_NODE = 1e-18  # a squared distance, for dividing by when two nodes coincide
+_INDEX = 0xFFFFFFFF  # the bits of a rank that hold its node
 
 
 def as_nodes(quaternions: Array) -> Nodes:
@@ -33,7 +37,7 @@ def train_som(samples: Array, side: int = 25, epochs: int = EPOCHS) -> Nodes:
     nodes = _principal_sheet(samples, side)
     steps = np.subtract.outer(np.arange(side), np.arange(side))
     for width in np.linspace(side / 4, _LAST_WIDTH, epochs):
-        pull = np.exp(-0.5 * (steps / width) ** 2) + 1e-30
+        pull = np.exp(-0.5 * (steps / width) ** 2) + _FAINTEST_PULL
         scatter = pull @ _scatter_by_winner(as_nodes(nodes), samples).reshape(side, side, 16)
         scatter = pull @ scatter.reshape(side, -1)
         nodes = np.linalg.eigh(scatter.reshape(-1, 4, 4))[1][..., -1]
@@ -43,7 +47,7 @@ def train_som(samples: Array, side: int = 25, epochs: int = EPOCHS) -> Nodes:
 def _principal_sheet(samples: Array, side: int) -> Array:
     """A flat lattice through the mean, along the two directions of greatest spread."""
     variances, axes = np.linalg.eigh(samples.T @ samples / len(samples))
-    grid = np.stack(np.meshgrid(*2 * [np.linspace(-1.5, 1.5, side)]), axis=-1).reshape(-1, 2)
+    grid = np.stack(np.meshgrid(*2 * [np.linspace(-_SHEET, _SHEET, side)]), axis=-1).reshape(-1, 2)
     nodes = axes[:, 3] + (grid * np.sqrt(np.abs(variances[1:3]))) @ axes[:, 1:3].T
     return nodes / np.linalg.norm(nodes, axis=1, keepdims=True)
 
@@ -114,9 +118,9 @@ def interpolate(nodes: Nodes, queries: Array, method: int, neighbours: int) -> A
             step = along(node, answer, -1.0)
             if method == GEOMETRIC:  # the point nearest the query on the way to this node
                 share = quat.dot(along(q, answer, -quat.dot(q, answer)), step) / (
-                    quat.dot(step, step) + 1e-18
+                    quat.dot(step, step) + _SAME_NODE
                 )
-                share = min(max(share / max(quat.dot(q, answer), 1e-9), 0.0), 1.0)
+                share = min(max(share / max(quat.dot(q, answer), TINY), 0.0), 1.0)
                 answer = quat.normalise(along(answer, step, share))
             else:
                 weight = _weight(node, q, method)
@@ -129,4 +133,4 @@ def interpolate(nodes: Nodes, queries: Array, method: int, neighbours: int) -> A
 @kernel
 def _weight(node: Quat, q: Quat, method: int) -> float:
     gap = along(node, q, -1.0)
-    return 1.0 / (np.sqrt(quat.dot(gap, gap)) + 1e-12) if method == WEIGHTED else 1.0
+    return 1.0 / (np.sqrt(quat.dot(gap, gap)) + TINY) if method == WEIGHTED else 1.0

@@ -2,12 +2,14 @@
 
 import numpy as np
 
-from avatar.core.types import Array
+from avatar.core.types import SMALLEST, Array
+
+_PSI = 1.533751168755204  # The root of x⁴ = x + 4, which with √2 keeps the spiral from ever lining up.
 
 
 def unit(rows: Array) -> Array:
     """Each row at unit length."""
-    return rows / np.maximum(np.linalg.norm(rows, axis=-1, keepdims=True), 1e-300)
+    return rows / np.maximum(np.linalg.norm(rows, axis=-1, keepdims=True), SMALLEST)
 
 
 def flatten(rows: Array, directions: Array) -> Array:
@@ -37,7 +39,7 @@ def spread_evenly(count: int) -> Array:
     """Orientations that cover all rotations evenly: Alexa's super-Fibonacci spiral (2022)."""
     steps = np.arange(count) + 0.5
     inner, outer = np.sqrt(steps / count), np.sqrt(1 - steps / count)
-    a, b = 2 * np.pi * steps / np.sqrt(2), 2 * np.pi * steps / 1.533751168755204
+    a, b = 2 * np.pi * steps / np.sqrt(2), 2 * np.pi * steps / _PSI
     return np.column_stack([inner * np.sin(a), inner * np.cos(a), outer * np.sin(b), outer * np.cos(b)])
 
 

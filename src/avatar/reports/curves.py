@@ -13,13 +13,15 @@ from avatar.reports.page import figure
 if TYPE_CHECKING:
     from avatar.learning.descent import Point
 
+_PANEL_WIDTH, _PANEL_HEIGHT = 5.5, 3.8  # Inches.
+
 
 def write_curves(points: Sequence["Point"], unit: str, table: Path, plot: Path) -> None:
     """Write a row for each epoch to `table`, and a panel for each network to `plot`."""
     columns = dict(zip(points[0]._fields, map(np.array, zip(*points, strict=True)), strict=True))
     write_table(table, columns)
     networks = list(dict.fromkeys(columns["network"]))
-    picture = figure(5.5 * len(networks), 3.8)
+    picture = figure(_PANEL_WIDTH * len(networks), _PANEL_HEIGHT)
     for axes, network in zip(picture.subplots(1, len(networks), squeeze=False)[0], networks, strict=True):
         epoch, training, validation = (
             columns[name][columns["network"] == network] for name in ("epoch", "training", "validation")

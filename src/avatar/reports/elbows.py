@@ -12,7 +12,13 @@ from avatar.reports.page import COLOURS, Block, Heading, Plot, ReportTable, Text
 
 _POINTS = 400  # On each line, however long the recording.
 _MAX_TIMELINES = 12
-_CELL = 6  # Centimetres.
+_MAX_TAKE_LINES = 100  # More would grey the whole plot.
+_CELL, _CELLS = 6, 12  # Centimetres, and how many cover an arm's length.
+_PAUSE = 0.01  # Seconds that are drawn between takes.
+_ROW_HEIGHT, _TITLE_HEIGHT, _TIMELINE_HEIGHT = 3.1, 0.3, 2.6  # Inches.
+_BAR_ROWS = 1.2  # The colour bar is about one row high.
+_BOLD, _THIN, _HAIRLINE = 2.0, 1.1, 0.7  # Points.
+_GRID_OPACITY = 0.3
 _AXES = ("forward", "outward", "up")
 _VIEWS = {"From behind": (1, 2), "From the side": (0, 2), "From above": (1, 0)}
 
@@ -47,7 +53,7 @@ def write_elbow_report(path: PathName, results: Sequence[Evaluation], notes: Seq
 
 def _style(result: Evaluation, method: str) -> dict:
     colour, main = COLOURS[list(result.predicted).index(method)], method == MODEL
-    return {"label": method, "color": colour, "linewidth": 2.0 if main else 1.1, "zorder": 2 + main}
+    return {"label": method, "color": colour, "linewidth": _BOLD if main else _THIN, "zorder": 2 + main}
 
 
 def _shares(results: Sequence[Evaluation]) -> Figure:
@@ -57,15 +63,15 @@ def _shares(results: Sequence[Evaluation]) -> Figure:
         errors = 100 * pooled([result.distances(method) for result in results])
         axes.plot(np.percentile(errors, shares), shares, **_style(results[0], method))
     axes.set(xlim=(0, 20), ylim=(0, 100), xlabel="error, cm", ylabel="% of elbows")
-    axes.grid(alpha=0.3)
+    axes.grid(alpha=_GRID_OPACITY)
     axes.legend(loc="lower right", frameon=False)
     return plot
 
 
 def _reach(results: Sequence[Evaluation], methods: list[str]) -> Figure:
     wrists = 100 * pooled([result.reach for result in results]) * (1, -1, 1)
-    edges = np.arange(-12, 13) * _CELL
-    plot = figure(10, 3.1 * len(methods) + 0.3)
+    edges = np.arange(-_CELLS, _CELLS + 1) * _CELL
+    plot = figure(height=_ROW_HEIGHT * len(methods) + _TITLE_HEIGHT)
     grid = plot.subplots(len(methods), len(_VIEWS), squeeze=False)
     for method, row in zip(methods, grid, strict=True):
         errors = 100 * pooled([result.distances(method) for result in results])
@@ -77,15 +83,15 @@ def _reach(results: Sequence[Evaluation], methods: list[str]) -> Figure:
             axes.plot(0, 0, "k+", markersize=12)
             axes.set(aspect="equal", facecolor="#eef1f4", xlabel=f"{_AXES[x]}, cm", ylabel=f"{_AXES[y]}, cm")
             axes.set_title(f"{method}, {view.lower()}", fontsize=10)
-    plot.colorbar(cells, ax=grid, label="mean error, cm", shrink=1.2 / (1 + len(methods)), extend="max")
+    plot.colorbar(cells, ax=grid, label="mean error, cm", shrink=_BAR_ROWS / (1 + len(methods)), extend="max")
     return plot
 
 
 def _timeline(result: Evaluation, methods: list[str]) -> Figure:
     steps = np.diff(result.time, prepend=result.time[0])
-    time = np.cumsum(np.where(steps > TAKE_GAP, 0.01, steps))
-    edges = np.linspace(0, max(time[-1], 0.01), min(_POINTS, len(time) // 2) + 2)
-    plot = figure(10, 2.6)
+    time = np.cumsum(np.where(steps > TAKE_GAP, _PAUSE, steps))
+    edges = np.linspace(0, max(time[-1], _PAUSE), min(_POINTS, len(time) // 2) + 2)
+    plot = figure(height=_TIMELINE_HEIGHT)
     axes = plot.subplots()
     for method in methods:
         errors = 100 * result.distances(method)
@@ -93,8 +99,10 @@ def _timeline(result: Evaluation, methods: list[str]) -> Figure:
             np.histogram(time, edges, weights=w.sum(axis=1))[0] for w in (np.nan_to_num(errors), errors >= 0)
         )
         axes.plot((edges[1:] + edges[:-1]) / 2, _mean(total, count), **_style(result, method))
-    if (starts := time[steps > TAKE_GAP]).size < 100:
-        axes.vlines(starts, 0, 1, "#d8dde2", linewidth=0.7, transform=axes.get_xaxis_transform(), zorder=0)
+    if (starts := time[steps > TAKE_GAP]).size < _MAX_TAKE_LINES:
+        axes.vlines(
+            starts, 0, 1, "#d8dde2", linewidth=_HAIRLINE, transform=axes.get_xaxis_transform(), zorder=0
+        )
     axes.set(
         xlim=edges[[0, -1]],
         ylim=(0, None),

@@ -12,6 +12,10 @@ from avatar.core.types import Array
 from avatar.limits.range_of_motion import RangeOfMotion
 from avatar.reports import page
 
+_HEIGHT = 3.9  # Inches.
+_WIDTHS = (1.7, 1, 1)  # The chart is square, and has a colour bar.
+_FILL_OPACITY = 0.4  # The grid shows through.
+
 # What a swing to the left, a swing up and a twist are called, as negative and positive.
 _LABELS = {
     "shoulder": (("back", "forward"), ("down", "up"), ("internal", "external")),
@@ -39,8 +43,8 @@ def write_limit_report(
 
 def plot_limit(motion: RangeOfMotion) -> Figure:
     """The swings that are valid at some twist, and two sections through the twist."""
-    figure = page.figure(10.0, 3.9)
-    chart, *sections = figure.subplots(1, 3, width_ratios=(1.7, 1, 1))
+    figure = page.figure(height=_HEIGHT)
+    chart, *sections = figure.subplots(1, 3, width_ratios=_WIDTHS)
     across, upright, twist = (
         f"{back}  \N{LEFT RIGHT ARROW}  {forth} (\N{DEGREE SIGN})"
         for back, forth in _LABELS[motion.limit.kind]
@@ -72,7 +76,9 @@ def plot_limit(motion: RangeOfMotion) -> Figure:
 def _section(axes: Axes, motion: RangeOfMotion, angles: Array, left: Array, up: Array) -> Axes:
     twists = np.linspace(-180, 180, 721)
     levels = motion.section(left, up, np.radians(twists))
-    axes.contourf(np.degrees(angles), twists, levels, [-np.inf, 0], colors=page.COLOURS[5], alpha=0.4)
+    axes.contourf(
+        np.degrees(angles), twists, levels, [-np.inf, 0], colors=page.COLOURS[5], alpha=_FILL_OPACITY
+    )
     axes.contour(np.degrees(angles), twists, levels, [0], colors=page.COLOURS[0], linewidths=2)
     axes.set_yticks(range(-180, 181, 60))
     axes.grid(color="0.9")

@@ -17,6 +17,8 @@ from avatar.core.types import PathName
 
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#666666")
 """Okabe and Ito's colours, which stay distinct for colour-blind readers."""
+WIDTH = 10.0
+"""The inches of a figure that fills the page."""
 
 
 @dataclass(frozen=True)
@@ -83,8 +85,8 @@ class Plot:
 Block = Heading | Text | ReportTable | Plot
 
 
-def figure(width: float = 10.0, height: float = 3.5) -> Figure:
-    """An empty figure, in inches; 10 fills the page. It needs no display."""
+def figure(width: float = WIDTH, height: float = 3.5) -> Figure:
+    """An empty figure, in inches. It needs no display."""
     return Figure(figsize=(width, height), layout="constrained")
 
 

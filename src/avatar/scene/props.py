@@ -13,7 +13,7 @@ PALM = (0.08, 0.0, -0.02)
 REACH = 0.1
 """Metres from the palm to the surface of an object that it can grasp."""
 
-_GRAVITY = 9.81
+_GRAVITY = 9.81  # m/s²
 
 
 class Props:

@@ -16,6 +16,8 @@ WALKING_SPEED = 1.2  # m/s
 TURNING_SPEED = math.radians(90)  # rad/s
 _HIPS = (0.0, 0.0, -0.47)  # from the chest
 _STANDING = 0.93  # the hips' usual height
+_UNDER_FLOOR = -0.15  # metres; hips lower than this are not those of someone sitting on the floor
+_UPRIGHT = 0.7  # of the usual height; hips above it stand on the trackers' own floor
 _LONGEST_STEP = 0.1  # seconds, so that a stall with a trigger held is not a leap
 _BUTTON_LIFE = 0.5  # seconds, so that a device unplugged with a trigger held does not walk for ever
 
@@ -75,9 +77,9 @@ class Scene:
     def _stand(self, T_world_chest: Array) -> None:
         """Lift a body that is under the floor, as when the trackers' origin is at eye or table height."""
         hips = T_world_chest[2] + quat.rotate(quat.load(T_world_chest), _HIPS)[2]
-        if hips + self.T_scene_world[2] < -0.15:
+        if hips + self.T_scene_world[2] < _UNDER_FLOOR:
             self.T_scene_world[2] = _STANDING - hips
-        elif hips > 0.7 * _STANDING:  # a calibration has found the real floor since
+        elif hips > _UPRIGHT * _STANDING:  # a calibration has found the real floor since
             self.T_scene_world[2] = 0.0
 
     def _walk(self, T_world_chest: Array, distance: float, angle: float) -> None:

@@ -18,8 +18,13 @@ from avatar.kinematics.ik.solver import Solver, UnfitError
 from avatar.kinematics.least_squares import LOWER, UPPER, Goals, measure
 from avatar.kinematics.motion import Table
 
-_MEETS = 1e-5
-_SWIVELS = 360
+_MEETS = 1e-5  # Metres by which axes may miss their common point: the rounding in a URDF.
+_SHORTEST_LINK = 1e-4  # Metres from the elbow's axis. Any nearer, and turning it changes no distance.
+_PARALLEL = 1e-3  # The sine between two axes in a row, below which they act as one.
+_SINGULAR = 1e-7  # The sine between an axis and its goal, below which any angle about it will do.
+_SWIVELS = 360  # Tried a degree apart, nearest first.
+# Weights that rank solutions which reach the target: by the elbow's cost, then by the way from the start.
+_ELBOW_RANK, _DISTANCE_RANK = 1e-3, 1e-9
 _SHOULDER, _HINGE, _WRIST, _ELBOW = range(4)
 
 
@@ -46,7 +51,7 @@ class Analytic(Solver):
         wrist = self._centre(points, slice(hinge + 1, count), "wrist") if count > 4 else self._rest[:3]
         if (
             min(np.linalg.norm(np.cross(end - points[hinge], self._axes[hinge])) for end in (shoulder, wrist))
-            < 1e-4
+            < _SHORTEST_LINK
         ):
             raise UnfitError(self.name, f"{self.joints[hinge]} does not bend the arm")
         self._points = np.array([shoulder, points[hinge], wrist, elbow[:3]])
@@ -54,7 +59,7 @@ class Analytic(Solver):
     def _centre(self, points: Array, group: slice, name: str) -> Array:
         axes = self._axes[group]
         centre, miss = meeting_point(points[group], axes)
-        if miss > _MEETS or (np.linalg.norm(np.cross(axes[1:], axes[:-1]), axis=1) < 1e-3).any():
+        if miss > _MEETS or (np.linalg.norm(np.cross(axes[1:], axes[:-1]), axis=1) < _PARALLEL).any():
             raise UnfitError(
                 self.name, f"the {name}'s axes ({', '.join(self.joints[group])}) do not cross at one point"
             )
@@ -84,7 +89,7 @@ def _two_angles(first: Vec, second: Vec, a: Vec, b: Vec, branch: float, idle: fl
     between = vec.along(
         between, normal, branch * math.sqrt(max(1.0 - vec.dot(between, between), 0.0) / square)
     )
-    singular = vec.norm(vec.cross(first, b)) < 1e-7
+    singular = vec.norm(vec.cross(first, b)) < _SINGULAR
     return idle if singular else vec.angle_about(first, between, b), vec.angle_about(second, a, between)
 
 
@@ -179,7 +184,7 @@ def _solve(
             cost = measure(table, goals[:1], springs, trial, poses)
             fits = fits or cost <= enough or cut == 0.0
             elbow = measure(table, goals[1:], springs, trial, poses) if hinge < 3 else 0.0
-            score = (cost + 1.0 if cost > enough else 1e-3 * elbow) + 1e-9 * distance
+            score = (cost + 1.0 if cost > enough else _ELBOW_RANK * elbow) + _DISTANCE_RANK * distance
             if score < best:
                 best = score
                 for i in range(len(q)):

@@ -7,9 +7,13 @@ import numpy as np
 from avatar.core.jit import kernel
 from avatar.core.types import Array
 from avatar.geometry import vector as vec
-from avatar.kinematics.ik.solver import Solver, clip, finished, new_watch
+from avatar.kinematics.ik.solver import Solver, clip, finished, new_progress
 from avatar.kinematics.least_squares import Goals, measure
 from avatar.kinematics.motion import Table, jacobian
+
+_PATIENCE = 100  # Sweeps without a real gain. The method creeps, so it needs many.
+_NO_EFFECT = 1e-14  # A slope and curvature this small are rounding error: the joint does not move the goals.
+_SLIDING = 1e-9  # Radians for a unit of the joint's value, below which it is prismatic.
 
 
 class CoordinateDescent(Solver):
@@ -23,8 +27,8 @@ class CoordinateDescent(Solver):
 
 @kernel
 def _sweep(table: Table, goals: Goals, springs: Array, q: Array, poses: Array, enough: float) -> int:
-    watch, columns, sweeps = new_watch(q), np.empty((6, len(q))), 0
-    while not finished(table, goals, springs, q, poses, watch, enough, 100):
+    progress, columns, sweeps = new_progress(q), np.empty((6, len(q))), 0
+    while not finished(table, goals, springs, q, poses, progress, enough, _PATIENCE):
         sweeps += 1
         for joint in range(len(q) - 1, -1, -1):
             q[joint] += _best_move(table, goals, poses, joint, columns)
@@ -47,6 +51,6 @@ def _best_move(table: Table, goals: Goals, poses: Array, joint: int, columns: Ar
         curvature += goal["weight"] * (vec.dot(linear, linear) - vec.dot(miss, vec.cross(angular, linear)))
         curvature += goal["turn_weight"] * vec.dot(angular, angular)
         rate = max(rate, vec.norm(angular))
-    if abs(slope) + abs(curvature) < 1e-14:
+    if abs(slope) + abs(curvature) < _NO_EFFECT:
         return 0.0
-    return math.atan2(slope * rate, curvature) / rate if rate > 1e-9 else slope / curvature
+    return math.atan2(slope * rate, curvature) / rate if rate > _SLIDING else slope / curvature

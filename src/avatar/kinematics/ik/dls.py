@@ -12,8 +12,14 @@ from avatar.kinematics.ik.solver import REFUSED, Outcome, Solver, outcome, pose_
 from avatar.kinematics.least_squares import Goals, minimise
 from avatar.kinematics.motion import Table
 
-RESTARTS = 96
-_SEEDS_PER_RESTART = 256
+RESTARTS = 96  # They bound the time that is spent on a target out of reach.
+_SEEDS_PER_RESTART = 256  # Ranking a seed costs far less than descending from it.
+# When each kind of descent gives up: at a step that gains less than this share, or after this many steps.
+_FROM_START = (1e-3, 100)
+_FROM_SEED = (0.1, 30)  # Soon, since another seed is cheaper than a slow descent.
+_POLISH = (1e-6, 100)  # Late, since it gives the nearest pose to a target out of reach.
+_WORTH_A_LEAP = 0.25  # Of the cost from the caller's start: half the distance.
+_ANGLE_SQUARED = 4.0  # A small angle's square is this times 1 - cos² of the quaternions' half angle.
 
 
 class DampedLeastSquares(Solver):
@@ -36,10 +42,10 @@ class DampedLeastSquares(Solver):
     ) -> Outcome:
         steps = 0
         if not (cold or len(elbow)):  # Tracking is so quick that passing the seeds would take a fifth of it.
-            found = _track(self._table, self._goals, springs, target, q, self._enough)
-            if found[0] <= self.tolerance and found[1] <= self.angle_tolerance:
-                return found
-            steps = max(found[2], 0)
+            miss, turn, steps = _track(self._table, self._goals, springs, target, q, self._enough)
+            if miss <= self.tolerance and turn <= self.angle_tolerance:
+                return miss, turn, steps
+            steps = max(steps, 0)
         seeds, restarts = (self._seeds, self._seed_tips), RESTARTS if anywhere else 0
         problem = (self._table, self._goals, springs, target, q, self._enough)
         miss, turn, more = _search(*problem, elbow, *seeds, cold, restarts)
@@ -50,7 +56,7 @@ class DampedLeastSquares(Solver):
 def _nearest(tips: NDArray[np.float32], goal: np.void) -> int:
     """The column of `tips` `(7, N)` that would cost least."""
     single = np.float32
-    target, weight = goal["target"], single(4.0 * goal["turn_weight"])
+    target, weight = goal["target"], single(_ANGLE_SQUARED * goal["turn_weight"])
     x, y, z = single(target[0]), single(target[1]), single(target[2])
     qx, qy, qz, qw = single(target[3]), single(target[4]), single(target[5]), single(target[6])
     costs = np.empty(tips.shape[1], np.float32)
@@ -70,7 +76,7 @@ def _track(table: Table, template: Goals, springs: Array, target: Array, q: Arra
     goals, poses = template.copy(), np.empty((len(table), 7))
     if not pose_problem(goals, springs, q, poses, target, target[:0]):
         return REFUSED
-    return outcome(goals, minimise(table, goals[:1], springs, q, poses, enough, 1e-3, 100)[1])
+    return outcome(goals, minimise(table, goals[:1], springs, q, poses, enough, *_FROM_START)[1])
 
 
 @kernel
@@ -92,23 +98,23 @@ def _search(
         return REFUSED
     tip, cost, steps = goals[:1], math.inf, 0
     if not cold:
-        cost, steps = minimise(table, tip, springs, q, poses, enough, 1e-3, 100)
+        cost, steps = minimise(table, tip, springs, q, poses, enough, *_FROM_START)
     # Out of reach, a somewhat nearer pose is not worth a leap away from the caller's start.
-    to_beat = 0.25 * cost
+    to_beat = _WORTH_A_LEAP * cost
     for block in range(restarts):
         if cost <= enough:
             break
         seed = _nearest(seed_tips[block], goals[0])
         for i in range(len(q)):
             trial[i] = seeds[block, seed, i]
-        reached, taken = minimise(table, tip, springs, trial, poses, enough, 0.1, 30)
+        reached, taken = minimise(table, tip, springs, trial, poses, enough, *_FROM_SEED)
         steps += taken
         if reached <= max(to_beat, enough):
             cost = to_beat = reached
             for i in range(len(q)):
                 q[i] = trial[i]
     if cost > enough:
-        steps += minimise(table, tip, springs, q, poses, enough, 1e-6, 100)[1]
+        steps += minimise(table, tip, springs, q, poses, enough, *_POLISH)[1]
     if len(elbow):
         steps += refine(table, goals, len(tip), springs, q, poses, enough)
     return outcome(goals, steps)

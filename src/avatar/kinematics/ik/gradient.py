@@ -3,13 +3,14 @@
 import numpy as np
 
 from avatar.core.jit import kernel
-from avatar.core.types import Array
+from avatar.core.types import SMALLEST, Array
 from avatar.geometry import vector as vec
-from avatar.kinematics.ik.solver import Solver, finished, new_watch
+from avatar.kinematics.ik.solver import Solver, finished, new_progress
 from avatar.kinematics.least_squares import LOAD_SIZE, LOWER, UPPER, Goals, gradient
 from avatar.kinematics.motion import Table, jacobian_times
 
-_LONGEST_STEP = 0.5
+_LONGEST_STEP = 0.5  # Radians or metres for any joint. Beyond that the gradient says little.
+_PATIENCE = 100  # Steps without a real gain. The cost does not fall at every one.
 
 
 class GradientDescent(Solver):
@@ -28,15 +29,15 @@ class GradientDescent(Solver):
 @kernel
 def _iterate(table: Table, goals: Goals, springs: Array, q: Array, poses: Array, enough: float) -> int:
     loads, twists, pull = np.empty((len(table), LOAD_SIZE)), np.empty((len(table), 6)), np.empty(len(q))
-    watch, steps, length = new_watch(q), 0, 0.0
-    while not finished(table, goals, springs, q, poses, watch, enough, 100):
+    progress, steps, length = new_progress(q), 0, 0.0
+    while not finished(table, goals, springs, q, poses, progress, enough, _PATIENCE):
         gradient(table, goals, poses, loads, pull)
-        squared, largest = 0.0, 1e-300
+        squared, largest = 0.0, SMALLEST
         for i in range(len(q)):
             if q[i] == springs[LOWER if pull[i] < 0.0 else UPPER, i]:
                 pull[i] = 0.0
             squared, largest = squared + pull[i] * pull[i], max(largest, abs(pull[i]))
-        ideal = squared / (_effect(table, goals, poses, pull, twists) + 1e-300)
+        ideal = squared / (_effect(table, goals, poses, pull, twists) + SMALLEST)
         length = min(length if steps else ideal, _LONGEST_STEP / largest)
         for i in range(len(q)):
             q[i] += length * pull[i]

@@ -5,12 +5,13 @@ import numpy as np
 from avatar.core.jit import kernel
 from avatar.core.types import Array
 from avatar.kinematics.bounded import cholesky_solve
-from avatar.kinematics.ik.solver import Solver, finished, new_watch
+from avatar.kinematics.ik.solver import Solver, finished, new_progress
 from avatar.kinematics.least_squares import LOAD_SIZE, Goals, normal_equations
 from avatar.kinematics.motion import Table
 
 _RANK_CUT = 1e-10  # J⁺ is the limit of (JᵀJ + εI)⁻¹Jᵀ. Singular values well under √ε count as zero.
-_LONGEST_STEP = 0.5
+_LONGEST_STEP = 0.5  # Radians or metres for any joint: about as far as the linear model holds.
+_PATIENCE = 20  # Steps without a real gain. Newton's method gains at once or not at all.
 
 
 class PseudoInverse(Solver):
@@ -25,8 +26,8 @@ class PseudoInverse(Solver):
 @kernel
 def _iterate(table: Table, goals: Goals, springs: Array, q: Array, poses: Array, enough: float) -> int:
     loads, normal, step = np.empty((len(table), LOAD_SIZE)), np.empty((len(q), len(q))), np.empty(len(q))
-    watch, steps = new_watch(q), 0
-    while not finished(table, goals, springs, q, poses, watch, enough, 20):
+    progress, steps = new_progress(q), 0
+    while not finished(table, goals, springs, q, poses, progress, enough, _PATIENCE):
         steps += 1
         normal_equations(table, goals, poses, loads, normal, step)
         for i in range(len(q)):

@@ -9,11 +9,14 @@ from numpy.typing import ArrayLike
 
 from avatar.core.errors import AvatarError
 from avatar.core.jit import kernel
-from avatar.core.types import Array
+from avatar.core.types import UNIT_TOLERANCE, Array
 from avatar.geometry import vector as vec
 from avatar.geometry.poses import IDENTITY, pose
 from avatar.kinematics.bounded import bounded_step
 from avatar.kinematics.least_squares import (
+    AFTER_FAILED,
+    AFTER_GOOD,
+    AFTER_POOR,
     GOAL,
     LOAD_SIZE,
     LOWER,
@@ -28,7 +31,14 @@ from avatar.kinematics.motion import Table
 from avatar.kinematics.tree import Tree
 
 _LESSER = 1e-6  # So light that a step barely disturbs the greater goals. What it does is then undone.
-_TURN_WEIGHT = 0.04
+_TURN_WEIGHT = 0.04  # m²/rad²: a radian counts as 20 cm, about a hand's length.
+# When a descent gives up: at a step that gains less than this share, or after this many steps.
+_FIRST_LEVEL = (1e-9, 500)  # Late, since the lesser tasks hold whatever it reaches.
+_CORRECTION = (0.01, 10)  # Soon, since a shorter slide is cheaper than a long way back.
+_LEAST_GAIN, _MOST_STEPS = 1e-5, 200  # The same, for the slides.
+_FIRST_DAMPING = 0.3  # Times the cost. With `_GOOD_GAIN`, warier than in `minimise`: slides leave a curve.
+_GOOD_GAIN = 0.7
+_LEAST_DAMPING = 1e-14  # Keeps the system solvable, and is still far below `_LESSER`.
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +57,10 @@ class Task:
 def solve_tasks(
     tree: Tree, tasks: Sequence[Task], start: ArrayLike | None = None, tolerance: float = 1e-5
 ) -> tuple[Array, Array]:
-    """`q` for the whole tree, and each task's remaining distance and angle `(tasks, 2)`."""
+    """`q` `(joints,)` for the whole tree, and each task's remaining metres and radians `(tasks, 2)`.
+
+    `start` is `(joints,)`, by default the middle of the limits. `tolerance` is in metres.
+    """
     order = sorted(range(len(tasks)), key=lambda index: tasks[index].priority)
     goals = np.array([_goal(tree, tasks[index]) for index in order], GOAL)
     q = np.array(tree.middle if start is None else start, float)
@@ -55,7 +68,7 @@ def solve_tasks(
         raise AvatarError(f"expected some tasks, and a finite start for each of {', '.join(tree.joints)}")
     poses, springs = tree.poses(q), new_springs(tree)
     ends = list(accumulate(len(list(level)) for _, level in groupby(sorted(task.priority for task in tasks))))
-    minimise(tree.table, goals[: ends[0]], springs, q, poses, tolerance**2, 1e-9, 500)
+    minimise(tree.table, goals[: ends[0]], springs, q, poses, tolerance**2, *_FIRST_LEVEL)
     for held, end in pairwise(ends):
         refine(tree.table, goals[:end], held, springs, q, poses, tolerance**2)
     return q, np.linalg.norm(goals["error"].reshape(-1, 2, 3), axis=2)[np.argsort(order)]
@@ -64,7 +77,11 @@ def solve_tasks(
 def _goal(tree: Tree, task: Task) -> tuple[object, ...]:
     target = np.array(task.target, float)
     full = pose(target) if target.shape == (3,) else target
-    if full.shape != (7,) or not np.isfinite(full).all() or not abs(np.linalg.norm(full[3:]) - 1) < 0.1:
+    if (
+        full.shape != (7,)
+        or not np.isfinite(full).all()
+        or not abs(np.linalg.norm(full[3:]) - 1) < UNIT_TOLERANCE
+    ):
         raise AvatarError(f"the target of {task.link} must be x y z, with or without a unit quaternion")
     if not task.weight > 0:
         raise AvatarError(f"the weight of {task.link} must be positive")
@@ -95,8 +112,8 @@ def refine(
     for index in range(held, len(goals)):
         blend[index]["weight"] *= _LESSER
         blend[index]["turn_weight"] *= _LESSER
-    cost, caution, steps = measure(table, blend[held:], springs, q, poses), 0.3, 0
-    while cost > _LESSER * enough and steps < 200:
+    cost, damping, steps = measure(table, blend[held:], springs, q, poses), _FIRST_DAMPING, 0
+    while cost > _LESSER * enough and steps < _MOST_STEPS:
         measure(table, blend, springs, q, poses)
         for index in range(held):
             for part in range(6):
@@ -104,20 +121,20 @@ def refine(
         normal_equations(table, blend, poses, loads, normal, pull)
         for i in range(size):
             low[i], high[i] = springs[LOWER, i] - q[i], springs[UPPER, i] - q[i]
-        bounded_step(normal, pull, caution * cost + 1e-14, low, high, step, work)
+        bounded_step(normal, pull, damping * cost + _LEAST_DAMPING, low, high, step, work)
         promised = 0.0
         for i in range(size):
             trial[i] = q[i] + step[i]
             promised += step[i] * pull[i]
-        if not promised > 1e-5 * cost:
+        if not promised > _LEAST_GAIN * cost:
             break
-        disturbance, taken = minimise(table, blend[:held], springs, trial, poses, enough, 0.01, 10)
+        disturbance, taken = minimise(table, blend[:held], springs, trial, poses, enough, *_CORRECTION)
         gain, steps = cost - measure(table, blend[held:], springs, trial, poses), steps + taken + 1
         moved = disturbance <= enough and gain > 0.0
         if moved:
             cost -= gain
             for i in range(size):
                 q[i] = trial[i]
-        caution *= 8.0 if not moved else 0.3 if gain > 0.7 * promised else 2.0
+        damping *= AFTER_FAILED if not moved else AFTER_GOOD if gain > _GOOD_GAIN * promised else AFTER_POOR
     measure(table, goals, springs, q, poses)
     return steps

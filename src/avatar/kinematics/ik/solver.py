@@ -21,6 +21,13 @@ Outcome = tuple[float, float, int]
 REFUSED: Outcome = (0.0, 0.0, -1)
 NO_ELBOW = np.empty(0)
 MAX_JOINTS = 200
+_SHORTEST_CHAIN = 0.1  # Metres, so that a bare wrist still has a length to weigh its turns by.
+_TURN_LEVER = 0.2  # A radian of error counts as this share of the chain's length.
+_RIGID = 1e-3  # How far a matrix may be from a rotation: four printed decimals are within it.
+_FARTHEST = 1e100  # Metres. Beyond it a cost would overflow.
+_NEAR_UNIT = (0.8, 1.22)  # A target's squared quaternion length: within about a tenth of 1.
+_REAL_GAIN = 0.9  # The cost must fall to this share for a descent to count as getting on.
+_BEST_COST, _LAST_GAIN, _SINCE_GAIN = -3, -2, -1  # In `progress`: two costs, and the calls since the second.
 
 
 class UnfitError(AvatarError):
@@ -78,11 +85,13 @@ class Solver:
             raise AvatarError(f"{len(self.chain.moving)} joints move {tip}, but the limit is {MAX_JOINTS}")
         self.tolerance, self.angle_tolerance = tolerance, angle_tolerance
         self._table, self._springs = self.chain.table, new_springs(self.chain)
-        self._length = max(float(np.linalg.norm(self._table["origin"][2:, :3], axis=1).sum()), 0.1)
+        self._length = max(
+            float(np.linalg.norm(self._table["origin"][2:, :3], axis=1).sum()), _SHORTEST_CHAIN
+        )
         self._goals = np.zeros(2, GOAL)
         self._goals["link"] = self.chain.index(tip), self.chain.index(elbow or tip)
         self._goals["weight"] = 1.0
-        self._goals["turn_weight"][0] = turn_weight = (0.2 * self._length) ** 2
+        self._goals["turn_weight"][0] = turn_weight = (_TURN_LEVER * self._length) ** 2
         self._enough = min(tolerance**2, turn_weight * angle_tolerance**2)
         self._middle, self._shape = self.chain.middle, (len(self.joints),)
         self._prepare()
@@ -97,9 +106,9 @@ class Solver:
         """Put the tip on `target`: `x y z`, `x y z qx qy qz qw` or a 4x4 matrix, in the base's frame.
 
         Args:
-            target: Where the tip should be.
-            start: Where the search begins, such as the last solution.
-            elbow: A point for the elbow link to approach, with whatever freedom the tip leaves.
+            target: Where the tip should be, in metres.
+            start: `(joints,)` where the search begins, such as the last solution.
+            elbow: `(3,)` a point for the elbow link to approach, with whatever freedom the tip leaves.
             within: `(2, joints)` tighter lower and upper bounds. The search then never restarts.
         """
         goal, q = (
@@ -156,7 +165,7 @@ class Solver:
 
 
 def _from_matrix(matrix: Array) -> Array:
-    rigid = matrix.shape == (4, 4) and np.allclose(matrix[:3, :3] @ matrix[:3, :3].T, np.eye(3), atol=1e-3)
+    rigid = matrix.shape == (4, 4) and np.allclose(matrix[:3, :3] @ matrix[:3, :3].T, np.eye(3), atol=_RIGID)
     if not rigid or np.linalg.det(matrix[:3, :3]) < 0 or matrix[3, :3].any():
         raise AvatarError(
             f"a target matrix must be one rigid 4x4 transform; this one has shape {matrix.shape}"
@@ -171,7 +180,7 @@ def pose_problem(goals: Goals, springs: Array, q: Array, poses: Array, target: A
         return False
     position = vec.load(target)
     turn = quat.load(target) if len(target) == 7 else quat.IDENTITY
-    if not (vec.norm(position) < 1e100 and 0.8 < quat.dot(turn, turn) < 1.22):
+    if not (vec.norm(position) < _FARTHEST and _NEAR_UNIT[0] < quat.dot(turn, turn) < _NEAR_UNIT[1]):
         return False
     for i in range(len(q)):
         if not math.isfinite(q[i]):
@@ -201,11 +210,11 @@ def clip(q: Array, springs: Array) -> None:
 
 
 @kernel
-def new_watch(q: Array) -> Array:
-    """For `finished`: the best q, its cost, the cost at the last real gain, and the steps since then."""
-    watch = np.empty(len(q) + 3)
-    watch[-3], watch[-2], watch[-1] = math.inf, math.inf, 0.0
-    return watch
+def new_progress(q: Array) -> Array:
+    """What `finished` remembers: the best q `(joints,)`, and three numbers after it."""
+    progress = np.empty(len(q) + 3)
+    progress[_BEST_COST], progress[_LAST_GAIN], progress[_SINCE_GAIN] = math.inf, math.inf, 0.0
+    return progress
 
 
 @kernel
@@ -215,7 +224,7 @@ def finished(
     springs: Array,
     q: Array,
     poses: Array,
-    watch: Array,
+    progress: Array,
     enough: float,
     patience: int,
 ) -> bool:
@@ -225,15 +234,15 @@ def finished(
     """
     clip(q, springs)
     cost = measure(table, goals, springs, q, poses)
-    if cost <= watch[-3]:
-        watch[-3] = cost
+    if cost <= progress[_BEST_COST]:
+        progress[_BEST_COST] = cost
         for i in range(len(q)):
-            watch[i] = q[i]
-    watch[-1] += 1.0
-    if cost < 0.9 * watch[-2]:
-        watch[-2], watch[-1] = cost, 0.0
-    if cost > enough and watch[-1] < patience:
+            progress[i] = q[i]
+    progress[_SINCE_GAIN] += 1.0
+    if cost < _REAL_GAIN * progress[_LAST_GAIN]:
+        progress[_LAST_GAIN], progress[_SINCE_GAIN] = cost, 0.0
+    if cost > enough and progress[_SINCE_GAIN] < patience:
         return False
     for i in range(len(q)):
-        q[i] = watch[i]
+        q[i] = progress[i]
     return True

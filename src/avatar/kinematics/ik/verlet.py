@@ -6,13 +6,13 @@ from itertools import combinations
 import numpy as np
 
 from avatar.core.jit import kernel
-from avatar.core.types import Array
+from avatar.core.types import SMALLEST, Array
 from avatar.geometry import Vec
 from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
 from avatar.geometry.poses import invert, transform
 from avatar.kinematics.axes import wrap
-from avatar.kinematics.ik.solver import Solver, UnfitError, finished, new_watch
+from avatar.kinematics.ik.solver import Solver, UnfitError, finished, new_progress
 from avatar.kinematics.least_squares import LOWER, UPPER, Goals
 from avatar.kinematics.motion import FIXED, PRISMATIC, Table, forward, point_on
 
@@ -23,8 +23,12 @@ STICK = np.dtype([("a", "i8"), ("b", "i8"), ("length", "f8")])
 # The pointer is on the mark when the joint is at zero. After all joints come the tip's and the elbow's.
 _BACK, _FRONT, _MARK, _POINTER, _BRACE, _PER_JOINT = range(6)
 _AT_TIP = 3
-_MOMENTUM = 0.97
-_STEPS_PER_READING = 8
+_MOMENTUM = 0.97  # The share of its velocity that a particle keeps: it travels far, yet comes to rest.
+_STEPS_PER_READING = 8  # One step changes too little to be worth measuring the cost.
+_PATIENCE = 30  # Readings without a real gain.
+_CLUSTER_RADIUS = 0.15  # Of the chain's length. A much smaller cluster is too weak a lever to turn a link.
+_HARDEST_PULL = 0.1  # Of that radius, in one step.
+_ASKEW = (0.6, 0.5, 0.62)  # Along no usual axis, so that a mark never falls on the next joint's particles.
 
 
 class Verlet(Solver):
@@ -41,7 +45,7 @@ class Verlet(Solver):
         if (table["kind"] == PRISMATIC).any():
             raise UnfitError(self.name, "it has a prismatic joint, and sticks can make only hinges")
         self._rows = np.flatnonzero(table["kind"] != FIXED)
-        self._radius = 0.15 * self._length
+        self._radius = _CLUSTER_RADIUS * self._length
         still = table.copy()
         still["kind"] = FIXED
         poses = chain.poses(chain.neutral)
@@ -71,7 +75,7 @@ class Verlet(Solver):
 
         for link in self._rows.tolist():
             parent, centre, axis = table["parent"][link], poses[link, :3], tuple(table["axis"][link])
-            side = vec.perpendicular(axis, (0.6, 0.5, 0.62))
+            side = vec.perpendicular(axis, _ASKEW)
             front, mark, brace = transform(
                 poses[link], self._radius * np.array([axis, side, vec.cross(axis, side)])
             )
@@ -88,7 +92,9 @@ class Verlet(Solver):
 
     def _descend(self, goals: Goals, springs: Array, q: Array, poses: Array) -> int:
         body = (self._particles, self._sticks, self._rows)
-        return _simulate(self._table, goals, springs, q, poses, self._enough, *body, 0.1 * self._radius)
+        return _simulate(
+            self._table, goals, springs, q, poses, self._enough, *body, _HARDEST_PULL * self._radius
+        )
 
 
 @kernel
@@ -99,8 +105,8 @@ def _simulate(
     q: Array,
     poses: Array,
     enough: float,
-    particles: Table,
-    sticks: Table,
+    particles: np.ndarray,
+    sticks: np.ndarray,
     rows: np.ndarray,
     hardest_pull: float,
 ) -> int:
@@ -111,8 +117,8 @@ def _simulate(
     for joint in range(len(rows)):
         row = table[rows[joint]]
         angles[joint] = row["multiplier"] * q[row["column"]] + row["offset"]
-    before, watch, steps = now.copy(), new_watch(q), 0
-    while not finished(table, goals, springs, q, poses, watch, enough, 30):
+    before, progress, steps = now.copy(), new_progress(q), 0
+    while not finished(table, goals, springs, q, poses, progress, enough, _PATIENCE):
         for _ in range(_STEPS_PER_READING):
             steps += 1
             for index in range(len(now)):
@@ -128,11 +134,11 @@ def _simulate(
 @kernel
 def _nudge(particle: Array, miss: Vec, hardest: float) -> None:
     # A limited pull cannot turn a cluster inside out, however far away the target is.
-    vec.store(particle, vec.along(vec.load(particle), miss, min(0.5, hardest / (vec.norm(miss) + 1e-30))))
+    vec.store(particle, vec.along(vec.load(particle), miss, min(0.5, hardest / (vec.norm(miss) + SMALLEST))))
 
 
 @kernel
-def _pull(goals: Goals, particles: Table, now: Array, hardest: float) -> None:
+def _pull(goals: Goals, particles: np.ndarray, now: Array, hardest: float) -> None:
     first, target, centre = len(now) - _AT_TIP - 1, goals[0]["target"], vec.ZERO
     for index in range(first, first + _AT_TIP):
         centre = vec.along(centre, vec.load(now[index]), 1.0 / _AT_TIP)
@@ -146,14 +152,14 @@ def _pull(goals: Goals, particles: Table, now: Array, hardest: float) -> None:
 
 
 @kernel
-def _relax(particles: Table, sticks: Table, now: Array) -> None:
+def _relax(particles: np.ndarray, sticks: np.ndarray, now: Array) -> None:
     """Restore each stick's length in turn: outwards, then inwards."""
     for turn in range(2 * len(sticks)):
         stick = sticks[min(turn, 2 * len(sticks) - 1 - turn)]
         a, b = stick["a"], stick["b"]
         gap = vec.sub(vec.load(now[b]), vec.load(now[a]))
         mobility = particles[a]["mobility"]
-        share = (1.0 - stick["length"] / (vec.norm(gap) + 1e-30)) / (mobility + 1.0)
+        share = (1.0 - stick["length"] / (vec.norm(gap) + SMALLEST)) / (mobility + 1.0)
         vec.store(now[a], vec.along(vec.load(now[a]), gap, share * mobility))
         vec.store(now[b], vec.along(vec.load(now[b]), gap, -share))
 
@@ -169,14 +175,14 @@ def _hinge(now: Array, joint: int) -> tuple[Vec, Vec, Vec]:
 
 @kernel
 def _bound(
-    table: Table, springs: Array, rows: np.ndarray, particles: Table, now: Array, angles: Array, q: Array
+    table: Table, springs: Array, rows: np.ndarray, particles: np.ndarray, now: Array, angles: Array, q: Array
 ) -> None:
     """Read `q` from the hinges, and turn back any that is past a limit or at odds with one that it mimics."""
     for joint in range(len(rows)):
         axis, mark, pointer = _hinge(now, joint)
         angles[joint] = wrap(vec.angle_about(axis, mark, pointer), angles[joint])
     for column in range(len(q)):
-        total, weight = 0.0, 1e-30
+        total, weight = 0.0, SMALLEST
         for joint in range(len(rows)):
             row = table[rows[joint]]
             if row["column"] == column:
@@ -186,7 +192,7 @@ def _bound(
     for joint in range(len(rows)):
         row, first = table[rows[joint]], _PER_JOINT * joint
         excess = angles[joint] - row["multiplier"] * q[row["column"]] - row["offset"]
-        if abs(excess) > 1e-12:
+        if abs(excess) > vec.TINY:
             axis, mark, pointer = _hinge(now, joint)
             back, share = vec.load(now[first + _BACK]), 0.5 * particles[first + _MARK]["mobility"]
             vec.store(now[first + _MARK], vec.add(back, quat.rotate(quat.about(axis, share * excess), mark)))

@@ -1,4 +1,4 @@
-"""Which samples are bad frames, and which of the rest lie on the outside of the cloud."""
+"""Which samples are bad frames, and which of the rest lie on the cloud's surface."""
 
 from dataclasses import dataclass
 
@@ -9,19 +9,32 @@ from scipy.spatial import KDTree
 
 from avatar.core.errors import AvatarError
 from avatar.core.types import Array
+from avatar.geometry.vector import TINY
 from avatar.limits.sphere import angle_between, cells, flatten, heading, one_per_cell, travel
 
-_MOST_SAMPLES = 50_000
-_FINEST_CELL = np.radians(0.7)
-_FRIENDS = 12  # neighbours through which a sample can be joined to the rest
+_MOST_SAMPLES = 50_000  # more would hardly move the boundary, and take longer
+_FINEST_CELL = np.radians(0.7)  # samples nearer than a tracker's noise count as one
+_CELL_OVERSHOOT = 1.1  # cells grow a little more than should be needed, which saves a round
+_LINKS = 12  # neighbours through which a sample can be joined to the rest
 _LONGEST_STEP = np.radians(12.0)  # between frames of a real movement
 _SMALLEST_GROUP = 0.05  # share of the samples that a separate group needs to be believed
-_CROWD = 20  # a void is real if a ball of its size beside it holds this many samples
-_VOID_RADII = np.radians([3.0, 50.0])
+_DENSITY_COUNT = 20  # a void is real if a ball of its size beside it holds this many samples
+_VOID_RADII = np.radians([3.0, 50.0])  # from the finest hollow worth following to one that fits anywhere
 _ROUNDING = 2.5  # a margin says that detail is not to be trusted, so voids are this many times as large
 _GAP = 0.045  # from the outermost samples to the true boundary, as a share of the void's radius
+_PASS_LENGTH = 0.25  # of the range's extent: the way after which a recording's frame says something new
+_THIN = 1.6  # a sample is in a thin part if its radius is over the typical one divided by this
+_EVERYWHERE = 0.3  # thin parts that fill this share of all orientations are no joint's range
+_CLOSE_NEIGHBOURS = 8  # whose mean distance says how isolated a sample is
+_MOST_ISOLATED = 0.05  # share of the samples that may be dropped for that alone
+_FLAT_SHARE, _FLAT_DEPTH = 0.998, 0.4  # a direction is flat if nearly all samples are within this of `FLAT`
+_RANDOM_BALLS = 3000  # at least, besides one from each sample
+_JITTER = 1e-6  # gives a direction to a ball that has none
+_EMPTY = (0.55, 0.75, 0.9)  # of its radius that a ball must have free, after each of three moves
+_FEWEST_BALLS = 20  # with fewer, the voids are chance gaps among the samples
+_BALL_SPACING = 0.6  # of their radius; balls any closer say the same
 FLAT = np.radians(0.4)
-"""Samples that stray no further than this from a plane, such as swings with no twist, lie in it."""
+"""Samples that are no further than this from a plane, such as swings with no twist, lie in it."""
 
 
 class Cloud:
@@ -43,12 +56,12 @@ class Cloud:
 
 
 @dataclass(frozen=True)
-class Rim:
+class Surface:
     """What the boundary is fitted to.
 
     Attributes:
         good: The samples without the bad frames, thinned where they are dense.
-        rim: `(R, 4)` those that an empty ball touches, moved out by the margin.
+        points: `(R, 4)` those that an empty ball touches, moved out by the margin.
         voids: `(R, 4)` those balls' centres, moved likewise.
         radii: `(R,)` their radii, which are larger where samples are sparse.
         flat: `(0 to 2, 4)` directions in which the samples have no thickness.
@@ -58,7 +71,7 @@ class Rim:
     """
 
     good: Cloud
-    rim: Array
+    points: Array
     voids: Array
     radii: Array
     flat: Array
@@ -67,24 +80,27 @@ class Rim:
     kept: np.ndarray
 
 
-def find_rim(samples: Array, margin: float, trim: float) -> Rim:
-    """Drop the bad frames and the rarest share `trim` of `samples`, and feel round the rest with balls."""
+def find_surface(samples: Array, margin: float, trim: float) -> Surface:
+    """Drop the bad frames and the rarest share `trim` of `samples` `(N, 4)`, and probe the rest with balls.
+
+    `margin` is in radians.
+    """
     rows, cell_of = _thin(samples)
     cloud = Cloud(samples[rows])
-    angles, neighbours = cloud.nearest(cloud.points, _CROWD + 1)
+    angles, neighbours = cloud.nearest(cloud.points, _DENSITY_COUNT + 1)
     radii = np.median(angles[neighbours, -1], axis=1)
-    links = _mutual(neighbours[:, 1 : _FRIENDS + 1])
+    links = _mutual(neighbours[:, 1 : _LINKS + 1])
 
     steps = angle_between(samples[:-1], samples[1:])
     if (passes := _passes(samples, steps)) is not None:
         smooth = np.flatnonzero(steps < _LONGEST_STEP)
         links = links + coo_array((np.ones(len(smooth)), (cell_of[smooth], cell_of[smooth + 1])), links.shape)
-        radii = np.maximum(radii, Cloud(passes).nearest(cloud.points, _CROWD)[0][:, -1])
+        radii = np.maximum(radii, Cloud(passes).nearest(cloud.points, _DENSITY_COUNT)[0][:, -1])
 
     good = _in_a_large_group(links, cell_of)
     if passes is None:
-        good &= ~_haze(angles[:, -1], good, cell_of)
-    good &= ~_likely_strays(angles, neighbours, good)
+        good &= ~_uniform_outliers(angles[:, -1], good, cell_of)
+    good &= ~_near_outliers(angles, neighbours, good)
     good &= radii <= np.quantile(radii[cell_of[good[cell_of]]], 1 - trim)
 
     flat = _flat_directions(cloud.points[good])
@@ -96,15 +112,15 @@ def find_rim(samples: Array, margin: float, trim: float) -> Rim:
     touched, normals = _touch(cloud, radii + margin, inwards, flat)
     points, radii = cloud.points[touched], radii[touched]
     out = margin + np.maximum(_GAP * spacing[touched], 0.5 * FLAT)
-    rim, voids = travel(points, normals, out), travel(points, normals, out + radii)
-    return Rim(cloud, rim, voids, radii, flat, margin, passes is not None, good[cell_of])
+    outer, voids = travel(points, normals, out), travel(points, normals, out + radii)
+    return Surface(cloud, outer, voids, radii, flat, margin, passes is not None, good[cell_of])
 
 
 def _passes(samples: Array, steps: Array) -> Array | None:
     """If the rows are a recording's frames, one for each pass: the frames between say nothing new."""
     extent = angle_between(samples, np.roll(samples, len(samples) // 2, axis=0)).mean()
-    rows = np.unique(np.cumsum(steps) // (0.25 * extent + 1e-9), return_index=True)[1]
-    return samples[rows] if _CROWD <= len(rows) < len(samples) / 2 else None
+    rows = np.unique(np.cumsum(steps) // (_PASS_LENGTH * extent + TINY), return_index=True)[1]
+    return samples[rows] if _DENSITY_COUNT <= len(rows) < len(samples) / 2 else None
 
 
 def _in_a_large_group(links: coo_array, cell_of: np.ndarray) -> np.ndarray:
@@ -113,28 +129,28 @@ def _in_a_large_group(links: coo_array, cell_of: np.ndarray) -> np.ndarray:
     return sizes[groups] >= min(_SMALLEST_GROUP * len(cell_of), sizes.max())
 
 
-def _haze(radii: Array, good: np.ndarray, cell_of: np.ndarray) -> np.ndarray:
+def _uniform_outliers(radii: Array, good: np.ndarray, cell_of: np.ndarray) -> np.ndarray:
     """Bad frames so many that they join up with a sparse edge: a few samples that fill most orientations."""
-    thin = radii > _typical(radii[good]) / 1.6
-    filled = np.sum((radii - np.sin(radii))[good & thin]) / (np.pi * _CROWD)
-    return thin & (filled > 0.3) & (thin[cell_of].mean() < 2 * _SMALLEST_GROUP)
+    thin = radii > _typical(radii[good]) / _THIN
+    filled = np.sum((radii - np.sin(radii))[good & thin]) / (np.pi * _DENSITY_COUNT)
+    return thin & (filled > _EVERYWHERE) & (thin[cell_of].mean() < 2 * _SMALLEST_GROUP)
 
 
-def _likely_strays(angles: Array, neighbours: np.ndarray, good: np.ndarray) -> np.ndarray:
-    """For each bad frame just off the cloud, two of the loneliest samples: more will lie nearer still."""
-    loneliness = angles[:, 1:9].mean(axis=1)
-    loneliness = loneliness / np.median(loneliness[neighbours], axis=1)
+def _near_outliers(angles: Array, neighbours: np.ndarray, good: np.ndarray) -> np.ndarray:
+    """For each bad frame just off the cloud, two of the most isolated samples: more will lie nearer still."""
+    isolation = angles[:, 1 : _CLOSE_NEIGHBOURS + 1].mean(axis=1)
+    isolation = isolation / np.median(isolation[neighbours], axis=1)
     count = 2 * np.sum(~good & (good[neighbours].mean(axis=1) > 0.5))
-    ranks = np.argsort(np.argsort(-loneliness * good))
-    return ranks < min(count, 0.05 * len(good))
+    ranks = np.argsort(np.argsort(-isolation * good))
+    return ranks < min(count, _MOST_ISOLATED * len(good))
 
 
 def _flat_directions(points: Array) -> Array:
     """A handful of poses is flat by chance, and is given none."""
-    if len(points) < _CROWD:
+    if len(points) < _DENSITY_COUNT:
         return np.empty((0, 4))
     axes = np.linalg.eigh(points.T @ points)[1].T[:3]
-    return axes[np.quantile(np.abs(points @ axes.T), 0.998, axis=0) < np.sin(0.4 * FLAT)][:2]
+    return axes[np.quantile(np.abs(points @ axes.T), _FLAT_SHARE, axis=0) < np.sin(_FLAT_DEPTH * FLAT)][:2]
 
 
 def _thin(samples: Array) -> tuple[np.ndarray, np.ndarray]:
@@ -144,7 +160,7 @@ def _thin(samples: Array) -> tuple[np.ndarray, np.ndarray]:
         _, rows, cell_of = np.unique(cells(samples, size), return_index=True, return_inverse=True)
         if len(rows) <= _MOST_SAMPLES:
             return rows, cell_of
-        size *= 1.1 * (len(rows) / _MOST_SAMPLES) ** (1 / 3)
+        size *= _CELL_OVERSHOOT * (len(rows) / _MOST_SAMPLES) ** (1 / 3)
 
 
 def _mutual(neighbours: np.ndarray) -> coo_array:
@@ -166,16 +182,18 @@ def _touch(cloud: Cloud, radii: Array, inwards: Array, flat: Array) -> tuple[np.
     """Push a ball out from each sample. Gives the rows where empty ones rest, and the way to each."""
     # Some set out at random, to find both sides of a thin cloud, or all sides of a handful of poses.
     random = np.random.default_rng(0)
-    extra = random.integers(len(radii), size=max(len(radii) // 3, 3000))
+    extra = random.integers(len(radii), size=max(len(radii) // 3, _RANDOM_BALLS))
     rows = np.concatenate([np.arange(len(radii)), extra])
-    inwards = np.vstack([inwards, np.zeros((len(extra), 4))]) + 1e-6 * random.normal(size=(len(rows), 4))
+    inwards = np.vstack([inwards, np.zeros((len(extra), 4))]) + _JITTER * random.normal(size=(len(rows), 4))
     outwards = -heading(cloud.points[rows], flatten(inwards, flat))
-    for needed in (0.55, 0.75, 0.9):
+    for needed in _EMPTY:
         centres = travel(cloud.points[rows], outwards, radii[rows])
         room, rows = cloud.nearest(centres)
         empty = room > needed * radii[rows]
         rows, outwards = rows[empty], heading(cloud.points[rows[empty]], centres[empty])
-    if len(rows) < 20:
+    if len(rows) < _FEWEST_BALLS:
         raise AvatarError("the samples reach every orientation, so there is no limit to learn")
-    apart = one_per_cell(travel(cloud.points[rows], outwards, radii[rows]), 0.6 * np.median(radii[rows]))
+    apart = one_per_cell(
+        travel(cloud.points[rows], outwards, radii[rows]), _BALL_SPACING * np.median(radii[rows])
+    )
     return rows[apart], outwards[apart]
