@@ -9,22 +9,21 @@ from avatar.core.roles import CHEST, ELBOW, HAND, HEAD, SHOULDER
 from avatar.core.user import User
 from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
-from avatar.geometry.poses import IDENTITY, pose
+from avatar.geometry.poses import IDENTITY, pose, transform
 from avatar.robots import Teleop, load_robot
-from avatar.robots.collision.clearance import measure_gaps
+from avatar.robots.collision import contacts
 from tests.kinematics.robots import description
 
 USER = User(0.18, 0.3, 0.26)
 DT = 0.01
 FORWARD = (0.38, 0.0, -0.1)
-_LIFTS = {"panda": 0.2, "ur5": 0.5}
 
 
 @cache
-def robot_named(name):
+def robot_named(name, mapping=None):
     if name == "xarm7":
-        return load_robot(description(name), tip="link_eef")
-    return load_robot(name, None if name == "demo" else description(name), lift=_LIFTS.get(name, 0.0))
+        return load_robot(description(name), tip="link_eef", mapping=mapping)
+    return load_robot(name, None if name == "demo" else description(name), mapping=mapping)
 
 
 def frame(hand=FORWARD, swivel=0.7, roll=0.0):
@@ -57,7 +56,7 @@ class Bench:
         self.q = self.robot.home if start is None else np.array(start, float)
         self.log, self.sent = [self.q], 0
 
-    def engaged(self, first=None, seconds=8.0):
+    def engaged(self, first=None, seconds=5.0):
         """Engage, and wait for the ramp to `first`."""
         first = frame() if first is None else first
         self.run([first])
@@ -93,16 +92,32 @@ class Bench:
 
 
 def assert_within_limits(robot, time, q):
-    lower, upper, speed, acceleration = robot.limits[:4]
-    dt = np.diff(time)[:, None]
-    rates = np.diff(q, axis=0) / dt
-    assert ((lower <= q) & (q <= upper)).all()
-    assert (np.abs(rates) <= speed).all()
-    assert (np.abs(np.diff(rates, axis=0)) <= acceleration * np.maximum(dt[1:], dt[:-1])).all()
+    """By divided differences, which are means of the derivatives at any spacing."""
+    lower, upper, *rates = robot.limits
+    assert ((np.minimum(lower, q[0]) - 1e-12 <= q) & (q <= np.maximum(upper, q[0]) + 1e-12)).all()
+    for order, most in enumerate(rates, 1):
+        q = order * np.diff(q, axis=0) / (time[order:] - time[:-order])[:, None]
+        assert (np.abs(q) <= most).all()
 
 
 def least_gap(robot, q):
-    gaps, ends = np.empty((len(q), len(robot.pairs))), np.empty((len(robot.capsules), 6))
-    for poses, row in zip(robot.chain.poses(q), gaps, strict=True):
-        measure_gaps(robot.capsules, robot.pairs, poses, ends, row)
-    return gaps.min(initial=np.inf)
+    obstacles = robot.obstacles()
+    return min(contacts.least_gap(obstacles, poses, 1.0) for poses in robot.chain.poses(q))
+
+
+def travel(points):
+    """How far points `(N, ..., 3)` get from where they began."""
+    return np.linalg.norm(points[..., :3] - points[0, ..., :3], axis=-1).max()
+
+
+def turn(poses):
+    """How far poses `(N, ..., 7)` turn from how they began, in degrees."""
+    return np.degrees(2 * np.arccos(np.abs((poses[..., 3:] * poses[0, ..., 3:]).sum(-1)).clip(max=1).min()))
+
+
+def top_speed(q):
+    return np.abs(np.diff(q, axis=0)).max() / DT
+
+
+def wrists(robot, q, arm=0):
+    return transform(robot.chain.pose(q, robot.arms[arm].tip), robot.arms[arm].wrist)

@@ -4,8 +4,6 @@ import numpy as np
 import pytest
 
 from avatar.robots import Robot, load_robot
-from avatar.robots.collision.hulls import enclose
-from avatar.robots.control.envelope import braking_travel, enforce
 from tests.robots.bench import FORWARD, Bench, eased, frame, least_gap, robot_named
 
 
@@ -97,36 +95,3 @@ def test_wild_motion_stays_within_every_limit_and_clear(robot):
     assert bench.miss() < 1e-3
     if robot != "panda":  # Its spare joint is not a pure swivel.
         np.testing.assert_allclose(bench.q, Bench(robot).engaged().q, atol=0.05)  # Nothing is left wound up.
-
-
-def test_the_last_check_holds_whatever_is_asked_at_any_pace():
-    limits, rng = np.array([[-1, 0.0], [1, 0.2], [2, 5], [10, 3]]), np.random.default_rng(0)
-    q, v = np.zeros(2), np.zeros(2)
-    for _ in range(300):
-        wanted = rng.choice([-1e9, -1, 0, 1, 1e9, np.inf, np.nan], 2)
-        for dt in rng.uniform(1e-4, 0.04, 40):
-            last_q, last_v = q.copy(), v.copy()
-            enforce(limits, q, v, dt, wanted)
-            np.testing.assert_allclose(q - last_q, v * dt, atol=1e-12)
-            assert ((limits[0] <= q) & (q <= limits[1]) & (abs(v) <= limits[2])).all()
-            assert (abs(v - last_v) <= limits[3] * dt).all()
-
-
-def test_the_path_that_is_checked_is_the_one_that_braking_takes():
-    limits, dt = np.array([[-9.0], [9], [10], [100]]), 1 / 60
-    for speed in (0.0, 0.4, -2.7, 9.0):
-        q, v = np.array([speed * dt]), np.array([speed])
-        for step in range(1, 10):
-            assert braking_travel(limits, 0, speed, dt, step * dt) == pytest.approx(q[0], abs=1e-12)
-            enforce(limits, q, v, dt, np.zeros(1))
-
-
-@pytest.mark.parametrize("width", [0.1, np.inf])
-def test_capsules_enclose_every_point(width):
-    points = np.random.default_rng(0).uniform(-1, 1, (500, 3)) @ [[0.3, 0.1, 0], [0, 0.15, 0], [0, 0, 0.05]]
-    capsules = enclose(points, width)[:, None]
-    start, axis = capsules[..., :3], capsules[..., 3:6] - capsules[..., :3]
-    share = np.clip(((points - start) * axis).sum(-1) / ((axis * axis).sum(-1) + 1e-30), 0, 1)
-    outside = np.linalg.norm(points - start - share[..., None] * axis, axis=-1) - capsules[..., 6]
-    assert outside.min(axis=0).max() < 1e-9
-    assert capsules[..., 6].max() < 2.5 * min(width, 0.1)

@@ -9,25 +9,29 @@ from avatar.geometry import vector as vec
 from avatar.pipeline import Predictor
 from avatar.robots import load_robot
 from tests.kinematics.robots import description
-from tests.robots.bench import DT, FORWARD, USER, Bench, eased, frame, least_gap, robot_named
-
-
-def travel(points):
-    """How far points `(N, ..., 3)` get from where they began."""
-    return np.linalg.norm(points[..., :3] - points[0, ..., :3], axis=-1).max()
+from tests.robots.bench import (
+    DT,
+    FORWARD,
+    USER,
+    Bench,
+    eased,
+    frame,
+    least_gap,
+    robot_named,
+    top_speed,
+    travel,
+    wrists,
+)
 
 
 def swivels(robot, q):
     """`(N, arms)` radians from elbow down, positive towards the right."""
     shoulders = [arm.shoulder for arm in robot.arms]
-    line, upper = robot.hands(q)[..., :3] - shoulders, robot.elbows(q) - shoulders
+    ends = np.stack([wrists(robot, q, arm) for arm in range(len(shoulders))], axis=-2)
+    line, upper = ends - shoulders, robot.elbows(q) - shoulders
     right = np.cross(line, (0, 0, 1))
     down = np.cross(line, right) / np.linalg.norm(line, axis=-1, keepdims=True)
     return np.arctan2((upper * right).sum(-1), (upper * down).sum(-1))
-
-
-def top_speed(q):
-    return np.abs(np.diff(q, axis=0)).max() / DT
 
 
 @pytest.mark.parametrize("robot", ["demo", "g1", "iiwa", "panda", "xarm7"])

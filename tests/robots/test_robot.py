@@ -35,7 +35,7 @@ def test_shoulder_elbow_and_reach_are_found(name, elbow, height, reach):
 
 @pytest.mark.parametrize(("name", "axis"), [("demo", 2), ("iiwa", 2), ("ur5", 2), ("xarm7", 2), ("g1", 0)])
 def test_the_fingers_point_along_the_tool(name, axis):
-    hand = robot_named(name).arms[-1].hand
+    hand = robot_named(name).arms[-1].tool
     assert transform(hand, (1, 0, 0)) - hand[:3] == pytest.approx(np.eye(3)[axis], abs=1e-9)
 
 
@@ -48,8 +48,8 @@ def test_a_waist_that_both_arms_share_is_not_driven():
 def test_only_a_shoulder_with_little_room_beyond_its_pole_is_kept_from_it():
     g1, iiwa, panda = (robot_named(name).arms[-1] for name in ("g1", "iiwa", "panda"))
     assert g1.lower[1] == pytest.approx(-1.65, abs=0.01)
-    assert (iiwa.lower[1], iiwa.side_of_home[0]) == pytest.approx((-2.09, 0.2), abs=0.01)
-    assert panda.side_of_home == pytest.approx((-1.76, 1.76), abs=0.01)
+    assert iiwa.lower[1] == pytest.approx(-2.09, abs=0.01)
+    assert (panda.lower[1], panda.upper[1]) == pytest.approx((-1.76, 1.76), abs=0.01)
 
 
 def test_a_sliding_finger_may_be_the_tip():
@@ -77,7 +77,7 @@ def test_a_robot_file_overrides_the_model_but_cannot_raise_its_speed(tmp_path):
     robot = load_robot(written(tmp_path, f"speed: 7\nacceleration: 5\ntable: none\nleft: {left}"))
     (arm,) = robot.arms
     assert (arm.side, arm.reach, *arm.shoulder, robot.table) == ("left", 0.5, 0, -0.2, 1.4, -np.inf)
-    assert transform(arm.hand, (1, 0, 0)) - arm.hand[:3] == pytest.approx((1, 0, 0))
+    assert transform(arm.tool, (1, 0, 0)) - arm.tool[:3] == pytest.approx((1, 0, 0))
     assert robot.limits[2:].tolist() == [[6, 6, 6, 6, 7, 7, 7], [5] * 7]
 
 

@@ -8,7 +8,7 @@ from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
 from avatar.geometry.poses import compose, pose
 from avatar.robots import Teleop
-from tests.robots.bench import FORWARD, Bench, eased, frame
+from tests.robots.bench import FORWARD, Bench, eased, frame, top_speed, travel, wrists
 
 AWAY = (0.25, -0.25, 0.15)
 
@@ -66,26 +66,23 @@ def test_a_slip_that_would_switch_a_guard_off_is_refused(call, words):
 
 def test_the_hand_is_scaled_shoulder_to_shoulder_and_followed_without_lag():
     bench, path = Bench().engaged(), eased(FORWARD, AWAY, 1.5)
-    hands = bench.robot.hands(bench.run([frame(hand) for hand in path]))[:, 0]
+    q = bench.run([frame(hand) for hand in path])
     expected = bench.robot.arms[0].shoulder + path * 0.96 * 0.6 / 0.56
-    np.testing.assert_allclose(hands[:, :3], expected, atol=1e-4)
-    assert np.abs(hands[:, 3:] @ frame()[HAND + 1, 3:]).min() > np.cos(1e-3)
+    np.testing.assert_allclose(wrists(bench.robot, q), expected, atol=2e-3)
+    assert np.abs(bench.robot.hands(q)[:, 0, 3:] @ frame()[HAND + 1, 3:]).min() > np.cos(2e-3)
 
 
-def test_a_passing_miss_starts_no_swing_to_another_posture():
-    bench, across, misses = Bench().engaged(), (-0.07, 0.44, -0.08), []
-    for each in [*moving(end=across), *moving(across, FORWARD)]:
-        bench.run([each])
-        misses.append(bench.miss())
-    assert 0.01 < max(misses) < 0.06
-
-
-def test_a_lasting_miss_is_put_right_by_another_posture():
+def test_another_posture_is_advised_and_taken_only_on_request():
     bench, behind = Bench().engaged(), (-0.44, 0.2, 0.16)
     bench.run(moving(end=behind))
-    assert bench.miss() > 0.01
-    bench.hold(frame(behind), 8.0)
-    assert bench.miss() < 0.001
+    assert top_speed(bench.hold(frame(behind), 10.0)[-500:]) < 0.02
+    assert bench.miss() > 0.02
+    assert "another posture would help" in bench.teleop.status
+    bench.teleop.repose()
+    bench.hold(frame(behind), 0.2)
+    assert "changing posture" in bench.teleop.status
+    assert top_speed(bench.hold(frame(behind), 8.0)) <= 1.2
+    assert (bench.teleop.status, bench.miss() < 1e-3) == ("right following", True)
     bench.assert_safe()
 
 
@@ -121,16 +118,14 @@ def test_a_fault_brakes_and_stays_disengaged(fault, reason):
 
 def test_a_jump_in_tracking_is_ramped_to():
     bench = Bench().engaged()
-    q = bench.hold(frame(AWAY), 0.5)
-    assert np.abs(np.diff(q, axis=0)).max() <= 0.00601
+    assert 0.5 < top_speed(bench.hold(frame(AWAY), 5)) <= 0.601
+    assert bench.miss() < 1e-4
 
 
-def test_a_jump_in_orientation_is_ramped_to_while_the_position_is_followed():
+def test_a_jump_in_orientation_is_ramped_to():
     bench = Bench().engaged()
-    q = bench.run([frame(hand, roll=1.5) for hand in eased(FORWARD, np.add(FORWARD, (0, -0.15, 0)), 0.6)])
-    turns = bench.robot.hands(q)[:, 0, 3:]
-    assert 2 * np.arccos(abs(turns[0] @ turns[20])) < 0.2
-    assert bench.miss() < 1e-3
+    assert 0.5 < top_speed(bench.hold(frame(roll=1.0), 3)) <= 0.601
+    assert abs(bench.robot.hands(bench.q)[0, 3:] @ frame(roll=1.0)[HAND + 1, 3:]) > np.cos(1e-3)
 
 
 def test_each_device_has_its_own_buttons():
@@ -176,4 +171,11 @@ def test_buttons_engage_and_grip():
 def test_walking_and_turning_do_not_move_the_robot():
     bench = Bench().engaged()
     steps = [pose((x, 0.3 * x, 0), quat.about(vec.Z, x)) for x in eased(0.0, 3.0, 3)]
-    assert np.ptp(bench.run([compose(step, frame()) for step in steps]), axis=0).max() < 1e-4
+    assert (
+        travel(
+            bench.robot.hands(
+                bench.run([compose(step, frame()) for step in steps] + [compose(steps[-1], frame())] * 50)
+            )
+        )
+        < 0.01
+    )

@@ -12,7 +12,7 @@ from avatar.cli.support.options import Input, MethodName, ModelFile, Output, Use
 from avatar.cli.support.progress import progress, working
 from avatar.cli.support.robot_options import RobotOptions
 from avatar.core.errors import FileError
-from avatar.core.files.output import refuse_overwrite
+from avatar.core.files.output import check_output
 from avatar.formats.read import read_recording
 from avatar.formats.table.sheet import write_table
 from avatar.pipeline import Avatar
@@ -20,7 +20,7 @@ from avatar.robots import RobotMotion
 from avatar.robots import retarget as drive
 from avatar.robots.model.profile import presets
 
-_HEADROOM = 0.2  # of the reach: the height that a hand needs above the table, however it is turned
+_NOTABLE = 0.005  # the share of frames that does not round to 0%
 
 app = new_app()
 
@@ -42,30 +42,35 @@ def retarget(
     """Write the robot's joints for each frame of INPUT, within its limits and clear of its body."""
     with working("Reading"):
         robot = choice.load()
-        refuse_overwrite(output, source, choice.robot, *presets().values(), robot.urdf, user, model)
+        check_output(output, [".csv"], source, choice.robot, *presets().values(), robot.urdf, user, model)
         recording = read_recording(source)
         if buttons and recording.buttons is None:
             raise FileError(source, "has no buttons to replay")
         avatar = Avatar.for_recording(recording, user, model, method)
-        solved = avatar.solve(recording).targets
+        solved = avatar.solve(recording)
     pressed, show = recording.buttons if buttons else None, partial(progress, description="Retargeting")
     motion = drive(robot, avatar.user, recording.time, solved, pressed, show)
     with working("Writing"):
         write_table(output, motion.columns(targets))
     typer.echo(f"{len(recording)} frames to {output}, for {robot.urdf}. {robot.caveat}".strip(), err=True)
-    for line in _verdicts(motion, choice.lift):
+    for line in _verdicts(motion):
         typer.echo(line, err=True)
 
 
-def _verdicts(motion: RobotMotion, lift: float) -> Iterator[str]:
-    """How well each arm followed, and what would help."""
-    robot = motion.robot
-    for arm, distance, height in zip(robot.arms, motion.errors[0].T, motion.aims[..., 2].T, strict=True):
-        held, low = np.mean(np.isnan(distance)), np.mean(height < robot.table)
-        line = f"{arm.tip} is within 1 mm of the {arm.side} hand's target in {np.mean(distance < 1e-3):.0%}"
-        yield f"{line} of frames" + (
-            f", and is held for want of tracking in {held:.0%}." if held >= 0.005 else "."
+def _verdicts(motion: RobotMotion) -> Iterator[str]:
+    """How far each tool was from its target, over all the frames in which it had one."""
+    distances, angles = motion.errors
+    for arm, millimetres, degrees in zip(
+        motion.robot.arms, 1000 * distances.T, np.degrees(angles.T), strict=True
+    ):
+        held = np.isnan(millimetres)
+        if held.all():
+            yield f"{arm.tip} never moves, since the {arm.side} hand is never tracked."
+            continue
+        worst = np.nanargmax(millimetres)
+        yield (
+            f"{arm.tip} is {np.nanmean(millimetres):.1f} mm and {np.nanmean(degrees):.1f}° from its target on"
+            f" average, and {millimetres[worst]:.0f} mm at worst, at {motion.time[worst]:g} s."
         )
-        if low > 0.05:
-            more = robot.table + _HEADROOM * arm.reach - np.nanmedian(height[height < robot.table])
-            yield f"The target is under the table in {low:.0%} of frames: try --lift {lift + more:.2f}."
+        if held.mean() >= _NOTABLE:
+            yield f"It is held in {held.mean():.0%} of frames, for want of tracking or by the clutch."

@@ -1,6 +1,7 @@
-"""From `targets` to a robot's controller. Nothing is sent before `engage`."""
+"""From the avatar's corrected `body` to a robot's controller. Nothing is sent before `engage`."""
 
 import math
+import re
 import time
 from dataclasses import dataclass
 from functools import partial
@@ -13,7 +14,7 @@ from avatar.core.errors import AvatarError
 from avatar.core.types import Array
 from avatar.core.user import User
 from avatar.nodes.support.calibration import follow_user
-from avatar.nodes.support.messages import from_time, marker
+from avatar.nodes.support.messages import from_time, marker, to_nanoseconds, to_seconds
 from avatar.nodes.support.node import AvatarNode, parameter, run
 from avatar.nodes.support.picture import Picture
 from avatar.nodes.support.robot import SIMULATED_STATE, RobotParameters
@@ -21,8 +22,11 @@ from avatar.nodes.support.robot_outputs import OUTPUTS, Output
 from avatar.nodes.support.streams import LATCHED, STREAM_IN, STREAM_OUT, subscribe_buttons, subscribe_frames
 from avatar.robots import Teleop
 from avatar.robots.recorded import warm_up
+from avatar.robots.teleop import SCALES
 
 _PERIODS_AHEAD = 4
+_STATUS_PERIOD = 0.1  # s
+_DETAILS = re.compile(r" \(.*?\)")
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,7 @@ class Parameters(RobotParameters):
     )
     patience: float = parameter(10.0, "Seconds without tracking before it disengages.", bounds=(0.02, 3600))
     leash: float = parameter(0.5, "Radians by which a command may lead the measured joint.", bounds=(0.01, 7))
+    scale: float = parameter(1.0, "Multiplies the robot's motion for the hand's.", bounds=SCALES, live=True)
 
 
 class RobotBridge(AvatarNode[Parameters]):
@@ -63,6 +68,7 @@ class RobotBridge(AvatarNode[Parameters]):
             patience=params.patience,
             leash=math.inf if params.output == "pose" else params.leash,  # Servo chooses its own joints.
         )
+        self.reconfigure(params)
         self._output = Output(
             self, robot, params.output, params.topics, params.joints, _PERIODS_AHEAD / params.rate
         )
@@ -75,42 +81,52 @@ class RobotBridge(AvatarNode[Parameters]):
         self.create_subscription(JointState, params.state_topic or usual, self._measure, STREAM_IN)
         follow_user(self, teleop.set_user)
         subscribe_frames(
-            self, "targets", lambda stamp, *frame: teleop.observe(stamp * 1e-9, *frame), STREAM_IN
+            self, "body", lambda stamp, *frame: teleop.observe(to_seconds(stamp), *frame), STREAM_IN
         )
         subscribe_buttons(self, self._press)
-        self.offer_switch("engage", lambda on: teleop.engage(self.now() * 1e-9) if on else teleop.disengage())
+        self.offer_switch(
+            "engage", lambda on: teleop.engage(to_seconds(self.now())) if on else teleop.disengage()
+        )
         for prefix, side in [("", None), *((f"{arm.side}_", arm.side) for arm in robot.arms)]:
             self.offer_switch(f"{prefix}clutch", partial(teleop.clutch, side=side))
             self.offer_switch(f"{prefix}grip", partial(teleop.grip, side=side))
+            self.offer(f"{prefix}repose", partial(teleop.repose, side))
         self.every(1.0 / params.rate, lambda: self._step(self.now()))
+        self.every(_STATUS_PERIOD, self._report)
         service = f"ros2 service call /{self.prefix}engage std_srvs/srv/SetBool 'data: true'"
         self.get_logger().info(f"To engage, press a thumb button or run: {service}")
 
+    def reconfigure(self, new: Parameters) -> None:
+        """The scale changes without moving the robot."""
+        self._teleop.scale = new.scale
+
     def _measure(self, message: JointState) -> None:
         stamp = from_time(message.header.stamp) or self.now()
-        self._teleop.measure(stamp * 1e-9, dict(zip(message.name, message.position, strict=False)))
+        self._teleop.measure(to_seconds(stamp), dict(zip(message.name, message.position, strict=False)))
 
     def _press(self, buttons: Array, device: str) -> None:
         try:
-            self._teleop.press(self.now() * 1e-9, buttons, device)
+            self._teleop.press(to_seconds(self.now()), buttons, device)
         except AvatarError as error:
             self.get_logger().warning(f"Cannot engage: {error}")
 
     def _step(self, stamp: int) -> bool:
         teleop = self._teleop
-        command = teleop.step(stamp * 1e-9)
+        command = teleop.step(to_seconds(stamp))
         if command is not None:
             self._output.publish(stamp, command, teleop.grippers())
             for publisher, closed in zip(self._grippers, teleop.closed.tolist(), strict=True):
                 if not math.isnan(closed):
                     publisher.publish(Float64(data=closed))
-        if teleop.status != self._said:
-            self._say(teleop.status)
         return command is not None
 
-    def _say(self, status: str) -> None:
+    def _report(self) -> None:
+        status = self._teleop.status
+        if status == self._said:
+            return
+        if _DETAILS.sub("", status) != _DETAILS.sub("", self._said):  # Changing figures would flood the log.
+            self.get_logger().info(status)
         self._said = status
-        self.get_logger().info(status)
         self._status.publish(String(data=status))
         colour = (0.5, 1.0, 0.6) if self._teleop.engaged else (1.0, 0.8, 0.3)
         above = (0.0, -0.55, 0.5, 0.0, 0.0, 0.0, 1.0)
@@ -129,10 +145,11 @@ class RobotBridge(AvatarNode[Parameters]):
     def close(self) -> None:
         """Brake, rather than leave the robot to stop dead on its last command."""
         self._teleop.disengage("the bridge stopped")
+        self._report()
         stamp, period = self.now(), 1.0 / self.params.rate
         while self._step(stamp):
             time.sleep(period)
-            stamp += round(period * 1e9)
+            stamp += to_nanoseconds(period)
 
 
 def main() -> None:

@@ -65,6 +65,11 @@ class Poses:
         return self.arms[..., 2, :, :]
 
     @property
+    def tracked(self) -> NDArray[np.bool_]:
+        """`(8,)` which roles of `frame` were really tracked."""
+        return self.targets.tracked
+
+    @property
     def frame(self) -> Array:
         """`(8, 7)` the targets' world poses, with the corrected elbows and shoulders, which are unrotated."""
         frame = self.targets.frame.copy()

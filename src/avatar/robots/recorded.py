@@ -14,11 +14,11 @@ from avatar.core.roles import BUTTONS
 from avatar.core.types import Array
 from avatar.core.user import User
 from avatar.geometry.poses import compose, invert
-from avatar.pipeline import Targets
-from avatar.robots.control.controller import SAFE_HURRY
-from avatar.robots.control.envelope import SPEED
+from avatar.pipeline import Poses, Targets
+from avatar.robots.control.placement import placed_mappings
+from avatar.robots.model.limits import SPEED
 from avatar.robots.model.robot import Robot
-from avatar.robots.teleop import LONGEST_STEP, Teleop
+from avatar.robots.teleop import LONGEST_STEP, SAFE_HURRY, Teleop
 from avatar.trackers.simulated import rest_frame
 
 _SETTLING = 5.0  # s: the longest that the robot is given to reach a take's first pose
@@ -33,7 +33,7 @@ class RobotMotion:
 
     Attributes:
         q: `(N, joints)` in the order of `robot.joints`.
-        aims: `(N, arms, 7)` where each hand was meant to be, in the room frame; NaN while it was held.
+        aims: `(N, arms, 7)` where each tool was meant to be, in the room frame; NaN while it was held.
         closed: `(N, arms)` each gripper, from 0 to 1.
     """
 
@@ -45,7 +45,7 @@ class RobotMotion:
 
     @cached_property
     def errors(self) -> tuple[Array, Array]:
-        """Each hand's distance and angle from its aim, both `(N, arms)`."""
+        """Each tool's distance and angle from its aim, in metres and radians, both `(N, arms)`."""
         hands = [self.robot.hands(q) for q in np.array_split(self.q, 1 + len(self.q) // _BLOCK)]
         miss = compose(invert(np.concatenate(hands)), self.aims)
         angle = 2 * np.arctan2(np.linalg.norm(miss[..., 3:6], axis=-1), np.abs(miss[..., 6]))
@@ -61,7 +61,7 @@ class RobotMotion:
                     joint: np.interp(np.nan_to_num(closed), (0, 1), ends) for joint, ends in gripper.items()
                 }
         for index, arm in enumerate(robot.arms if targets else ()):
-            target = compose(compose(robot.T_base_room, self.aims[:, index]), invert(arm.hand))
+            target = compose(compose(robot.T_base_room, self.aims[:, index]), invert(arm.tool))
             values = (*target.T, *(error[:, index] for error in self.errors))
             names = ("x", "y", "z", "qx", "qy", "qz", "qw", "position_error", "angle_error")
             columns |= {f"{arm.side}_target_{name}": value for name, value in zip(names, values, strict=True)}
@@ -72,28 +72,34 @@ def retarget(
     robot: Robot,
     user: User,
     time: Array,
-    targets: Targets,
+    targets: Poses | Targets,
     buttons: Array | None = None,
     progress: Callable[[range], Iterable[int]] = iter,
     hurry: float = 8.0,
 ) -> RobotMotion:
-    """Drive `robot` from the pipeline's `targets` at each `time`, as if engaged throughout.
+    """Drive `robot` from the pipeline's results at each `time` `(N,)`, as if engaged throughout.
 
     The robot has already ramped in at the first row, and uses each pause to get to the next take.
-    `buttons` `(N, 6)`, if given, work the clutch and the grippers. `hurry` is as for `Teleop`, but
-    higher, since nobody stands beside this robot and its hand is off target while it changes posture.
+    In the `tool` mapping, the motion is fitted into the workspace. `buttons` `(N, 6)`, if given, work the
+    clutch and the grippers. Nobody stands beside this robot, so it changes posture whenever that is advised,
+    at `hurry` times its ramp speed.
     """
-    player = Player(robot, user, hurry)
+    player, frames, tracked = Player(robot, user, hurry), targets.frame, targets.tracked
+    teleop = player.teleop
+    if robot.mapping == "tool":
+        teleop.set_mappings(placed_mappings(robot, user, frames, tracked))
     q, aims = np.empty((len(time), len(robot.joints))), np.empty((len(time), len(robot.arms), 7))
     closed, gaps = np.empty(aims.shape[:2]), np.diff(time, prepend=-math.inf).tolist()
     for row in progress(range(len(time))):
         if buttons is not None:
-            player.teleop.press(player.now, buttons[row] * _NO_THUMBS)
+            teleop.press(player.now, buttons[row] * _NO_THUMBS)
         if gaps[row] > TAKE_GAP:
-            player.settle(min(gaps[row], _SETTLING), targets.frame[row], targets.tracked[row])
+            player.settle(min(gaps[row], _SETTLING), frames[row], tracked[row])
         else:
-            player.play(gaps[row], targets.frame[row], targets.tracked[row])
-        q[row], aims[row], closed[row] = player.q, player.teleop.aims[:, :7], player.teleop.closed
+            player.play(gaps[row], frames[row], tracked[row])
+        for side in teleop.advised:
+            teleop.repose(side)
+        q[row], aims[row], closed[row] = player.q, teleop.aims, teleop.closed
     if np.isnan(aims).all():
         hands = " or ".join(f"{arm.side} hand" for arm in robot.arms)
         raise AvatarError(f"the {hands} is never tracked together with the head or the chest")
@@ -109,6 +115,7 @@ class Player:
             robot, user, timeout=1.5 * TAKE_GAP, state_timeout=never, patience=never, leash=never, hurry=hurry
         )
         self.now, self.q, self.willing = 0.0, robot.home, True
+        self.teleop.measure(self.now, self.q)
 
     def play(self, duration: float, frame: Array, tracked: np.ndarray) -> None:
         """Go on by `duration` seconds, to this frame of targets."""
@@ -117,7 +124,6 @@ class Player:
         if not self.willing:
             teleop.disengage()
         elif not teleop.engaged:
-            teleop.measure(self.now, self.q)
             with suppress(AvatarError):  # No hand has been tracked yet.
                 teleop.engage(self.now)
         start, steps = self.now, math.ceil(duration / _STEP)
@@ -125,11 +131,12 @@ class Player:
             self.now = start + duration * (step / steps)
             command = teleop.step(self.now)
             self.q = self.q if command is None else command
+        teleop.measure(self.now, self.q)
 
     def settle(self, duration: float, frame: Array, tracked: np.ndarray) -> None:
         """Use a pause to get to this frame, at full speed, since nothing is recorded meanwhile."""
         teleop, steps = self.teleop, math.ceil(duration / _STEP)
-        teleop.recentre()
+        teleop.disengage()
         teleop.ramp_speed = teleop.robot.limits[SPEED].min()
         for _ in range(steps):
             self.play(duration / steps, frame, tracked)
@@ -140,5 +147,7 @@ def warm_up(robot: Robot) -> None:
     """Compile or load every kernel now, so that no control step has to wait for one."""
     user = User.from_height()
     player, frame = Player(robot, user), rest_frame(user)
-    robot.hands(robot.home)
     player.settle(TAKE_GAP, frame, np.ones(len(frame), bool))
+    player.teleop.repose()
+    player.play(_STEP, frame, np.ones(len(frame), bool))
+    str(player.teleop.status)

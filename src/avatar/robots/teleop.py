@@ -1,23 +1,32 @@
 """Teleoperation: when a robot may move, and what it is told. It knows nothing of ROS or of files."""
 
 import math
-from collections.abc import Mapping as Named
+from collections.abc import Mapping
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from avatar.core.errors import AvatarError, check_time
-from avatar.core.roles import BUTTONS, ROLES, SIDES
+from avatar.core.roles import BUTTONS, ELBOW, ROLES, SIDES
 from avatar.core.types import Array
 from avatar.core.user import User
-from avatar.robots.control.controller import SAFE_HURRY, Controller
-from avatar.robots.control.mapping import AIM_SIZE, Mapping
-from avatar.robots.control.objectives import APPROACH, FOLLOW, HOLD
-from avatar.robots.control.stream import MOVED, TURNED, AimStream
+from avatar.robots.control.controller import Controller
+from avatar.robots.control.intent import INTENT, LOST, OUT_OF_REACH, TRACKED, Operator
+from avatar.robots.control.mapping import Mappings, new_mappings
+from avatar.robots.control.smoothing import SHORTEST_STEP
+from avatar.robots.control.state import aims_in_room
+from avatar.robots.control.stream import IntentStream
 from avatar.robots.model.robot import Robot
+from avatar.robots.status import ArmStatus, arm_statuses
 
 LONGEST_STEP = 0.04
 """Seconds. After a longer stall the robot moves on by only this much."""
+
+SAFE_HURRY = 2.0
+"""A change of posture takes the tool off its aim, so on a real robot it must not startle."""
+
+SCALES = (0.02, 20.0)
+"""The least and the greatest `Teleop.scale`."""
 
 _OFF_LIMITS = 0.1  # rad by which a measured joint may be past its limit
 _GRIP_TIME = 0.4  # s from open to closed
@@ -25,16 +34,15 @@ _TRIGGER, _GRIP, _THUMB = (
     [BUTTONS.index(f"{side}_{name}") for side in SIDES] for name in ("trigger", "grip", "thumb")
 )
 _THUMBS_DOWN = np.isin(range(len(BUTTONS)), _THUMB).astype(float)
-_DOING = {HOLD: "holding", APPROACH: "ramping", FOLLOW: "following"}
 
 
 class Teleop:
-    """Feed it targets with `observe` and the robot's state with `measure`, and call `step` at a steady rate.
+    """Feed it the operator's frames with `observe` and the robot's state with `measure`, and `step` steadily.
 
     All times are seconds on one clock.
 
     Args:
-        timeout: The age at which tracking is stale: the arms brake, and ramp back when it returns.
+        timeout: The age at which tracking is stale: the arms brake, and go on when it returns.
         state_timeout: The age at which the robot's state is stale: the arms brake, and it disengages.
         patience: How long all tracking may be lost before it disengages.
         leash: How far a command may run ahead of the measured joint, in radians.
@@ -42,7 +50,6 @@ class Teleop:
 
     Attributes:
         ramp_speed: How fast joints may turn on the way to the operator's pose, in rad/s.
-        aims: `(arms, AIM_SIZE)` what the last step aimed for.
         closed: `(arms,)` each gripper's command, from 0 to 1, or NaN until the operator has asked for one.
     """
 
@@ -59,79 +66,121 @@ class Teleop:
     ) -> None:
         if not all(value > 0 for value in (timeout, state_timeout, patience, leash, hurry)):
             raise AvatarError("timeout, state_timeout, patience, leash and hurry must be above zero")
-        self.robot, self._state_timeout, self._patience, self._leash = robot, state_timeout, patience, leash
-        self._mapping, self._stream = Mapping(robot, user), AimStream(timeout)
-        self._controller, self._user = Controller(robot, robot.home, hurry), user
-        self.ramp_speed, count = robot.profile.ramp_speed, len(robot.arms)
-        self._nothing = np.full((count, AIM_SIZE), np.nan)
+        self.robot, self._state_timeout, self._patience = robot, state_timeout, patience
+        self._leash, self._hurry, self.ramp_speed = float(leash), hurry, robot.profile.ramp_speed
+        self._scale, self._speed, self._obstacles = 1.0, math.inf, robot.obstacles()
+        self._stream, self._intents = IntentStream(timeout), np.zeros(ELBOW, INTENT)
+        self._meet(user)
+        self._controller = Controller(robot, robot.home, self._obstacles, self._mappings.copy())
+        self._roles = self._controller.control.limbs["role"][: len(robot.arms)].tolist()
         self.engaged, self.reason = False, "not engaged yet"
-        self.aims, self._latest, self.closed = self._nothing, self._nothing, np.full(count, np.nan)
-        self._clutched, self._detached, self._closing = [False] * count, [False] * count, [math.nan] * count
-        self._measured, self._measured_at = (
-            np.full(len(robot.joints), np.nan),
-            np.full(len(robot.joints), -math.inf),
-        )
+        self.closed, self._closing = np.full(len(robot.arms), np.nan), [math.nan] * len(robot.arms)
+        self._measured, self._measured_at = np.full((2, len(robot.joints)), [[np.nan], [-math.inf]])
         self._oldest_state = self._now = self._tracked_at = -math.inf
+        self._undriven = set(robot.tree.joints) - set(robot.joints)
         self._buttons: dict[str, Array] = {}
+
+    def _meet(self, user: User) -> None:
+        self._user, self._mappings = user, new_mappings(self.robot, user)
+        self._operator = Operator(user, fixed_axes=self.robot.mapping == "tool")
+        self._tracking = [LOST] * ELBOW
+        self._stream.clear()
+
+    @property
+    def arms(self) -> list[ArmStatus]:
+        """Each arm's state, and how far its tool is from its aim."""
+        return arm_statuses(self.robot, self._controller, self._measured)
 
     @property
     def status(self) -> str:
         """What each arm is doing, or why none is."""
-        if not self.engaged:
-            return f"disengaged: {self.reason}"
-        arms = zip(self.robot.arms, self._clutched, self._controller.modes, strict=True)
-        return ", ".join(
-            f"{arm.side} {'clutched' if clutched else _DOING[mode]}" for arm, clutched, mode in arms
-        )
+        return ", ".join(map(str, self.arms)) if self.engaged else f"disengaged: {self.reason}"
+
+    @property
+    def advised(self) -> list[str]:
+        """The sides whose tools `repose` would bring much nearer to their aims."""
+        arms = zip(self.robot.arms, self._controller.advised, strict=True)
+        return [arm.side for arm, advised in arms if advised and self.engaged]
+
+    @property
+    def aims(self) -> Array:
+        """`(arms, 7)` where the last step meant each tool to be, in the room frame; NaN while it holds."""
+        return aims_in_room(self._controller.control)[: len(self.robot.arms)]
+
+    @property
+    def heading(self) -> float:
+        """The turn about z, in radians, from the operator's world to the robot's room. NaN until tracked."""
+        return self._operator.facing
+
+    @property
+    def scale(self) -> float:
+        """Multiplies the mapping's own scale. Changing it moves nothing."""
+        return self._scale
+
+    @scale.setter
+    def scale(self, scale: float) -> None:
+        if not SCALES[0] <= scale <= SCALES[1]:
+            raise AvatarError(f"scale is {scale:g}, but must be from {SCALES[0]:g} to {SCALES[1]:g}")
+        if scale != self._scale:
+            mappings, self._scale = self._controller.mappings, scale
+            mappings["scale"], mappings["detached"] = scale * self._mappings["scale"], mappings["placed"]
+
+    @property
+    def speed(self) -> float:
+        """The most rad/s for any joint, where that is less than its limit."""
+        return self._speed
+
+    @speed.setter
+    def speed(self, speed: float) -> None:
+        if not speed > 0:
+            raise AvatarError(f"speed is {speed:g}, but must be above zero, in rad/s")
+        self._speed = float(speed)
 
     def set_user(self, user: User) -> None:
         """Change the operator, which changes the scale and so disengages."""
         if user != self._user:
-            self._user, self._mapping = user, Mapping(self.robot, user)
-            self._stream.clear()
+            self._meet(user)
             self.disengage("the calibration changed")
 
+    def set_mappings(self, mappings: Mappings) -> None:
+        """Replace the robot's own mappings from the next `engage` on, as `retarget` does for a table arm."""
+        self._mappings = mappings
+
     def observe(self, stamp: float, frame: ArrayLike, tracked: ArrayLike) -> None:
-        """Take a frame of targets `(8, 7)`. Only roles that are `tracked` `(8,)` are followed."""
+        """Take a frame `(8, 7)` of the operator's body. Only roles that are `tracked` `(8,)` are followed."""
         check_time(stamp)
         frame, tracked = np.ascontiguousarray(frame, float), np.ascontiguousarray(tracked, bool)
         if frame.shape != (len(ROLES), 7) or tracked.shape != (len(ROLES),):
             raise AvatarError("expected a frame of shape (8, 7) and 8 flags")
-        dt = stamp - self._stream.newest
-        if dt <= 0 and self._stream.fresh(stamp):
+        dt = stamp - self._stream.newest if self._stream.fresh(stamp) else math.inf
+        if dt <= 0:
             return  # A repeat, or out of order.
-        if dt < 0:
-            self._stream.clear()
-        self._latest = aims = self._mapping.aims(min(abs(dt), 1.0), frame, tracked)
-        for arm, detached in enumerate(self._detached):
-            if detached and not self._clutched[arm] and not math.isnan(aims[arm, 0]) and self._at_rest(arm):
-                self._detached[arm] = False
-                self._mapping.attach(arm, self.robot.hands(self._controller.q)[arm])
-                aims[arm] = self._mapping.aims(0.0, frame, tracked)[arm]
-                self._stream.overwrite(arm, aims[arm])
-        for arm, jump in enumerate(self._stream.add(stamp, aims)):
-            if jump == MOVED:
-                self._controller.interrupt(arm)
-            elif jump == TURNED:
-                self._controller.interrupt_turn(arm)
+        intents = self._operator.read(dt, frame, tracked)
+        self._stream.add(stamp, intents)
+        before, self._tracking = self._tracking, intents["tracking"].tolist()
+        for arm, role in zip(self.robot.arms, self._roles, strict=True):
+            if (before[role], self._tracking[role]) == (TRACKED, OUT_OF_REACH):
+                self.disengage(f"the {arm.side} controller is out of the operator's reach")
 
-    def _at_rest(self, arm: int) -> bool:
-        return not self._controller.v[self.robot.columns[arm]].any()
-
-    def measure(self, stamp: float, joints: Named[str, float] | ArrayLike) -> None:
-        """Take the robot's state: some joints by name, or all in the order of `robot.joints`."""
+    def measure(self, stamp: float, joints: Mapping[str, float] | ArrayLike) -> None:
+        """Take the robot's state: any of its joints by name, or all of `robot.joints` in that order."""
         check_time(stamp)
-        if isinstance(joints, Named):
+        if isinstance(joints, Mapping):
+            if undriven := {name: joints[name] for name in self._undriven.intersection(joints)}:
+                self.robot.set_undriven(self._obstacles, undriven)
             joints = [joints.get(name, math.nan) for name in self.robot.joints]
         known = np.isfinite(joints)
         if known.shape != self._measured.shape:
             raise AvatarError(f"expected a value for each of {', '.join(self.robot.joints)}")
         np.copyto(self._measured, joints, where=known)
+        if self.engaged and (wraps := self.robot.continuous).any():
+            turns = np.round((self._controller.command - self._measured) / math.tau)
+            self._measured[wraps] += math.tau * turns[wraps]
         self._measured_at[known] = stamp
         self._oldest_state = self._measured_at.min()
 
     def engage(self, now: float) -> None:
-        """Begin to ramp in from the measured pose. Raises if anything is not ready."""
+        """Begin from the measured pose, with forward where the operator faces. Raises if not ready."""
         check_time(now)
         if self.engaged:
             return
@@ -146,20 +195,19 @@ class Teleop:
             raise AvatarError(
                 f"{', '.join(np.compress(past, robot.joints))} is outside the description's limits"
             )
-        if not self._stream.fresh(now) or np.isnan(self._latest[:, 0]).all():
+        if not self._stream.fresh(now) or all(self._tracking[role] != TRACKED for role in self._roles):
             raise AvatarError("the operator's hand is not being tracked")
-        if self._controller.v.any():
+        if self._controller.moving:
             raise AvatarError("the robot is still braking")
-        self._controller = Controller(robot, self._measured, self._controller.hurry)
+        mappings = self._mappings.copy()
+        mappings["scale"] *= self._scale
+        mappings["clutched"] = self._controller.mappings["clutched"]
+        self._controller = Controller(robot, self._measured, self._obstacles, mappings)
+        for arm in np.flatnonzero(mappings["anchored"] & ~mappings["clutched"]).tolist():
+            self._controller.repose(arm, thorough=False)
+        self._operator.face_forward()
+        self._stream.skip()
         self.engaged, self._tracked_at = True, now
-        self.recentre()
-
-    def recentre(self) -> None:
-        """Undo the clutch's shifts: ramp to the operator's own pose, from where they now stand."""
-        self._mapping.reset()
-        self._detached = list(self._clutched)
-        for arm, nothing in enumerate(self._nothing):
-            self._stream.overwrite(arm, nothing)
 
     def disengage(self, reason: str = "on request") -> None:
         """Brake, then send nothing more."""
@@ -169,8 +217,15 @@ class Teleop:
     def clutch(self, held: bool, side: str | None = None) -> None:
         """While held, the arm stays put. On release it goes on from there, wherever the operator now is."""
         for arm in self._arms_on(side):
-            self._clutched[arm] = held
-            self._detached[arm] |= held
+            self._controller.mappings["clutched"][arm] = held
+
+    def repose(self, side: str | None = None) -> None:
+        """Send an arm to a better posture for its aim, if there is one. Its tool strays on the way."""
+        if not self.engaged:
+            raise AvatarError("the robot is not engaged")
+        for arm in self._arms_on(side):
+            if not math.isnan(self.aims[arm, 0]):
+                self._controller.repose(arm)
 
     def grip(self, closed: float, side: str | None = None) -> None:
         """Ask for a gripper to be `closed`, from 0 to 1. It moves only while its arm is being followed."""
@@ -203,36 +258,37 @@ class Teleop:
     def step(self, now: float) -> Array | None:
         """The command for `robot.joints`, or None if nothing should be sent."""
         check_time(now)
-        dt, self._now = now - self._now, now
+        dt = now - self._now
         if dt < 0:
             self.disengage("the clock went backwards")
         elif abs(now - self._oldest_state) > self._state_timeout:
             self.disengage("the robot's state is stale")
         elif now - self._tracked_at > self._patience:
             self.disengage(f"tracking was lost for over {self._patience:g} s")
-        if not (self.engaged or self._controller.v.any()):
-            self.aims = self._nothing
-            return None
-        if dt > 0:
-            self._move(min(dt, LONGEST_STEP))
-        return self._controller.q.copy()
+        sending = self.engaged or self._controller.moving
+        if not 0 <= dt < SHORTEST_STEP:
+            self._now = now
+            if sending and dt > 0:
+                self._move(min(dt, LONGEST_STEP))
+        return self._controller.command.copy() if sending else None
 
     def _move(self, dt: float) -> None:
-        following = self.engaged and self._stream.fresh(self._now)
-        self.aims = aims = self._stream.advance(dt) if following else self._nothing.copy()
-        for arm, detached in enumerate(self._detached):
-            if not math.isnan(aims[arm, 0]):
-                self._tracked_at = self._now
-                change, most = self._closing[arm] - self.closed[arm], dt / _GRIP_TIME
-                self.closed[arm] = (
-                    self.closed[arm] + math.copysign(most, change)
-                    if abs(change) > most
-                    else self._closing[arm]
-                )
-            if detached or math.isnan(aims[arm, 0]):
-                aims[arm] = math.nan
-        self._controller.ramp_speed = self.ramp_speed
-        self._controller.step(dt, aims, self._measured, self._leash)
+        if self.engaged and self._stream.fresh(self._now):
+            self._stream.advance(dt, self._intents)
+            for arm, role in enumerate(self._roles):
+                if self._tracking[role] == TRACKED:
+                    self._tracked_at = self._now
+                    self._close_gripper(arm, dt)
+        else:
+            self._intents["tracking"] = LOST
+        paces = float(self.ramp_speed), float(self._hurry * self.ramp_speed), self._speed
+        self._controller.step(dt, self._intents, paces, self._measured, self._leash)
+
+    def _close_gripper(self, arm: int, dt: float) -> None:
+        change, most = self._closing[arm] - self.closed[arm], dt / _GRIP_TIME
+        self.closed[arm] = (
+            self.closed[arm] + math.copysign(most, change) if abs(change) > most else self._closing[arm]
+        )
 
     def grippers(self) -> dict[str, float]:
         """The command for each gripper joint that has been asked to move."""

@@ -1,174 +1,194 @@
-"""The commanded motion of a robot's arms: holding, ramping in, following, and changing posture."""
+"""One control step: intents to aims, aims to a goal, pursuit and smoothing. Changes of posture too."""
 
 import math
 
 import numpy as np
 
+from avatar.core.jit import State, compiled_for, kernel
+from avatar.core.roles import ELBOW
 from avatar.core.types import Array
-from avatar.geometry.poses import invert
-from avatar.kinematics.least_squares import GOAL, new_springs
-from avatar.robots.collision.avoidance import Obstacles
-from avatar.robots.control.envelope import ACCELERATION, LOWER, UPPER
-from avatar.robots.control.objectives import APPROACH, ARM, FOLLOW, HOLD, SWIVEL_WEIGHT, TURN_WEIGHT, Servo
-from avatar.robots.control.postures import Posture, Postures
-from avatar.robots.control.servo import NO_CAP, advance
+from avatar.robots.collision.contacts import Obstacles
+from avatar.robots.control.goal import seek, take_step
+from avatar.robots.control.intent import INTENT, Intents
+from avatar.robots.control.mapping import Mappings, aim_limbs
+from avatar.robots.control.postures import Postures, miss_of
+from avatar.robots.control.pursuit import LAG, pursue
+from avatar.robots.control.smoothing import Window, new_window, smooth
+from avatar.robots.control.state import (
+    FOLLOWING,
+    HOLDING,
+    LEASH,
+    RAMPING,
+    REPOSING,
+    SPEED_LIMIT,
+    Control,
+    new_control,
+)
 from avatar.robots.model.robot import Robot
 
-SAFE_HURRY = 3.0
-"""The operator did not ask for a change of posture, so on a real robot it must not startle."""
-
-_AGILITY = 0.3  # of the slowest joint's acceleration
-_CLOSE, _ARRIVED, _FAR = 0.1, 0.3, 1.0  # rad from a posture
-_REPLAN, _GRACE = 0.1, 1.0  # s
-_CONTENT = (0.002, 0.15, 0.4)  # Misses in m, rad and rad of swivel that are no reason to look round.
-_WOUND_UP = 1.3  # rad from home, at the shoulder
-_AT_REST, _BLOCKED = 0.1, 0.05  # rad/s, and m from the aim
-_WORTH_IT = 1.0  # in a posture's cost
-_OFF, _ASKEW = 0.01, 0.3  # the share of the reach, and the angle, that the hand may be disturbed to regain
-_STRAYED = 0.05  # reaches times seconds of missing, which is about what a swing to another posture costs
+_LONGEST_STEP = 0.017  # s. Longer ones are split, so that a slow caller gets the same motion.
+_MOST_LEAD = 0.06  # s of the lag that looking ahead cancels. More would overshoot a hand that stops short.
+_ARRIVED = (0.01, 0.1)  # m and rad from the aim at which a ramp ends
+_RAMP_TIME = 3.0  # s after which a ramp quickens, since the operator may never hold still
+_AT_WAYPOINT = 0.02  # rad
+_LOOK_ROUND = 0.5  # s between tries at another posture, while the tool is off
+_OFF = 0.05  # reaches, its angle included: a miss that is worth another posture
 
 
 class Controller:
-    """Turns aims into joint positions that are always within `robot.limits`. It starts at rest at `q`.
+    """Turns intents into commands that are always within `robot.limits`. It starts at rest at `q`.
 
-    A change of posture runs at `hurry` times the ramp speed.
+    Attributes:
+        command: `(joints,)` the newest.
+        moving: Whether the next one could differ even if every limb holds.
+        advised: For each arm, whether another posture would bring its tool much nearer to its aim.
     """
 
-    def __init__(self, robot: Robot, q: Array, hurry: float = SAFE_HURRY) -> None:
-        self.robot, self.ramp_speed, self.hurry = robot, robot.profile.ramp_speed, hurry
-        self._servo = servo = _new_servo(robot, q)
-        self.q, self.v, self._arms = servo.q, servo.v, list(servo.arms)
-        self._postures = Postures(robot, servo.goals, servo.room)
-        self._timers, self._deadlines = [0.0] * len(robot.arms), [0.0] * len(robot.arms)
-        self._strayed = [0.0] * len(robot.arms)  # the miss, summed over the time since it was last on target
-        self._onward: dict[int, Array] = {}  # by arm: where it goes next, once round an obstacle
+    def __init__(self, robot: Robot, q: Array, obstacles: Obstacles, mappings: Mappings) -> None:
+        self.control, self.mappings = new_control(robot, q, obstacles), mappings
+        self._window, self.command, self.moving = new_window(robot.limits, q), q.copy(), False
+        self._postures, self._arms = Postures(self.control, robot.home), range(len(robot.arms))
+        self._limbs, self.advised = list(self.control.limbs), [False] * len(robot.arms)
+        self._waypoint, self._routes = q.copy(), dict[int, list[Array]]()
+        self._requests, self._unlooked = dict[int, bool](), 0.0
+        examples = (
+            self.control,
+            mappings,
+            self._window,
+            np.zeros(ELBOW, INTENT),
+            0.0,
+            (0.0, 0.0, 0.0),
+            q,
+            0.0,
+            q,
+            q,
+        )
+        self._step = compiled_for(_step, *examples)
 
-    @property
-    def modes(self) -> list[int]:
-        """`HOLD`, `APPROACH` or `FOLLOW` for each arm."""
-        return self._servo.arms["mode"].tolist()
+    def repose(self, arm: int, thorough: bool = True) -> None:
+        """Have an arm travel to a better posture for its aim, as soon as it has one, if there is any."""
+        self._requests[arm] = thorough
 
-    def interrupt(self, arm: int) -> None:
-        """Make an arm ramp in afresh, because its aim has jumped."""
-        self._arms[arm]["mode"], self._arms[arm]["urge"] = HOLD, 0.0
-        self._strayed[arm] = 0.0
-        self._onward.pop(arm, None)
+    def step(
+        self, dt: float, intents: Intents, paces: tuple[float, float, float], measured: Array, leash: float
+    ) -> None:
+        """Advance `command` by `dt`.
 
-    def interrupt_turn(self, arm: int) -> None:
-        """Make a hand ramp to its aim's orientation, which has jumped, while it keeps to its position."""
-        self._arms[arm]["turn_pace"] = self.ramp_speed
-
-    def step(self, dt: float, aims: Array, measured: Array | None = None, leash: float = math.inf) -> None:
-        """Advance `q` and `v` by `dt`. An arm whose aim is NaN brakes and holds.
-
-        No joint is sent further than `leash` from its `measured` position.
+        Args:
+            paces: The most rad/s while ramping, while changing posture, and at any time.
+            measured: `(joints,)` the robot's state, which no goal leads by more than `leash` radians.
         """
-        for arm, mode in enumerate(self.modes):
-            if math.isnan(aims[arm, 0]):
-                self.interrupt(arm)
-            elif mode == HOLD:
-                self._resume(arm, aims[arm])
-            else:
-                self._carry_on(arm, aims[arm], dt)
-        advance(self._servo, aims, dt, self.q if measured is None else measured, leash)
+        self.moving = self._step(
+            self.control,
+            self.mappings,
+            self._window,
+            intents,
+            dt,
+            paces,
+            measured,
+            leash,
+            self._waypoint,
+            self.command,
+        )
+        if self._requests or self._routes:
+            self._change_postures()
+        self._unlooked += dt
+        if self._unlooked > _LOOK_ROUND:
+            self._unlooked = 0.0
+            self.advised = [
+                self._is_off(arm) and (self.advised[arm] or self._postures.helps(arm)) for arm in self._arms
+            ]
 
-    def _resume(self, arm: int, aim: Array) -> None:
-        """An aim close by, as after the clutch or a blink in tracking, needs no ramp to a new posture."""
-        state, columns = self._arms[arm], self.robot.columns[arm]
-        here = self._postures.solve(arm, aim, self.q, self.q, swivel=False)
-        close = state["pace"] > 0 and self._way(arm, here.q) < _CLOSE  # No pace: it has not set out before.
-        self._set_out(arm, self.q[columns] if close else self._postures.best(arm, aim, self.q).q)
-        state["mode"], state["urge"] = APPROACH, 1.0
-        state["pace"] = max(self.ramp_speed, close * np.abs(self.v[columns]).max())
+    def _is_off(self, arm: int) -> bool:
+        return self._limbs[arm]["state"] == FOLLOWING and miss_of(self._limbs[arm]) > _OFF
 
-    def _set_out(self, arm: int, posture: Array, hurry: float = 1.0) -> None:
-        self._servo.posture[self.robot.columns[arm]], self._timers[arm] = posture, 0.0
-        self._arms[arm]["haste"] = speed = hurry * self.ramp_speed
-        # The operator may never hold still, and the straight way may be blocked.
-        self._deadlines[arm] = self._way(arm, posture) / speed + _GRACE
-
-    def _way(self, arm: int, posture: Array) -> float:
-        """How far the joint with furthest to go is from `posture`."""
-        return np.abs(posture - self.q[self.robot.columns[arm]]).max()
-
-    def _carry_on(self, arm: int, aim: Array, dt: float) -> None:
-        state, posture = self._arms[arm], self._servo.posture[self.robot.columns[arm]]
-        self._timers[arm] += dt
-        miss = state["miss"][0]
-        self._strayed[arm] = self._strayed[arm] + dt * miss / state["reach"] if miss > _CONTENT[0] else 0.0
-        if state["urge"]:
-            self._deadlines[arm] -= dt
-            near = _CLOSE if arm in self._onward else _ARRIVED  # Cutting the corner could catch the obstacle.
-            done = self._deadlines[arm] < 0 or self._way(arm, posture) < near
-            if done and arm in self._onward:
-                self._set_out(arm, self._onward.pop(arm), self.hurry)
-            elif done:
-                state["mode"], state["urge"] = FOLLOW, 0.0
-        if self._timers[arm] < _REPLAN or arm in self._onward:
-            return
-        self._timers[arm] = 0.0
-        if self._blocked(arm) and self._go_round(arm, aim):
-            return
-        if state["urge"]:
-            there = self._postures.solve(arm, aim, self._servo.posture, self.q)
-            posture[:] = there.q
-            if state["mode"] == FOLLOW:
-                self._weigh_detour(arm, aim, there, margin=0.0)
-        elif self._uneasy(arm):
-            there = self._postures.another(arm, aim, self.q)
-            if self._way(arm, there.q) > _FAR:
-                self._set_out(arm, there.q, self.hurry)
-                self._weigh_detour(arm, aim, there, _WORTH_IT)
-
-    def _uneasy(self, arm: int) -> bool:
-        anatomy = self.robot.arms[arm]
-        shoulder = (self.q[self.robot.columns[arm]] - anatomy.home)[: anatomy.hinge]
-        return (self._arms[arm]["miss"] > _CONTENT).any() or np.abs(shoulder).max(initial=0.0) > _WOUND_UP
-
-    def _blocked(self, arm: int) -> bool:
-        """Whether the arm has come to rest against an obstacle, far from its aim."""
-        at_rest = np.abs(self.v[self.robot.columns[arm]]).max() < _AT_REST
-        return at_rest and self._arms[arm]["miss"][0] > _BLOCKED and bool(self._servo.obstacles.heeded.any())
-
-    def _go_round(self, arm: int, aim: Array) -> bool:
-        """Set out for a posture that reaches `aim`, if one turns up with a clear way to it."""
-        there, state = self._postures.another(arm, aim, self.q), self._arms[arm]
-        if there.miss > _OFF or (waypoint := self._postures.waypoint(arm, self.q, there.q)) is None:
-            return False
-        self._set_out(arm, waypoint, self.hurry)
-        self._onward[arm] = there.q
-        state["mode"], state["urge"], state["pace"] = APPROACH, 1.0, state["haste"]
-        return True
-
-    def _weigh_detour(self, arm: int, aim: Array, there: Posture, margin: float) -> None:
-        """A change of posture may disturb only what it will put right: position, orientation or swivel.
-
-        Most misses pass by themselves, so the position is given up only for one that has lasted.
-        """
-        state, here = self._arms[arm], self._postures.solve(arm, aim, self.q, self.q, swivel=False)
-        if there.cost > here.cost - margin:
-            state["urge"] = 0.0
-        elif here.miss > 2 * there.miss + _OFF and self._strayed[arm] > _STRAYED:
-            state["urge"] = 1.0
-        else:
-            outranked = TURN_WEIGHT if here.angle > there.angle + _ASKEW else SWIVEL_WEIGHT
-            state["urge"] = max(state["urge"], 4.0 * outranked)
+    def _change_postures(self) -> None:
+        for arm in self._arms:
+            limb, control = self._limbs[arm], self.control
+            columns = slice(limb["first"], limb["end"])
+            if arm in self._requests and limb["state"] != HOLDING:
+                self._routes[arm], self.advised[arm] = (
+                    self._postures.route(arm, self._requests.pop(arm)),
+                    False,
+                )
+                if not self._routes[arm]:
+                    del self._routes[arm]
+                    continue
+                limb["state"] = REPOSING
+            elif arm not in self._routes:
+                continue
+            elif limb["state"] != REPOSING:  # The clutch, a loss or an obstacle has ended it.
+                del self._routes[arm]
+                continue
+            route = self._routes[arm]
+            if np.abs(route[0] - control.q)[columns].max() < _AT_WAYPOINT:
+                route.pop(0)
+            if route:
+                self._waypoint[columns] = route[0][columns]
+                continue
+            del self._routes[arm]
+            limb["state"], limb["ramped"] = RAMPING, 0.0
+            if control.firm:
+                control.rest[columns], self.mappings["zeroed"][arm] = control.goal[columns], False
 
 
-def _new_servo(robot: Robot, q: Array) -> Servo:
-    chain, arms, goals = robot.chain, np.zeros(len(robot.arms), ARM), np.zeros(len(robot.arms), GOAL)
-    for state, goal, arm, columns in zip(arms, goals, robot.arms, robot.columns, strict=True):
-        state["first"], state["hinge"], state["end"] = columns.start, columns.start + arm.hinge, columns.stop
-        state["shoulder"], state["elbow"], state["reach"] = arm.shoulder, arm.elbow, arm.reach
-        state["side_of_home"] = arm.side_of_home
-        state["elbow_link"] = chain.index(arm.elbow_link) if arm.swivels else -1
-        state["R_hand_tip"], state["turn_pace"] = invert(arm.hand)[3:], NO_CAP
-        state["agility"] = _AGILITY * robot.limits[ACCELERATION, columns].min()
-        goal["link"], goal["point"] = chain.index(arm.tip), arm.hand[:3]
-        goal["weight"], goal["turn_weight"] = arm.reach**-2, TURN_WEIGHT * (len(arm.joints) > 3)
-    room = new_springs(chain)
-    room[LOWER], room[UPPER] = np.hstack([(arm.lower, arm.upper) for arm in robot.arms])
-    deceleration = 1.5 * float((arms["agility"] * arms["reach"]).min())
-    obstacles = Obstacles.among(robot.capsules, robot.pairs, robot.profile.clearance, deceleration)
-    q = np.clip(q, chain.lower, chain.upper)
-    return Servo(chain.table, arms, goals, robot.limits, room, obstacles, q, np.zeros(len(q)), q.copy())
+@kernel
+def _step(
+    control: Control,
+    mappings: Mappings,
+    window: Window,
+    intents: Intents,
+    dt: float,
+    paces: tuple[float, float, float],
+    measured: Array,
+    leash: float,
+    waypoint: Array,
+    command: Array,
+) -> bool:
+    aim_limbs(control, mappings, intents, dt)
+    _set_paces(control, paces, dt)
+    steps, moving = math.ceil(dt / _LONGEST_STEP), False
+    part, lead = dt / steps, min(LAG + 0.5 * window.length, _MOST_LEAD)
+    for step in range(steps):
+        _travel(control, waypoint, part, measured, leash)
+        seek(control, lead - (steps - step) * part, part, measured, leash)
+        pursue(control, part)
+        moving = smooth(window, part, control.q, control.v, command)
+    for index in range(len(control.limbs)):
+        limb = control.limbs[index]
+        if (
+            limb.state == RAMPING
+            and limb.miss < _ARRIVED[0]
+            and limb.angle < _ARRIVED[1]
+            and not _is_paced(limb)
+        ):
+            limb.state = FOLLOWING
+    return moving
+
+
+@kernel
+def _set_paces(control: Control, paces: tuple[float, float, float], dt: float) -> None:
+    ramp, repose, most = paces
+    for index in range(len(control.limbs)):
+        limb = control.limbs[index]
+        limb.pace = most
+        if limb.state == REPOSING:
+            limb.pace = min(repose, most)
+        elif limb.state == RAMPING:
+            limb.ramped += dt
+            limb.pace = min(ramp * max(limb.ramped / _RAMP_TIME, 1.0), most)
+            if limb.ramped > _RAMP_TIME and not _is_paced(limb):  # It is as near as it can get.
+                limb.state = FOLLOWING
+
+
+@kernel
+def _is_paced(limb: State) -> bool:
+    return limb.hindrance in (SPEED_LIMIT, LEASH)
+
+
+@kernel
+def _travel(control: Control, waypoint: Array, dt: float, measured: Array, leash: float) -> None:
+    """Step the goal of each limb that is changing posture straight towards its waypoint."""
+    for index in range(len(control.limbs)):
+        if control.limbs[index].state == REPOSING:
+            take_step(control, control.limbs[index], waypoint - control.goal, dt, measured, leash)

@@ -1,159 +1,225 @@
-"""From the operator's calibrated poses to where each of the robot's hands and elbows should go."""
+"""From the operator's intents to the limbs' aims.
+
+Both mappings add meant motion to the aim. With `tool` that is all: the aim begins wherever the tool is.
+With `body` the hand's pose on the chest also says where the aim belongs. Any gap to that place closes only
+while the hand is moving, since otherwise it is the body that made it.
+"""
 
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
-from avatar.core.jit import kernel
-from avatar.core.roles import CHEST, ELBOW, HAND, HEAD, SHOULDER, SIDES
-from avatar.core.types import Array
+from avatar.core.jit import State, kernel
+from avatar.core.roles import CHEST, HAND
 from avatar.core.user import User
-from avatar.geometry import Vec
+from avatar.geometry import Quat, Vec
 from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
-from avatar.geometry.poses import compose, invert, pose
-from avatar.kinematics.motion import Table
+from avatar.geometry.poses import IDENTITY, invert, transform
+from avatar.robots.control.intent import TRACKED, Intents
+from avatar.robots.control.state import (
+    FOLLOWING,
+    HOLDING,
+    RAMPING,
+    Control,
+    arm_triangle,
+    tool_pose,
+    trunk_pose,
+)
 from avatar.robots.model.robot import Robot
 
-AIM_SIZE = 10
-"""An aim is `T_room_hand`, then the way the elbow should point, at a length from 0 to 1 that is how sure
-that is. An arm that is not being tracked has an aim of NaN."""
-
-STRETCH = 0.96  # A straight human arm is this share of the robot's reach, clear of its singularity.
-_FURTHEST = 0.99
-_SURE_BEND = 0.04  # m between the elbow and the line to the wrist; less says little about the swivel.
-_STILL = 0.04  # m/s
-_CATCH_UP, _TURN_RADIUS = 1.5, 0.4
-
-_ARM = np.dtype(
+MAPPING = np.dtype(
     [
-        ("side", "i8"),
-        ("shoulder", "f8", 3),
-        ("reach", "f8"),
-        ("scale", "f8"),
-        ("shift", "f8", 7),
-        ("plain", "f8", 7),
-        ("last", "f8", 3),
+        ("scale", "f8"),  # robot metres for each of the operator's
+        ("anchored", "?"),  # whether the hand's pose says where the aim belongs, by the next three
+        ("origin", "f8", 3),
+        ("grip", "f8", 4),  # R_hand_tool
+        ("lever", "f8", 3),  # from the point that follows the wrist to the tool's, in the tool's axes
+        ("shift", "f8", 7),  # what the clutch has added
+        ("clutched", "?"),
+        ("detached", "?"),  # by the clutch, so that `shift` must be found anew
+        ("placed", "?"),  # whether it has had an aim since it was engaged
+        ("motion", "f8", 7),  # the intent's, at the last step
+        ("leaps", "i8"),
+        ("gap", "f8", 2),  # m and rad from where the aim belongs
+        ("elbow_sign", "f8"),  # 1 to follow, -1 to mirror, 0 to leave alone
+        ("swivel", "f8"),  # the robot's, about its first axis
+        ("swivel_zero", "f8", 2),  # the robot's and the operator's that go together
+        ("zeroed", "?"),  # whether those are set for this posture
+        ("swivel_gap", "f8"),
     ]
 )
+"""One row for each limb."""
+
+Mappings = NDArray[np.void]
+
+STRETCH = 0.96  # A straight human arm is this share of the robot's reach, clear of its singularity.
+_BRISK = 0.2  # m/s at which a hand closes a gap as fast as it moves. Slow, careful work closes almost none.
+_GENTLE = 0.25  # m/s at most by which a gap shrinks
+_RADIUS = 0.25  # m: makes those speeds into rad/s
+_WAIST_RADIUS = 0.1  # m: likewise for the waist, which may turn freely once the hands go with it
+_ELBOW_SLACK = 0.25  # rad of swivel that is half followed. Less is mostly a side effect of reaching.
+_ELBOW_LAG = 0.25  # s
+_ELBOW_TRAVEL = 0.2  # m that the hand moves while the elbow makes up for what it missed while held
+_SMOOTHING = 0.012  # s, for the aim's velocity
 
 
-class Mapping:
-    """Scales each hand about its shoulder, in the frame of the operator's chest."""
-
-    def __init__(self, robot: Robot, user: User) -> None:
-        self._arms = np.zeros(len(robot.arms), _ARM)
-        for row, arm in zip(self._arms, robot.arms, strict=True):
-            row["side"], row["shoulder"], row["reach"] = SIDES.index(arm.side), arm.shoulder, arm.reach
-            row["scale"] = robot.profile.arms[arm.side].scale or STRETCH * arm.reach / (
-                user.upper_arm + user.forearm
-            )
-        self._width, self._swivel = (
-            float(user.shoulder),
-            {"follow": 1, "mirror": -1, "free": 0}[robot.profile.swivel],
+def new_mappings(robot: Robot, user: User) -> Mappings:
+    """The robot's own mapping of each arm, then the waist's and the neck's."""
+    mappings = np.zeros(len(robot.arms) + bool(robot.waist) + bool(robot.neck), MAPPING)
+    mappings["grip"], mappings["shift"], body = IDENTITY[3:], IDENTITY, robot.mapping == "body"
+    mappings["elbow_sign"] = {"follow": 1, "mirror": -1, "free": 0}[robot.profile.swivel]
+    for mapping, arm in zip(mappings, robot.arms, strict=False):
+        profile = robot.profile.arms[arm.side]
+        mapping["scale"] = profile.scale or (
+            STRETCH * arm.reach / (user.upper_arm + user.forearm) if body else 1
         )
-        self._chest, self._offsets = (
-            np.empty(7),
-            pose([robot.profile.arms[arm.side].offset for arm in robot.arms]),
-        )
-        self.reset()
-
-    def reset(self) -> None:
-        """Forget the clutch's shifts and where the operator stood."""
-        self._arms["shift"], self._arms["last"] = self._offsets, np.nan
-        self._chest.fill(np.nan)
-
-    def aims(self, dt: float, frame: Array, tracked: np.ndarray) -> Array:
-        """`(arms, AIM_SIZE)` for a frame of targets that comes `dt` after the last."""
-        out = np.empty((len(self._arms), AIM_SIZE))
-        _aim(self._arms, self._chest, self._width, self._swivel, dt, frame, tracked, out)
-        return out
-
-    def attach(self, arm: int, T_room_hand: Array) -> None:
-        """Shift the mapping so that the operator's latest pose means `T_room_hand`."""
-        plain, shift = self._arms["plain"][arm], self._arms["shift"][arm]
-        shift[:3], shift[3:] = T_room_hand[:3] - plain[:3], compose(T_room_hand, invert(plain))[3:]
+        mapping["anchored"], mapping["origin"] = body, arm.shoulder + profile.offset
+        if body and not profile.wrist:
+            mapping["lever"] = -transform(invert(arm.tool), arm.wrist)
+    return mappings
 
 
 @kernel
-def _sound(row: Array) -> bool:
-    """False for NaN, and for the zeros that some devices send before they track."""
-    return 0.8 < quat.dot(quat.load(row), quat.load(row)) < 1.2 and vec.norm(vec.load(row)) < 1e6
-
-
-@kernel
-def _follow_chest(arms: Table, chest: Array, dt: float, frame: Array, tracked: np.ndarray) -> None:
-    """An estimated chest moves when the head does. Follow it only as fast as the slower hand moves.
-
-    So looking around leaves the robot still, and walking about does too.
-    """
-    travel = math.inf
-    for index in range(len(arms)):
-        arm = arms[index]
-        hand = frame[HAND + arm["side"]]
-        if tracked[HAND + arm["side"]] and _sound(hand):
-            moved = vec.norm(vec.sub(vec.load(hand), vec.load(arm["last"]))) - _STILL * dt
-            travel = min(travel, _CATCH_UP * moved if moved > 0.0 else 0.0)
-            vec.store(arm["last"], vec.load(hand))
-    position, turn = vec.load(frame[CHEST]), quat.normalise(quat.load(frame[CHEST]))
-    if not tracked[CHEST] and not math.isnan(chest[0]):
-        distance = vec.norm(vec.sub(position, vec.load(chest)))
-        distance += _TURN_RADIUS * vec.norm(quat.log(quat.relative(quat.load(chest), turn)))
-        share = min(1.0, travel / (distance + 1e-12))
-        position, turn = vec.lerp(vec.load(chest), position, share), quat.slerp(quat.load(chest), turn, share)
-    vec.store(chest, position)
-    quat.store(chest, quat.normalise(turn))
-
-
-@kernel
-def _within_reach(way: Vec, reach: float) -> Vec:
-    """`way`, eased to a stop between `STRETCH` and `_FURTHEST` of the reach."""
-    length, knee, room = vec.norm(way), STRETCH * reach, (_FURTHEST - STRETCH) * reach
-    return (
-        way if length <= knee else vec.scale(way, (knee + room * math.tanh((length - knee) / room)) / length)
-    )
-
-
-@kernel
-def _aim(
-    arms: Table,
-    chest: Array,
-    width: float,
-    swivel: int,
-    dt: float,
-    frame: Array,
-    tracked: np.ndarray,
-    out: Array,
-) -> None:
-    out.fill(math.nan)
-    if not ((tracked[CHEST] or tracked[HEAD]) and _sound(frame[CHEST])):
-        return
-    _follow_chest(arms, chest, dt, frame, tracked)
-    R_world_chest = quat.load(chest)
-    for index in range(len(arms)):
-        arm = arms[index]
-        side, origin = arm["side"], vec.load(arm["shoulder"])
-        hand = frame[HAND + side]
-        if not (tracked[HAND + side] and _sound(hand) and vec.norm(vec.load(hand)) > 0.0):
+def aim_limbs(control: Control, mappings: Mappings, intents: Intents, dt: float) -> None:
+    """Set each limb's aim and state. A limb holds while its role is not tracked, or it is clutched."""
+    limbs, arms, following = control.limbs, 0, 0
+    for index in range(len(limbs)):
+        limb, mapping = limbs[index], mappings[index]
+        intent, is_arm = intents[limb.role], limb.role >= HAND
+        # A waist would carry off an arm that is meant to hold.
+        free = not mapping.clutched if is_arm else following == arms if limb.role == CHEST else following > 0
+        arms += is_arm
+        if not (free and intent.tracking == TRACKED):
+            limb.state, mapping.detached = HOLDING, mapping.detached or mapping.clutched
+            limb.aim[:] = math.nan
             continue
-        relaxed = vec.add(vec.load(chest), quat.rotate(R_world_chest, (0.0, width * (1 - 2 * side), 0.0)))
-        way = vec.scale(quat.unrotate(R_world_chest, vec.sub(vec.load(hand), relaxed)), arm["scale"])
-        turn = quat.relative(R_world_chest, quat.normalise(quat.load(hand)))
-        vec.store(arm["plain"], vec.add(origin, way))
-        quat.store(arm["plain"], turn)
-        vec.store(
-            out[index], vec.add(origin, _within_reach(vec.add(way, vec.load(arm["shift"])), arm["reach"]))
+        following += is_arm
+        origin, turn = trunk_pose(limbs, control.trunk, index, control.poses)
+        resumes = limb.state == HOLDING
+        if resumes:
+            position, R_room_tool = tool_pose(limb, control.poses)
+            _set_aim(limb, quat.unrotate(turn, vec.sub(position, origin)), quat.relative(turn, R_room_tool))
+            limb.twist[:] = 0.0
+        if is_arm:
+            _aim_tool(limb, mapping, intent, resumes, dt)
+            if limb.elbow_link >= 0:
+                wrist, elbow = arm_triangle(limb, control.poses, origin, turn)
+                line, elbow = quat.unrotate(turn, vec.unit(wrist)), quat.unrotate(turn, elbow)
+                if control.firm:
+                    _follow_swivel(limb, mapping, intent, line, elbow, resumes, dt)
+                else:
+                    _follow_bend(limb, mapping, intent)
+        else:
+            _aim_trunk(limb, mapping, intent, resumes, dt)
+        mapping.placed = True
+
+
+@kernel
+def _set_aim(limb: State, position: Vec, turn: Quat) -> None:
+    vec.store(limb.aim, position)
+    quat.store(limb.aim, quat.normalise(turn))
+
+
+@kernel
+def _ramp(limb: State) -> None:
+    limb.state, limb.ramped = RAMPING, 0.0
+
+
+@kernel
+def _aim_tool(limb: State, mapping: State, intent: State, resumes: bool, dt: float) -> None:
+    was, was_turn, lever = vec.load(limb.aim), quat.load(limb.aim), vec.load(mapping.lever)
+    point, turn = vec.sub(was, quat.rotate(was_turn, lever)), was_turn
+    if resumes:
+        # A ramp that was cut short is left as a gap.
+        limb.state, mapping.gap[0], mapping.gap[1] = FOLLOWING, math.inf, math.inf
+    else:
+        point = vec.along(point, vec.sub(vec.load(intent.motion), vec.load(mapping.motion)), mapping.scale)
+        turn = quat.multiply(
+            quat.multiply(quat.load(intent.motion), quat.inverse(quat.load(mapping.motion))), turn
         )
-        quat.store(out[index], quat.multiply(quat.load(arm["shift"]), turn))
-        shoulder = relaxed if math.isnan(frame[SHOULDER + side, 0]) else vec.load(frame[SHOULDER + side])
-        line = quat.unrotate(R_world_chest, vec.unit(vec.sub(vec.load(hand), shoulder)))
-        bend = vec.reject(
-            quat.unrotate(R_world_chest, vec.sub(vec.load(frame[ELBOW + side]), shoulder)), line
+    leapt = (
+        mapping.anchored and (not mapping.placed or intent.leaps != mapping.leaps) and not mapping.detached
+    )
+    if mapping.anchored:
+        point, turn = _close_gap(mapping, intent, point, turn, leapt, dt)
+    vec.store(mapping.motion, vec.load(intent.motion))
+    quat.store(mapping.motion, quat.load(intent.motion))
+    mapping.leaps, mapping.detached = intent.leaps, False
+    _set_aim(limb, vec.add(point, quat.rotate(turn, lever)), turn)
+    if leapt:
+        _ramp(limb)
+        return
+    steps = vec.sub(vec.load(limb.aim), was), quat.log(quat.multiply(turn, quat.inverse(was_turn)))
+    for part, step in enumerate(steps):
+        smoothed = vec.lerp(
+            vec.scale(step, 1.0 / dt), vec.load(limb.twist, 3 * part), math.exp(-dt / _SMOOTHING)
         )
-        if swivel < 0:
-            up = vec.perpendicular(line, vec.Z)
-            bend = vec.along(bend, up, -2.0 * vec.dot(bend, up))
-        known = swivel != 0 and math.isfinite(vec.norm(bend))
-        vec.store(
-            out[index], vec.scale(bend, 1.0 / max(vec.norm(bend), _SURE_BEND)) if known else vec.ZERO, 7
+        vec.store(limb.twist, smoothed, 3 * part)
+
+
+@kernel
+def _close_gap(
+    mapping: State, intent: State, point: Vec, turn: Quat, at_once: bool, dt: float
+) -> tuple[Vec, Quat]:
+    """The aim's `point` and `turn`, moved towards where they belong."""
+    place = vec.along(vec.load(mapping.origin), vec.load(intent.pose), mapping.scale)
+    facing = quat.multiply(quat.load(intent.pose), quat.load(mapping.grip, 0))
+    if mapping.detached:
+        vec.store(mapping.shift, vec.sub(point, place))
+        quat.store(mapping.shift, quat.multiply(turn, quat.inverse(facing)))
+    place, facing = vec.add(place, vec.load(mapping.shift)), quat.multiply(quat.load(mapping.shift), facing)
+    gaps = vec.sub(point, place), quat.log(quat.multiply(turn, quat.inverse(facing)))
+    earned, most = intent.speed**2 / _BRISK * dt, _GENTLE * dt
+    for part, unit in enumerate((mapping.scale, 1.0 / _RADIUS)):
+        gap = vec.norm(gaps[part])
+        mapping.gap[part] = (
+            0.0 if at_once else min(max(gap - unit * earned, mapping.gap[part] - unit * most, 0.0), gap)
         )
+    spin = quat.about(vec.unit(gaps[1]), mapping.gap[1])
+    return vec.along(place, vec.unit(gaps[0]), mapping.gap[0]), quat.multiply(spin, facing)
+
+
+@kernel
+def _follow_bend(limb: State, mapping: State, intent: State) -> None:
+    """The robot's elbow points as the operator's does."""
+    bend = vec.scale(vec.load(intent.bend), abs(mapping.elbow_sign))
+    if mapping.elbow_sign < 0.0:
+        up = vec.perpendicular(vec.unit(vec.load(intent.pose)), vec.Z)
+        bend = vec.along(bend, up, -2.0 * vec.dot(bend, up))
+    vec.store(limb.bend, bend)
+
+
+@kernel
+def _follow_swivel(
+    limb: State, mapping: State, intent: State, line: Vec, elbow: Vec, resumes: bool, dt: float
+) -> None:
+    """The robot's elbow swivels from where it was engaged, by a share of what the operator's has since."""
+    upright = vec.reject(vec.load(limb.axis), line)  # which shrinks where the swivel is undefined
+    if resumes or not mapping.zeroed:
+        mapping.swivel = vec.angle_about(line, upright, elbow)
+    if not mapping.zeroed:
+        mapping.zeroed, mapping.swivel_gap = True, 0.0
+        mapping.swivel_zero[0], mapping.swivel_zero[1] = mapping.swivel, intent.swivel
+        # Out is out, whether the robot's elbow is raised or hangs.
+        mapping.elbow_sign = math.copysign(mapping.elbow_sign, -vec.reject(elbow, line)[2])
+    change = intent.swivel - mapping.swivel_zero[1]
+    wanted = mapping.swivel_zero[0] + mapping.elbow_sign * change**3 / (change**2 + _ELBOW_SLACK**2)
+    if resumes or intent.left_behind:
+        mapping.swivel_gap = mapping.swivel - wanted
+    mapping.swivel_gap *= math.exp(-intent.speed * dt / _ELBOW_TRAVEL)
+    mapping.swivel += (wanted + mapping.swivel_gap - mapping.swivel) * min(dt / _ELBOW_LAG, 1.0)
+    vec.store(limb.bend, quat.rotate(quat.about(line, mapping.swivel), upright))
+
+
+@kernel
+def _aim_trunk(limb: State, mapping: State, intent: State, resumes: bool, dt: float) -> None:
+    """The waist moves the tools, so once it is placed it turns only while the hands move in the room."""
+    turn, share = quat.load(limb.aim), 1.0
+    if limb.role == CHEST and mapping.placed:
+        angle = vec.norm(quat.log(quat.relative(turn, quat.load(intent.pose))))
+        share = 1.0 if angle == 0.0 else min(intent.speed * dt / _WAIST_RADIUS / angle, 1.0)
+    _set_aim(limb, vec.ZERO, quat.slerp(turn, quat.load(intent.pose), share))
+    if resumes:
+        _ramp(limb)

@@ -64,7 +64,6 @@ class RobotArm:
     straight: float
     lower: Array
     upper: Array
-    side_of_home: Array
     home: Array
 
     @property
@@ -140,7 +139,6 @@ def study_arm(
         straight=straight,
         lower=lower,
         upper=upper,
-        side_of_home=np.clip(_between_poles(chain, home, hinge), lower[1], upper[1]),
         home=home,
     )
 

@@ -15,7 +15,7 @@ LOWER, UPPER, SPEED, ACCELERATION, JERK = range(5)
 _UNSTATED_SPEED = 3.0  # rad/s: about that of a collaborative arm
 _TIME_TO_SPEED = 0.1  # s to full speed, since descriptions state no acceleration
 _MOST_ACCELERATION = 100.0  # rad/s², for motors whose stated speed is that without a load
-_TIME_TO_ACCELERATION = 0.05  # s to full acceleration: slower than an arm's structure rings
+_TIME_TO_ACCELERATION = 0.02  # s to full acceleration. A command trails its goal by as much.
 
 
 def joint_limits(chain: Tree, arms: Sequence[slice], profile: Profile) -> Array:

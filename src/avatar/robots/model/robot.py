@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -14,9 +13,7 @@ from avatar.geometry import vector as vec
 from avatar.geometry.poses import IDENTITY, compose, invert, pose, transform
 from avatar.kinematics.axes import axis_lines
 from avatar.kinematics.description import Joint, Link, Shape, pose_from_rpy
-from avatar.kinematics.motion import Table
 from avatar.kinematics.tree import Tree
-from avatar.robots.collision.clearance import robot_capsules, watched_pairs
 from avatar.robots.collision.contacts import Obstacles
 from avatar.robots.collision.shapes import RobotShapes
 from avatar.robots.model.anatomy import RobotArm, measure_arm, study_arm
@@ -94,7 +91,6 @@ class Robot:
         self.base = profile.base or only_arms.moving[0].parent
         self.T_base_room = invert(whole.pose(whole.neutral, self.base))
 
-        self._placed = driven
         self._shapes = RobotShapes(whole, chain, names, profile.clearance)
         ground = self._ground(list(skeletons.values()))
         self.table = ground if math.isnan(profile.table) else profile.table
@@ -116,16 +112,6 @@ class Robot:
         self._check_placing()
         self.limits = joint_limits(chain, self.columns, profile)
         self.grippers = tuple(self._gripper(whole, arm) for arm in self.arms)
-
-    @cached_property
-    def capsules(self) -> Table:
-        """For the earlier controller."""
-        return robot_capsules(self._placed, self.chain)
-
-    @cached_property
-    def pairs(self) -> Table:
-        """For the earlier controller."""
-        return watched_pairs(self.chain, self.capsules, self.table, self.home, self.profile.clearance)
 
     def _columns(self, joints: Sequence[str]) -> slice:
         return slice(self.joints.index(joints[0]), self.joints.index(joints[-1]) + 1)

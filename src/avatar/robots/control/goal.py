@@ -1,0 +1,230 @@
+"""One step of the goal towards the aims: damped least squares, within the limits and clear of obstacles.
+
+The tool's pose comes first. The elbow and the rest posture weigh so little that they get only the freedom
+that the tool leaves. A step that is too fast is shortened as a whole, so the tool keeps to its line.
+"""
+
+import math
+
+import numpy as np
+
+from avatar.core.jit import State, kernel
+from avatar.core.roles import HAND
+from avatar.core.types import Array
+from avatar.geometry import Vec
+from avatar.geometry import quaternion as quat
+from avatar.geometry import vector as vec
+from avatar.kinematics.motion import forward, jacobian, point_on
+from avatar.robots.collision.contacts import near_contacts
+from avatar.robots.control.constrained import add_row, solve_constrained
+from avatar.robots.control.state import (
+    FOLLOWING,
+    JOINT_LIMIT,
+    LEASH,
+    NOTHING,
+    OBSTACLE,
+    RAMPING,
+    SPEED_LIMIT,
+    Control,
+    arm_triangle,
+    tool_pose,
+    trunk_pose,
+)
+from avatar.robots.model.limits import LOWER, SPEED, UPPER
+
+LEVER = 0.4
+"""The share of an arm's reach that a miss of one radian counts as."""
+
+_SHORT_LEVER = 0.1  # the same for an arm with too few joints to match every orientation
+_ROLL_WEIGHT = 0.05  # For such an arm, the roll about the direction of approach gives way before that does.
+_FULL_ARM = 6  # joints
+_ON_TARGET = 0.01  # of the reach. A miss pulls no harder for being larger than this.
+_ELBOW_WEIGHT = 5e-3  # beside 1 for the tool's position, so the elbow moves the tool by under 1 mm
+_REST_WEIGHT = 1e-6  # per squared reach: unwinds what nothing else decides
+_FIRM_REST_WEIGHT = (
+    1.5e-5  # In the tool mapping it also keeps the shoulder from spinning for a little swivel.
+)
+_DAMPING = 2e-6  # s, per squared reach: spare freedom settles in about a tenth of a second
+_CURVATURE = 1.0  # reaches. An aim beyond reach bends the cost by about its pull times this.
+_LONGEST_STRIDE = 0.2  # rad over which the linear model holds
+_MARGIN = 0.0015  # m that the goal keeps beyond the clearance, since the joints cut corners to it
+_MARGIN_GROWTH = 0.5  # and this share of its stride more
+_BACKING_OFF = 0.3  # the share of a lost margin that one step regains
+_TREMBLE = 0.002  # m a step: noise, which must not ease out an arm that was engaged inside its clearance
+_LOOKOUT = 0.01  # m, plus two strides: obstacles further off than this cannot matter yet
+_MOST_CONTACTS = 32
+_STUCK = 1e6  # the damping of a limb that is not to move
+
+
+@kernel
+def seek(control: Control, lead: float, dt: float, measured: Array, leash: float) -> None:
+    """Step the goal of each limb that has an aim to where that will be `lead` seconds on.
+
+    No joint's goal goes further than `leash` from where it was `measured`.
+    """
+    limbs, goal, size = control.limbs, control.goal, len(control.goal)
+    normal, pull, step = np.zeros((size, size)), np.zeros(size), np.empty(size)
+    stride = 0.0
+    for index in range(len(limbs)):
+        limb, damping = limbs[index], _STUCK
+        if limb.state in (RAMPING, FOLLOWING):
+            damping = _add_tool(control, index, lead, normal, pull) + _DAMPING * limb.reach**2 / dt
+            _add_posture(control, index, normal, pull)
+        for i in range(limb.first, limb.end):
+            normal[i, i] += damping
+        stride = max(stride, limb.stride)
+
+    rows, least = np.zeros((2 * size + _MOST_CONTACTS, size)), np.empty(2 * size + _MOST_CONTACTS)
+    for i in range(size):  # A joint that starts beyond a bound is only kept from going further.
+        rows[i, i], least[i] = 1.0, min(control.bounds[LOWER, i] - goal[i], 0.0)
+        rows[size + i, i], least[size + i] = -1.0, min(goal[i] - control.bounds[UPPER, i], 0.0)
+    gaps, pairs = least[2 * size :], np.empty(_MOST_CONTACTS, np.int64)
+    within = _LOOKOUT + 2.0 * stride
+    count = near_contacts(
+        control.table, control.obstacles, control.poses, within, gaps, rows[2 * size :], pairs
+    )
+    for k in range(count):
+        gaps[k] = _least_opening(gaps[k], rows[2 * size + k], stride, limbs[0].reach)
+    forces = solve_constrained(normal, pull, rows[: 2 * size + count], least[: 2 * size + count], step)
+
+    for index in range(len(limbs)):
+        limb = limbs[index]
+        limb.stride = 0.0
+        if limb.state in (RAMPING, FOLLOWING):
+            _blame(limb, rows, forces, pairs)
+            take_step(control, limb, step, dt, measured, leash)
+    forward(control.table, goal, control.poses)
+    for index in range(len(limbs)):
+        limb = limbs[index]
+        if limb.state in (RAMPING, FOLLOWING):
+            miss, turn = _error(control, index, lead)
+            limb.miss, limb.angle = vec.norm(miss), vec.norm(turn)
+
+
+@kernel
+def _least_opening(gap: float, gradient: Array, stride: float, reach: float) -> float:
+    """How much a gap must grow in this step. One that is too small does so only while the arm is moving."""
+    lever = 0.0
+    for value in gradient:
+        lever = max(lever, abs(value) / reach)
+    if gap > _MARGIN:
+        return min(_MARGIN + _MARGIN_GROWTH * lever * stride - gap, 0.0)
+    return _BACKING_OFF * min(_MARGIN - gap, lever * max(stride - _TREMBLE * (gap < 0.0), 0.0))
+
+
+@kernel
+def _error(control: Control, index: int, lead: float) -> tuple[Vec, Vec]:
+    """The translation and the rotation vector that would take a limb's tool to its aim, `lead` seconds on."""
+    limb = control.limbs[index]
+    origin, R_room_trunk = trunk_pose(control.limbs, control.trunk, index, control.poses)
+    position, R_room_tool = tool_pose(limb, control.poses)
+    lead = lead if limb.state == FOLLOWING else 0.0
+    place = vec.add(
+        origin, quat.rotate(R_room_trunk, vec.along(vec.load(limb.aim), vec.load(limb.twist), lead))
+    )
+    ahead = quat.multiply(quat.exp(vec.scale(vec.load(limb.twist, 3), lead)), quat.load(limb.aim))
+    turn = quat.log(quat.multiply(quat.multiply(R_room_trunk, ahead), quat.inverse(R_room_tool)))
+    return vec.sub(place, position) if limb.role >= HAND else vec.ZERO, turn
+
+
+@kernel
+def _own_jacobian(control: Control, limb: State, link: int, point: Vec) -> Array:
+    columns = np.empty((6, len(control.goal)))
+    jacobian(control.table, control.poses, link, point, columns)
+    columns[:, : limb.first] = 0.0
+    return columns
+
+
+@kernel
+def _along(columns: Array, at: int, way: Vec, row: Array) -> None:
+    """Fill `row` with how each joint moves three rows of a Jacobian along `way`."""
+    for i in range(len(row)):
+        row[i] = vec.dot(way, (columns[at, i], columns[at + 1, i], columns[at + 2, i]))
+
+
+@kernel
+def _add_tool(control: Control, index: int, lead: float, normal: Array, pull: Array) -> float:
+    """Add the tool's pose to the normal equations. Returns the damping that its miss calls for."""
+    limb, row = control.limbs[index], np.empty(len(pull))
+    is_arm, short = limb.role >= HAND, limb.role >= HAND and limb.end - limb.first < _FULL_ARM
+    lever, near = (_SHORT_LEVER if short else LEVER) * limb.reach, _ON_TARGET * limb.reach
+    off, askew = 1.0 + limb.miss / near, 1.0 + lever * limb.angle / near
+    weight, turn_weight = is_arm / off, lever**2 / askew
+    if control.firm:
+        weight, turn_weight = weight * max(askew / off, 1.0), turn_weight * max(off / askew, 1.0)
+    miss, turn = _error(control, index, lead)
+    columns = _own_jacobian(control, limb, limb.link, tool_pose(limb, control.poses)[0])
+    approach = quat.rotate(quat.load(control.poses[limb.link]), vec.unit(vec.load(limb.approach)))
+    across = vec.perpendicular(approach, vec.Z)
+    for axis, way in enumerate((approach, across, vec.cross(approach, across))):
+        _along(columns, 0, way, row)
+        add_row(row, vec.dot(way, miss), weight, normal, pull)
+        _along(columns, 3, way, row)
+        add_row(
+            row,
+            vec.dot(way, turn),
+            turn_weight * (_ROLL_WEIGHT if short and axis == 0 else 1.0),
+            normal,
+            pull,
+        )
+    return _CURVATURE * (weight * limb.miss * limb.reach + turn_weight * limb.angle)
+
+
+@kernel
+def _add_posture(control: Control, index: int, normal: Array, pull: Array) -> None:
+    """Add the rest posture, and the elbow's arc about the line from shoulder to wrist."""
+    limb, poses = control.limbs[index], control.poses
+    stiffness = (_FIRM_REST_WEIGHT if control.firm else _REST_WEIGHT) * limb.reach**2
+    for i in range(limb.first, limb.end):
+        normal[i, i] += stiffness
+        pull[i] += stiffness * (control.rest[i] - control.goal[i])
+    if limb.elbow_link < 0:
+        return
+    origin, R_room_trunk = trunk_pose(control.limbs, control.trunk, index, poses)
+    wrist, elbow = arm_triangle(limb, poses, origin, R_room_trunk)
+    line, wanted = vec.unit(wrist), quat.rotate(R_room_trunk, vec.load(limb.bend))
+    bend = vec.reject(elbow, line)
+    round_line, row, wrist_row = vec.cross(line, vec.unit(bend)), np.empty(len(pull)), np.empty(len(pull))
+    at_elbow, at_wrist = (
+        point_on(poses[limb.elbow_link], vec.load(limb.elbow)),
+        point_on(poses[limb.link], vec.load(limb.wrist)),
+    )
+    _along(_own_jacobian(control, limb, limb.elbow_link, at_elbow), 0, round_line, row)
+    _along(_own_jacobian(control, limb, limb.link, at_wrist), 0, round_line, wrist_row)
+    for i in range(len(row)):
+        row[i] -= wrist_row[i] * vec.dot(elbow, line) / vec.norm(wrist)
+    arc, sure = vec.norm(bend) * vec.angle_about(line, bend, wanted), vec.norm(vec.reject(wanted, line))
+    add_row(row, arc, _ELBOW_WEIGHT * sure**2, normal, pull)
+
+
+@kernel
+def _blame(limb: State, rows: Array, forces: Array, pairs: np.ndarray) -> None:
+    """Note the constraint that pushes hardest on this limb's joints."""
+    size, hardest, limb.hindrance = rows.shape[1], 0.0, NOTHING
+    for k in range(len(forces)):
+        push = 0.0
+        for i in range(limb.first, limb.end):
+            push += forces[k] * abs(rows[k, i])
+        if push > hardest:
+            hardest = push
+            limb.hindrance, limb.culprit = (
+                (JOINT_LIMIT, k % size) if k < 2 * size else (OBSTACLE, pairs[k - 2 * size])
+            )
+
+
+@kernel
+def take_step(control: Control, limb: State, step: Array, dt: float, measured: Array, leash: float) -> None:
+    """Move a limb's goal by as much of `step` `(joints,)` as its speed and the leash allow."""
+    goal, share = control.goal, 1.0
+    for i in range(limb.first, limb.end):
+        if not math.isfinite(step[i]):
+            return
+        fastest = min(min(control.limits[SPEED, i], limb.pace) * dt, _LONGEST_STRIDE)
+        slack = max(leash - math.copysign(1.0, step[i]) * (goal[i] - measured[i]), 0.0)
+        if share * abs(step[i]) > min(fastest, slack):
+            share = min(fastest, slack) / abs(step[i])
+            limb.hindrance, limb.culprit = LEASH if slack < fastest else SPEED_LIMIT, i
+    for i in range(limb.first, limb.end):
+        lower, upper = min(control.bounds[LOWER, i], goal[i]), max(control.bounds[UPPER, i], goal[i])
+        goal[i] = min(max(goal[i] + share * step[i], lower), upper)
+        limb.stride = max(limb.stride, share * abs(step[i]) * limb.reach)
