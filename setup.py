@@ -40,6 +40,7 @@ setup(
         "numpy>=1.26",
         "pillow>=10",
         "polars>=1.30",
+        "psutil>=5.9",
         "pycollada>=0.8",
         "pydantic-core>=2.18",
         "pyserial>=3.5",

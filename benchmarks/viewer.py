@@ -13,9 +13,9 @@ from avatar.formats.table.tracker_csv import write_tracker_csv
 from avatar.scene.layout import read_layout
 from avatar.trackers.simulated import simulate
 from avatar.viewer.page import AvatarPage
-from avatar.viewer.session import Session
 from avatar.viewer.sources import Generated
 from avatar.viewer.stage import FRAME_RATE, Stage
+from avatar.viewer.state import AvatarState
 
 
 def seconds_to_serve(*arguments):
@@ -36,7 +36,7 @@ def seconds_to_serve(*arguments):
 
 def seconds_per_frame():
     with Stage("benchmark", port=0) as stage:
-        AvatarPage(stage, Session(Generated(stage), read_layout(), User.from_height(), None, "network"))
+        AvatarPage(stage, AvatarState(Generated(stage), read_layout(), User.from_height(), None, "network"))
         stage.tick(0.0)
         start = time.process_time()
         for frame in range(1, 601):

@@ -1,5 +1,6 @@
 """The driver nodes as processes, each on its emulated device."""
 
+import json
 import re
 import struct
 
@@ -17,7 +18,7 @@ from avatar.trackers.mounting import GRIPS, SENSORS, exactly, offset
 from tests.ros.body import MOTION, SECOND, Body, frames_on
 from tests.trackers import emulators
 from tests.trackers.motion import assert_same, difference, waving
-from tests.trackers.senders import Y_UP, bundle, page_socket, send_udp, slimevr, webxr_message
+from tests.trackers.senders import Y_UP, bundle, exchange, page_socket, send_udp, slimevr, webxr_message
 
 STILL = waving(1)
 
@@ -109,8 +110,7 @@ def test_a_headset_and_a_chest_sensor_share_a_body_and_the_wearer_sees_its_arms(
         with page_socket(port_of(graph, graph.start("webxr_tracker", port=0))) as page:
 
             def arms_seen():
-                page.send(webxr_message(graph.node.now() / SECOND, raw))
-                reply = page.recv()
+                reply = exchange(page, webxr_message(graph.node.now() / SECOND, raw))
                 settled = (
                     targets
                     and targets[-1][2][:4].all()
@@ -123,7 +123,7 @@ def test_a_headset_and_a_chest_sensor_share_a_body_and_the_wearer_sees_its_arms(
                 graph.spin(0.01)
             arms = np.reshape(struct.unpack("<18f", reply), (2, 3, 3)) @ Y_UP
             graph.publisher("prompt", String, LATCHED).publish(String(data="Look up"))
-            graph.wait(lambda: page.send(webxr_message(0.0, raw)) or page.recv() == "Look up")
+            graph.wait(lambda: json.loads(page.recv()).get("prompt") == "Look up")
 
     assert user_from_yaml(calibrations[-1].data).offsets.keys() == mounting.offsets.keys()
     for joint, (row, tolerance) in enumerate(((SHOULDER, 0.05), (ELBOW, 0.15), (HAND, 0.01))):

@@ -19,19 +19,11 @@ MOVE = """([path, pose]) => {
 
 @contextmanager
 def headset(url, size=(320, 240)):
-    """The page. `page.problems` collects its errors, and `page.urls` what it fetched."""
+    """The page, as `open_page` gives it."""
     if not IWER.exists():
         pytest.skip("the headset emulator is missing: run `npm ci --prefix tests/trackers`")
-    with open_page("about:blank") as blank:
-        viewport = {"width": size[0], "height": size[1]}
-        page = blank.context.browser.new_page(viewport=viewport, ignore_https_errors=True)
-        page.set_default_timeout(120_000)
-        page.problems, page.urls = [], []
-        page.on("pageerror", lambda error: page.problems.append(error))
-        page.on("console", lambda line: line.type == "error" and page.problems.append(line.text))
-        page.on("request", lambda request: page.urls.append(request.url))
-        page.add_init_script(f"{IWER.read_text()}\n{INSTALL}")
-        page.goto(url)
+    with open_page(url, size, f"{IWER.read_text()}\n{INSTALL}") as page:
+        page.on("console", lambda line: line.type == "error" and page.errors.append(line.text))
         yield page
 
 

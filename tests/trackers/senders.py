@@ -2,8 +2,8 @@
 
 import contextlib
 import ctypes
+import json
 import socket
-import struct
 
 import numpy as np
 from pythonosc.osc_bundle_builder import IMMEDIATELY, OscBundleBuilder
@@ -74,18 +74,28 @@ def send_udp(port, *packets):
             sender.sendto(packet.dgram, ("127.0.0.1", port))
 
 
-def webxr_message(time, frame, buttons=(0,) * 6, bare=(0, 0)):
+def webxr_message(time, frame, buttons=(0,) * 6, bare=(0, 0), origin=0.0, upper=(0, 0), hands=()):
     poses = [number for row in (0, 2, 3) for number in in_axes(Y_UP, frame[row])]
-    return struct.pack("<30d", time, *poses, *buttons, *bare)
+    return np.array(
+        [time, *poses, *buttons, *bare, origin, *upper, *[np.nan] * 6, *np.ravel(hands)], "<f8"
+    ).tobytes()
 
 
 @contextlib.contextmanager
 def page_socket(port):
     """A connection like the page's, on loopback."""
     with connect(f"ws://127.0.0.1:{port}/poses", origin=f"http://127.0.0.1:{port}", proxy=None) as page:
-        page.send("")
         page.recv()
         yield page
+
+
+def exchange(page, message, shown=None):
+    """Send a message, and return the arms that come back. What else comes meanwhile goes into `shown`."""
+    page.send(message)
+    while isinstance(reply := page.recv(), str):
+        if shown is not None:
+            shown.update(json.loads(reply))
+    return reply
 
 
 class SteamVr:

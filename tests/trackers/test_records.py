@@ -118,7 +118,7 @@ def test_a_garbled_bundle_is_reported_and_does_not_hang():
 
 
 @pytest.mark.parametrize(
-    ("name", "packets"), [("vmc", junk(VMC)), ("webxr", st.binary(min_size=240, max_size=240) | st.binary())]
+    ("name", "packets"), [("vmc", junk(VMC)), ("webxr", st.binary(min_size=312, max_size=312) | st.binary())]
 )
 @seeded
 @given(st.data())
@@ -128,5 +128,5 @@ def test_any_packets_give_well_formed_samples(name, packets, data):
         for time, frame, buttons in driver.feed(packet, now / 10):
             assert last <= time <= now / 10
             assert frame.shape == (8, 7)
-            assert set(buttons) <= {0, 1}
+            assert all(0 <= button <= 1 for button in buttons)
             last = time

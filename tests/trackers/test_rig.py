@@ -18,7 +18,7 @@ from avatar.trackers.mounting import GRIPS, SENSORS, Mounting, exactly, offset
 from avatar.trackers.rig import open_rig
 from tests.trackers.emulators import Liberty
 from tests.trackers.motion import assert_same, until, waving
-from tests.trackers.senders import page_socket, webxr_message
+from tests.trackers.senders import exchange, page_socket, webxr_message
 
 
 def test_a_magnetic_tracker_in_another_frame_adds_the_chest_to_a_headset(tmp_path):
@@ -33,8 +33,7 @@ def test_a_magnetic_tracker_in_another_frame_adds_the_chest_to_a_headset(tmp_pat
             with page_socket(rig.devices["webxr"].driver.server.port) as page:
 
                 def whole():
-                    page.send(webxr_message(time.monotonic(), sent[0], buttons=(0, 0, 1, 0, 0, 0)))
-                    page.recv()
+                    exchange(page, webxr_message(time.monotonic(), sent[0], buttons=(0, 0, 1, 0, 0, 0)))
                     return next((each for each in rig.read() if not np.isnan(each.frame[:4]).any()), None)
 
                 sample = until(whole)

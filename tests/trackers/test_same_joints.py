@@ -46,8 +46,7 @@ def through_vmc(*_):
 def through_webxr(*_):
     with open_rig("webxr", 0) as rig, senders.page_socket(rig.devices["webxr"].driver.server.port) as page:
         for time, frame in zip(MOTION.time, worn(GRIPS | exactly("head")), strict=True):
-            page.send(senders.webxr_message(time, frame))
-            page.recv()
+            senders.exchange(page, senders.webxr_message(time, frame))
         return collect(rig, len(MOTION)), rig
 
 

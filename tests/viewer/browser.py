@@ -9,7 +9,7 @@ from playwright.sync_api import sync_playwright
 
 
 @contextmanager
-def open_page(url, size=(800, 500)):
+def open_page(url, size=(800, 500), script=""):
     """A page at `url`. `page.errors` collects its script errors, and `page.requests_made` what it fetched."""
     with sync_playwright() as playwright:
         program = (
@@ -19,11 +19,12 @@ def open_page(url, size=(800, 500)):
             pytest.skip("no browser: install chromium, or run `playwright install chromium`")
         browser = playwright.chromium.launch(executable_path=program, args=["--enable-unsafe-swiftshader"])
         try:
-            page = browser.new_page(viewport={"width": size[0], "height": size[1]})
+            page = browser.new_page(viewport={"width": size[0], "height": size[1]}, ignore_https_errors=True)
             page.set_default_timeout(120_000)
             page.errors, page.requests_made = [], []
             page.on("pageerror", lambda error: page.errors.append(error))
             page.on("request", lambda request: page.requests_made.append(request.url))
+            page.add_init_script(script)
             page.goto(url)
             yield page
         finally:

@@ -65,6 +65,13 @@ def test_view_serves_a_marker_file(shared_data):
     assert_serves("view", shared_data / "markers" / "85_02.c3d")
 
 
+@pytest.mark.parametrize("arguments", [("--solvers", "--limits"), ("--tracker", "webxr", "--seed", "3")])
+def test_an_option_that_would_do_nothing_is_refused(arguments):
+    with start("demo", *arguments) as process:
+        assert arguments[0] in process.stdout.read()
+        assert process.wait() == 1
+
+
 @pytest.mark.parametrize("arguments", [("view", "missing.csv"), ("demo", "--scene", "missing.yaml")])
 def test_a_missing_file_is_one_line(arguments):
     with start(*arguments) as process:

@@ -1,8 +1,10 @@
 """The page in a real browser. The test steps the stage itself, so the browser draws only when it must."""
 
 import time
+from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from importlib.resources import files
 from threading import Thread
 
 import numpy as np
@@ -12,13 +14,13 @@ from scipy.spatial.transform import Rotation
 
 from avatar.core.roles import HAND, HEAD
 from avatar.core.user import User
-from avatar.geometry.poses import transform
+from avatar.geometry.poses import compose, transform
 from avatar.scene.layout import read_layout
 from avatar.scene.props import PALM
 from avatar.viewer.page import AvatarPage
-from avatar.viewer.session import Session
 from avatar.viewer.sources import Generated
 from avatar.viewer.stage import Stage
+from avatar.viewer.state import AvatarState
 from tests.viewer.browser import open_page
 
 
@@ -39,59 +41,139 @@ def pixel_of(page, camera, point):
     )
 
 
-def drag_the_right_hand_up(stage, page, session, camera):
-    start = session.poses.wrists[1]
-    pixel = pixel_of(page, camera, transform(session.body[HAND + 1], PALM))
+def drag_the_right_hand_up(stage, page, state, camera):
+    start = state.poses.wrists[1]
+    pixel = pixel_of(page, camera, transform(state.body[HAND + 1], PALM))
     page.mouse.move(*pixel)
     page.mouse.down()
     page.mouse.move(*pixel - (0, 80), steps=3)
     page.mouse.up()
-    until(stage, page, lambda: session.poses.wrists[1, 2] > start[2] + 0.15)
-    assert not session.tracking
+    until(stage, page, lambda: state.poses.wrists[1, 2] > start[2] + 0.15)
+    assert not state.tracking
 
 
-def load_user_files(stage, page, session):
-    for content, done in (
-        (b"height: 190", page.get_by_text("<b>me</b>.yaml, line 1: height is 190").count),
-        (b"height: 1.9", lambda: session.user == User.from_height(1.9)),
+def load_user_files(stage, page, state):
+    neck = (files("avatar.limits") / "maps" / "neck.safetensors").read_bytes()
+    for name, content, said in (
+        ("<b>me</b>.yaml", b"height: 190", "<b>me</b>.yaml, line 1: height is 190"),
+        ("me.yaml", b"height: 1.9\nlimits: {neck: maps/mine.safetensors}", "also needs mine.safetensors"),
+        ("mine.safetensors", neck, "The user is loaded"),
     ):
-        file = {"name": "<b>me</b>.yaml", "mimeType": "text/plain", "buffer": content}
+        assert state.user == User.from_height()
+        file = {"name": name, "mimeType": "text/plain", "buffer": content}
         page.locator("input[type=file]").last.set_input_files(file)
-        until(stage, page, done)
+        until(stage, page, page.get_by_text(said).count)
+        assert not page.get_by_text("uploaded successfully").filter(visible=True).count()
+    assert (state.user.size, state.user.limits["neck"].read_bytes()) == (User.from_height(1.9).size, neck)
 
 
-def test_mouse_keys_and_panel_work_the_avatar():
+def look_from_the_eyes(stage, page, state, camera):
+    page.keyboard.press("v")
+    until(stage, page, lambda: np.allclose(camera.position, state.body[HEAD, :3], atol=0.01))
+    box = page.locator("canvas").first.bounding_box()
+    for wrist in state.poses.wrists:
+        assert 0 < pixel_of(page, camera, wrist)[1] < box["height"]
+    before = (camera.look_at - camera.position)[2]
+    page.screenshot()
+    page.mouse.move(box["width"] - 20, 100)
+    page.mouse.down()
+    page.mouse.move(box["width"] - 20, 20, steps=4)
+    page.mouse.up()
+    until(stage, page, lambda: (camera.look_at - camera.position)[2] < before - 0.1)
+
+
+def hold_the_grasp_key(stage, page, state):
+    state.scene.props.poses[-1, :3] = transform(
+        compose(state.scene.T_scene_world, state.body[HAND + 1]), PALM
+    )
+    state.scene.props._unsettled = False
+    ball = stage.scene.get_handle_by_name("/handles/1")
+    stage.tick(time.monotonic())
+    near = ball.color
+    page.keyboard.down("x")
+    until(stage, page, lambda: state.scene.props.grips)
+    for repeating in (False, False, False, True, False):  # as a keyboard pauses before it repeats
+        stage.tick(time.monotonic())
+        page.wait_for_timeout(150)
+        if repeating:
+            page.keyboard.down("x")
+    page.keyboard.up("x")
+    page.keyboard.press("m")
+    until(stage, page, lambda: state.avatar.method != "rule")
+    assert state.scene.props.grips
+    assert ball.color != near
+
+
+@contextmanager
+def avatar_page(size):
     with Stage("test", port=0) as stage:
-        source = Generated(stage)
-        session = Session(source, read_layout(), User.from_height(), None, "network")
-        AvatarPage(stage, session)
-        source.timeline.play(False)
+        state = AvatarState(Generated(stage), read_layout(), User.from_height(), None, "network")
+        AvatarPage(stage, state)
+        state.source.timeline.play(False)
         stage.scene.configure_default_lights(cast_shadow=False)  # shadows are slow without a GPU
-        with open_page(stage.url, (700, 420)) as page:
-            until(
-                stage, page, lambda: stage.server.get_clients() and page.get_by_text("Controls (h)").count()
-            )
-            (camera,) = (client.camera for client in stage.server.get_clients().values())
-            page.screenshot()  # waits for a drawn frame
-            drag_the_right_hand_up(stage, page, session, camera)
-
-            outside = camera.position.copy()
-            page.keyboard.press("ArrowUp", delay=300)
-            until(stage, page, lambda: session.scene.T_scene_world[0] > 0.05)
-            page.keyboard.press("m")
-            until(stage, page, lambda: page.locator("input[value=rule]").count())
-            assert session.avatar.method == "rule"
-            assert camera.position == pytest.approx(outside, abs=1e-3)
-
-            page.keyboard.press("v")
-            until(stage, page, lambda: np.allclose(camera.position, session.body[HEAD, :3], atol=0.01))
-            load_user_files(stage, page, session)
-            page.keyboard.press("h")
-            until(stage, page, page.get_by_text("walk forward, back").count)
+        with open_page(stage.url, size) as page:
+            until(stage, page, lambda: stage.server.get_clients() and page.get_by_text("Playback").count())
+            yield stage, page, state
             assert not page.errors
             assert all(
                 url.removeprefix("blob:").startswith((stage.url, "data:")) for url in page.requests_made
             )
+
+
+def test_mouse_keys_and_panel_work_the_avatar():
+    with avatar_page((700, 420)) as (stage, page, state):
+        (camera,) = (client.camera for client in stage.server.get_clients().values())
+        assert page.get_by_text("A generated person").is_visible()
+        until(stage, page, page.get_by_text("The true elbow").count)
+        page.add_style_tag(
+            content="#hud-card, .mantine-Notification-root { pointer-events: none !important }"
+        )
+        page.screenshot()  # waits for a drawn frame
+        drag_the_right_hand_up(stage, page, state, camera)
+
+        outside = camera.position.copy()
+        page.keyboard.press("ArrowUp", delay=300)
+        until(stage, page, lambda: state.scene.T_scene_world[0] > 0.05)
+        page.keyboard.press("m")
+        until(stage, page, lambda: page.locator("input[value=rule]").count())
+        assert state.avatar.method == "rule"
+        assert camera.position == pytest.approx(outside, abs=1e-3)
+
+        hold_the_grasp_key(stage, page, state)
+        look_from_the_eyes(stage, page, state, camera)
+        load_user_files(stage, page, state)
+        page.keyboard.press("h")
+        assert page.get_by_text("walk forward, back").is_visible()
+
+
+def test_on_a_phone_the_panel_starts_folded_and_after_each_control_the_keys_still_work():
+    with avatar_page((340, 420)) as (stage, page, state):
+        timeline = state.source.timeline
+        seconds, frame = (page.locator("input[inputmode]").nth(place) for place in range(2))
+        page.get_by_text("Playback").wait_for(state="hidden")
+        page.get_by_text("avatar", exact=True).click()
+
+        timeline.play(True)
+        seconds.click()
+        until(stage, page, page.get_by_role("button", name="Play", exact=True).count)
+        page.keyboard.press("Control+a")
+        for typed, key in enumerate("16.5", 1):
+            page.keyboard.press(key)
+            until(stage, page, lambda end=typed: abs(timeline.index / 120 - float("16.5"[:end])) < 0.01)
+        assert seconds.input_value() == "16.5"
+        until(stage, page, lambda: frame.input_value() == str(timeline.index))
+
+        def choose_a_speed():
+            page.locator("input[aria-haspopup]:visible").first.click()
+            page.get_by_role("option", name="1/4").click()
+
+        for use in (frame.click, choose_a_speed, page.get_by_text("Use true elbows").click):
+            use()
+            expected = timeline.index + 1
+            page.keyboard.press("n")
+            until(stage, page, lambda index=expected: timeline.index == index)
+        page.get_by_text("◀ Frame").click()
+        until(stage, page, lambda: timeline.index == expected - 1)
 
 
 def test_another_site_in_the_same_browser_cannot_connect(tmp_path):

@@ -53,7 +53,7 @@ def test_only_our_own_names_are_served(port, host, status):
 def test_the_page_cannot_be_framed_or_led_elsewhere(port):
     response, body = get(port, "localhost")
     assert "frame-ancestors 'none'; connect-src 'self'" in response.headers["Content-Security-Policy"]
-    assert body.endswith(b"</script>")
+    assert b"/hud.js" in body
 
 
 def test_a_viser_that_no_longer_starts_its_server_the_way_we_guard_is_refused(monkeypatch):

@@ -41,6 +41,10 @@ def demo(
     """
     if tracker is None and (tracker_port or settings or params):
         raise AvatarError("--tracker-port, --set and --params need --tracker")
+    if solvers and (avatar != AvatarOptions() or scene or seed or tracker):
+        raise AvatarError("--solvers shows no avatar, so it takes only the robot's and the server's options")
+    if tracker and seed:
+        raise AvatarError("--seed chooses generated motion, so it does not go with --tracker")
     if solvers:
         from avatar.viewer.displays.solvers import show_solvers
 

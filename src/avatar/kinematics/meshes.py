@@ -5,7 +5,7 @@ from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from avatar.core.types import Array
 from avatar.geometry.poses import transform
@@ -34,9 +34,14 @@ def shape_meshes(shape: Shape) -> list[Mesh]:
     """A shape in its link's frame: one mesh for each colour, and none if its file cannot be read."""
     meshes = list(_load(shape)) if shape.kind == "mesh" else [_primitive(shape.kind, shape.size)]
     if shape.rgba is not None and len(meshes) == 1:
-        red, green, blue = (round(255 * min(max(part, 0.0), 1.0)) for part in shape.rgba[:3])
-        meshes = [meshes[0]._replace(colour=(red, green, blue))]
+        meshes = [meshes[0]._replace(colour=to_colour(shape.rgba))]
     return [mesh._replace(vertices=transform(shape.origin, mesh.vertices)) for mesh in meshes]
+
+
+def to_colour(shares: ArrayLike) -> Colour:
+    """From red, green and blue, and perhaps opacity, each from 0 to 1."""
+    red, green, blue = (round(255 * part) for part in np.clip(np.asarray(shares)[:3], 0.0, 1.0).tolist())
+    return red, green, blue
 
 
 def merge(meshes: list[Mesh]) -> Iterator[Mesh]:

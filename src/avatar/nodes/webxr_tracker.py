@@ -18,9 +18,9 @@ class WebXrTracker(DriverNode):
 
     def __init__(self) -> None:
         super().__init__("webxr")
-        server = cast(WebXr, self.device.driver).server
-        server.code = self.memory.recall("code", server.code)  # so that the page pairs again by itself
-        self.memory.store("code", server.code)
+        gate = cast(WebXr, self.device.driver).server.gate
+        gate.code, gate.token = self.memory.recall("pairing", (gate.code, gate.token))  # outlasts a restart
+        self.memory.store("pairing", [gate.code, gate.token])
         self._user = User.from_height()
         follow_user(self, lambda user: setattr(self, "_user", user))
         follow_text(self, "prompt", self.device.driver.prompt)

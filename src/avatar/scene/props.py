@@ -43,12 +43,15 @@ class Props:
                 _, heading = quat.swing_twist(quat.load(self.poses[index]), vec.Z)
                 self.poses[index, 3:] = quat.about(vec.Z, heading)
             return
+        if (near := self.within_reach(T_scene_hand)) is not None:
+            self.grips = {other: grip for other, grip in self.grips.items() if grip[0] != near}
+            self.grips[side] = (near, compose(invert(T_scene_hand), self.poses[near]))
+
+    def within_reach(self, T_scene_hand: Array) -> int | None:
+        """The index of the object that a hand at this pose `(7,)` would grasp."""
         gaps = self._gaps(transform(invert(self.poses), transform(T_scene_hand, PALM)))
         gaps[self._fixed] = np.inf
-        if (gaps <= REACH).any():
-            index = int(gaps.argmin())
-            self.grips = {other: grip for other, grip in self.grips.items() if grip[0] != index}
-            self.grips[side] = (index, compose(invert(T_scene_hand), self.poses[index]))
+        return int(gaps.argmin()) if (gaps <= REACH).any() else None
 
     def carry(self, side: int, T_scene_hand: Array) -> None:
         """Move what the hand holds along with it."""

@@ -15,6 +15,7 @@ from avatar.geometry.poses import IDENTITY, compose, invert, pose, transform
 from avatar.trackers.driver import POLL, RELEASED, Driver, Sample, frame_of
 from avatar.trackers.health import Health
 from avatar.trackers.mounting import Mounting
+from avatar.trackers.overlay import Overlay
 
 _RETRY = 0.5  # seconds between attempts to connect
 _COMPLAINT_LASTS = 2.0  # seconds: long enough to read
@@ -104,8 +105,15 @@ class Device:
 
     def show(self, shoulders: Array, elbows: Array, wrists: Array, user: User) -> None:
         """Show the wearer these joints, each `(2, 3)` in `user`'s calibrated world."""
-        T_device_world = invert(compose(user.world, self._T_shared_device))
-        self.driver.show(transform(T_device_world, np.stack((shoulders, elbows, wrists), axis=1)))
+        self.driver.show(transform(self._world_of(user), np.stack((shoulders, elbows, wrists), axis=1)))
+
+    def display(self, overlay: Overlay, user: User) -> None:
+        """Show the wearer this overlay, which is in `user`'s calibrated world."""
+        self.driver.display(overlay, self._world_of(user))
+
+    def _world_of(self, user: User) -> Array:
+        """`T_device_world`."""
+        return invert(compose(user.world, self._T_shared_device))
 
     def _checked(self, sample: Sample) -> Sample | None:
         if self._unwanted:

@@ -17,6 +17,7 @@ from avatar.core.types import Array
 from avatar.geometry.poses import IDENTITY
 from avatar.trackers.axes import Pose
 from avatar.trackers.mounting import Mounting, is_transform
+from avatar.trackers.overlay import Overlay
 
 WORN = ROLES[:SHOULDER]
 """The roles that a tracker can have."""
@@ -66,6 +67,7 @@ class Driver(ABC, Generic[_Settings]):
         mounting: The default offsets of the roles that it supplies. They may change while it runs.
         notice: Where it is reading from, and anything that the user must do. Set by `connect`.
         complaint: The device's latest error message, and when it came.
+        origin_changes: How often the device's origin may have moved by an unknown amount, as in a recentre.
     """
 
     Settings: ClassVar[type[DriverSettings]]
@@ -75,6 +77,7 @@ class Driver(ABC, Generic[_Settings]):
         self.mounting = Mounting()
         self.notice = ""
         self.complaint = ("", -math.inf)
+        self.origin_changes = 0
 
     @abstractmethod
     def connect(self) -> None:
@@ -93,6 +96,13 @@ class Driver(ABC, Generic[_Settings]):
 
     def prompt(self, text: str) -> None:
         """Tell the wearer something, if the device has a display. Empty text clears it."""
+
+    def display(self, overlay: Overlay, T_device_world: Array) -> None:
+        """Draw the overlay from now on, if it has a display. `T_device_world` `(7,)` places it."""
+
+    def chosen(self) -> list[str]:
+        """Those of the overlay's choices that the wearer has made since the last call."""
+        return []
 
     def complain(self, text: str) -> None:
         """Note an error that the device has reported."""

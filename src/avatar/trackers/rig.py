@@ -16,6 +16,7 @@ from avatar.trackers.device import Device
 from avatar.trackers.driver import POLL, RELEASED, Driver, Sample
 from avatar.trackers.health import RoleHealth
 from avatar.trackers.mounting import Mounting
+from avatar.trackers.overlay import Overlay
 
 _BACKLOG = 2048  # samples kept for a reader that is busy: some seconds' worth
 
@@ -81,6 +82,15 @@ class Rig:
         """Show the wearer of a headset these joints, each `(2, 3)` in `user`'s calibrated world."""
         for device in self.devices.values():
             device.show(shoulders, elbows, wrists, user)
+
+    def display(self, overlay: Overlay, user: User) -> None:
+        """Show the wearer of a headset this overlay, which is in `user`'s calibrated world."""
+        for device in self.devices.values():
+            device.display(overlay, user)
+
+    def chosen(self) -> list[str]:
+        """Those of the overlay's choices that the wearer has made since the last call."""
+        return [choice for device in self.devices.values() for choice in device.driver.chosen()]
 
     def prompt(self, text: str) -> None:
         """Show the wearer of a headset this text."""

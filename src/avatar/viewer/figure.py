@@ -75,8 +75,10 @@ class Figure:
         self._root.remove()
 
 
-def draw(stage: Stage, name: str, meshes: list[Mesh], opacity: float | None = None) -> viser.FrameHandle:
-    """Add one rigid thing to the scene, and return the node that moves it."""
+def draw(
+    stage: Stage, name: str, meshes: list[Mesh], opacity: float | None = None, shaded: bool = False
+) -> viser.FrameHandle:
+    """Add one rigid thing to the scene, and return the node that moves it. Shadows fall on a `shaded` one."""
     handle = stage.scene.add_frame(name, show_axes=False)
     for number, mesh in enumerate(merge(meshes)):
         stage.scene.add_mesh_simple(
@@ -87,7 +89,7 @@ def draw(stage: Stage, name: str, meshes: list[Mesh], opacity: float | None = No
             opacity=opacity,
             flat_shading=mesh.flat,
             cast_shadow=opacity is None,
-            receive_shadow=False,
+            receive_shadow=shaded,
         )
     return handle
 

@@ -9,8 +9,8 @@ from avatar.viewer.camera import Camera
 from avatar.viewer.displays.body import BodyDisplay, SceneDisplay
 from avatar.viewer.handles import DragHandles
 from avatar.viewer.panel import Panel
-from avatar.viewer.session import Session
 from avatar.viewer.stage import Stage
+from avatar.viewer.state import AvatarState
 
 
 class Display(Protocol):
@@ -27,35 +27,42 @@ DisplayMaker = Callable[[Stage, User], Display]
 
 
 class AvatarPage:
-    """Steps a session, and draws it, for as long as the stage runs."""
+    """Steps a state, and draws it, for as long as the stage runs."""
 
     def __init__(
-        self, stage: Stage, session: Session, model_name: str = "default", extras: Sequence[DisplayMaker] = ()
+        self,
+        stage: Stage,
+        state: AvatarState,
+        model_name: str = "default",
+        extras: Sequence[DisplayMaker] = (),
     ) -> None:
-        self._stage, self._session, self._makers = stage, session, extras
+        self._stage, self._state, self._makers = stage, state, extras
         self._camera = Camera(stage)
-        self._scene = SceneDisplay(stage, session.scene)
-        self._handles = DragHandles(stage, session)
+        self._scene = SceneDisplay(stage, state.scene)
+        self._handles = DragHandles(stage, state)
+        stage.hud.show(about=state.source.about)
         stage.every_frame(self._draw)
-        Panel(stage, session, self._camera, model_name)
+        self.panel = Panel(stage, state, self._camera, model_name)
         self._make_displays()
 
     def _make_displays(self) -> None:
-        self._user = self._session.user
+        self._user = self._state.user
         self._body = BodyDisplay(self._stage, self._user)
         self._extras = [make(self._stage, self._user) for make in self._makers]
 
     def _draw(self, now: float) -> None:
-        session = self._session
-        if session.user != self._user:
+        state = self._state
+        if state.user != self._user:
             self._body.remove()
             for extra in self._extras:
                 extra.remove()
             self._make_displays()
-        session.step(now)
-        self._body.update(session.poses, session.true_elbows, self._camera.from_the_eyes)
-        self._scene.update(session.poses)
+        state.step(now)
+        self._body.update(state.poses, state.true_elbows, self._camera.from_the_eyes)
+        self._scene.update(state.poses)
+        if state.walking and state.source.live:
+            state.source.display(self._scene.overlay())
         for extra in self._extras:
-            extra.update(session.poses)
+            extra.update(state.poses)
         self._handles.update(self._camera.from_the_eyes)
-        self._camera.update(session.poses.targets.frame)
+        self._camera.update(state.poses.targets.frame)

@@ -1,4 +1,4 @@
-"""A viser server that answers only its own page.
+"""A viser server behind our gate, with the HUD added to its page.
 
 viser takes a WebSocket from any origin, so any site open in the browser could watch the motion and
 work the controls. It has no hook for requests, so ours stands in for `websockets`' `serve` while it starts.
@@ -7,11 +7,10 @@ A proxy in front would not do, since viser's own port would stay open.
 
 import errno
 import io
-import ipaddress
 import socket
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import redirect_stdout
-from http import HTTPStatus
+from importlib.resources import files
 from typing import Any
 
 import viser
@@ -20,37 +19,38 @@ from websockets.asyncio.server import ServerConnection, serve
 from websockets.http11 import Request, Response
 
 from avatar.core.errors import AvatarError
+from avatar.viewer.hud import Hud
+from avatar.web.gate import QUIET, Gate, file_response
 
-LOOPBACK = "127.0.0.1"
 DEFAULT_PORT = 8080
 
-# viser flies its camera on W, A, S, D and the arrows, which it hears on `document`. They are ours.
-_SCRIPT = b"""<script>document.title = "avatar";
-document.documentElement.addEventListener("keydown", (event) => {
-  if (/^(Key|Arrow)/.test(event.code)) event.stopPropagation();
-});</script>"""
+_HUD = "avatar.viewer.hud"
+# No other site may frame the page, or point it at a server that would send it code.
+_POLICY = "frame-ancestors 'none'; connect-src 'self' blob: data:"
 
 _Responder = Callable[[ServerConnection, Request], Response | None]
+_Handler = Callable[[ServerConnection], Awaitable[None]]
 
 
-def start_server(host: str, port: int | None) -> viser.ViserServer:
+def start_server(gate: Gate, port: int | None, hud: Hud) -> viser.ViserServer:
     """Serve the page. With no `port`, take the default or, if that is in use, any that is free."""
-    listener = _listen(host, port)
-    names = {"localhost", host.lower(), socket.gethostname().lower(), f"{socket.gethostname().lower()}.local"}
+    context, listener, guarded = gate.tls(), _listen(gate.host, port), []
 
-    guards: list[_Responder] = []
+    def guard(handler: _Handler, *_address: object, process_request: _Responder, **options: Any) -> serve:
+        async def talk(page: ServerConnection) -> None:
+            await (hud.talk if page.request and page.request.path == "/hud" else handler)(page)
 
-    def guarded(handler: Any, *_address: object, process_request: _Responder, **options: Any) -> serve:
-        guards.append(_guard(process_request, names))
-        return serve(handler, sock=listener, process_request=guards[-1], **options)
+        guarded.append(True)
+        route = _router(gate, process_request)
+        return serve(talk, sock=listener, ssl=context, process_request=route, logger=QUIET, **options)
 
-    vars(sockets)["serve"] = guarded
+    vars(sockets)["serve"] = guard
     try:
         with redirect_stdout(io.StringIO()):
-            server = viser.ViserServer(host, listener.getsockname()[1], verbose=False)
+            server = viser.ViserServer(gate.host, listener.getsockname()[1], verbose=False)
     finally:
         vars(sockets)["serve"] = serve
-    if not guards:
+    if not guarded:
         server.stop()
         raise AvatarError(f"viser {viser.__version__} cannot be guarded. Install: pip install 'viser==1.1.*'")
     return server
@@ -66,31 +66,19 @@ def _listen(host: str, port: int | None) -> socket.socket:
         raise AvatarError(f"cannot listen on {host}: {error.strerror}") from error
 
 
-def _guard(respond: _Responder, names: set[str]) -> _Responder:
-    def process(connection: ServerConnection, request: Request) -> Response | None:
-        host = request.headers.get("Host", "")
-        origin = request.headers.get("Origin")
-        if not _is_ours(host, names) or origin not in (None, f"http://{host}", f"https://{host}"):
-            return connection.respond(HTTPStatus.FORBIDDEN, "Open the address that avatar printed.\n")
+def _router(gate: Gate, respond: _Responder) -> _Responder:
+    def route(connection: ServerConnection, request: Request) -> Response | None:
+        if answer := gate.check(connection, request):
+            return answer
+        if request.path == "/hud.js":
+            return file_response(connection, _HUD, "hud.js")
         request.headers.pop("Accept-Encoding", None)
         response = respond(connection, request)
         if response is not None and "html" in response.headers.get("Content-Type", ""):
-            response.body = bytes(response.body) + _SCRIPT
+            response.body = bytes(response.body) + (files(_HUD) / "hud.html").read_bytes()
             del response.headers["Content-Length"]
             response.headers["Content-Length"] = str(len(response.body))
-            # No other site may frame the page, or point it at a server that would send it code.
-            policy = "frame-ancestors 'none'; connect-src 'self' blob: data:"
-            response.headers["Content-Security-Policy"] = policy
+            response.headers["Content-Security-Policy"] = _POLICY
         return response
 
-    return process
-
-
-def _is_ours(host: str, names: set[str]) -> bool:
-    """Whether a `Host` header is an address or a name of ours, and not a stranger's name that leads here."""
-    name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
-    try:
-        ipaddress.ip_address(name)
-    except ValueError:
-        return name.lower() in names
-    return True
+    return route

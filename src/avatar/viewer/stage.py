@@ -6,9 +6,11 @@ import sys
 import time
 import webbrowser
 from collections import deque
-from collections.abc import Callable, Coroutine
-from contextlib import redirect_stdout, suppress
+from collections.abc import Callable, Coroutine, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, redirect_stdout, suppress
 from dataclasses import dataclass
+from threading import Event
 from typing import Any, TypeVar
 
 import numpy as np
@@ -18,7 +20,9 @@ from numpy.typing import ArrayLike
 from avatar.core.errors import AvatarError
 from avatar.core.types import Array
 from avatar.scene.floor import COLOURS, TILE, tile_centres
-from avatar.viewer.server import LOOPBACK, start_server
+from avatar.viewer.hud import Hud
+from avatar.viewer.server import start_server
+from avatar.web.gate import LOOPBACK, Gate
 
 FRAME_RATE = 60.0
 PANEL_PERIOD = 0.2
@@ -69,21 +73,33 @@ class _Animation:
 class Stage:
     """A served page. Use it in a `with` block, add displays, and `run` it.
 
+    Beyond loopback, or if `secure`, it uses TLS and asks for a pairing code.
+
     Attributes:
         scene, gui: viser's own interfaces.
+        hud: What lies over the picture, such as the legend.
+        gate: Who may come in.
         url: Where a browser finds the page.
+        frame_rate: How many frames a second `run` draws.
         target, distance: As last given to `look_at`.
     """
 
-    def __init__(self, title: str, host: str = LOOPBACK, port: int | None = None) -> None:
-        self.server = start_server(host, port)
+    def __init__(
+        self, title: str, host: str = LOOPBACK, port: int | None = None, secure: bool = False
+    ) -> None:
+        self._events: deque[tuple[Callable[[Any], object], Any]] = deque()
+        self._commands: dict[str, tuple[Callable[[], object], bool]] = {}
+        self.gate, self.hud = Gate(host, secure), Hud(title, self._on_key)
+        self.server = start_server(self.gate, port, self.hud)
         self.scene, self.gui = self.server.scene, self.server.gui
         name = {"0.0.0.0": LOOPBACK, "::": "::1"}.get(host, host)
-        self.url = f"http://{f'[{name}]' if ':' in name else name}:{self.server.get_port()}"
+        self.url = self.gate.url(name, self.server.get_port())
+        self.frame_rate = FRAME_RATE
         self._animations: list[_Animation] = []
-        self._events: deque[tuple[Callable[[Any], object], Any]] = deque()
+        self.hud.list_control("drag", "orbit; with the right button, pan")
+        self.hud.list_control("scroll", "zoom")
         self.gui.configure_theme(show_logo=False, show_share_button=False, brand_color=(46, 116, 150))
-        self.gui.set_panel_label(title)
+        self.gui.set_panel_label("avatar")
         self.gui.main_panel.dock_right()
         self.scenery = self.scene.add_frame(SCENERY, show_axes=False)
         self._floor = self._lay_floor()
@@ -96,12 +112,12 @@ class Stage:
         with redirect_stdout(io.StringIO()):
             self.server.stop()
 
-    def look_at(self, point: ArrayLike, distance: float) -> None:
-        """Start the camera `distance` metres from the world point `(3,)`, along `VIEWPOINT`."""
+    def look_at(self, point: ArrayLike, distance: float, viewpoint: ArrayLike = VIEWPOINT) -> None:
+        """Start the camera `distance` metres from the world point `(3,)`, along `viewpoint` `(3,)`."""
         target = np.asarray(point, dtype=float)
         self.target, self.distance = target, distance
         camera = self.server.initial_camera
-        camera.position, camera.look_at = target + distance * np.array(VIEWPOINT), target
+        camera.position, camera.look_at = target + distance * np.array(viewpoint), target
         camera.fov = FIELD_OF_VIEW
 
     def set_floor(self, point: ArrayLike) -> None:
@@ -132,10 +148,22 @@ class Stage:
 
         control.on_update(enqueue)
 
-    def command(self, label: str, key: str, action: Callable[[], object]) -> None:
-        """Run `action` when `key` is pressed: a letter, a digit, `space`, `arrowup` and so on."""
-        hotkey: Any = key.upper() if len(key) == 1 else key
-        self.gui.add_command(label, hotkey=hotkey).on_trigger(self.queued(lambda _: action()))
+    def command(self, label: str, key: str, action: Callable[[], object], repeats: bool = False) -> None:
+        """Run `action` when `key` is pressed and, if it `repeats`, again while the key is held.
+
+        A key is a small letter, a digit, `space`, `enter` or an arrow such as `↑`. `h` lists its label.
+        """
+        self._commands[key] = (action, repeats)
+        self.hud.list_control(key, label)
+
+    def on_typing(self, action: Callable[[], object]) -> None:
+        """Run `action` when someone enters one of the panel's boxes for a number."""
+        self._commands["typing"] = (action, False)
+
+    def _on_key(self, key: str, repeating: bool) -> None:
+        action, repeats = self._commands.get(key, (None, False))
+        if action and (repeats or not repeating):
+            self._events.append((lambda _: action(), None))
 
     def notify(self, title: str, text: str = "") -> None:
         """Show a passing notice on every open page."""
@@ -157,17 +185,38 @@ class Stage:
                     animation.callback(now)
         self.server.flush()
 
-    def run(self, open_browser: bool = False) -> None:
-        """Animate until Ctrl-C."""
+    def run(self, open_browser: bool = False, until: Event | None = None) -> None:
+        """Animate until Ctrl-C, or until the event is set."""
         with suppress(KeyboardInterrupt):
-            self.tick(time.monotonic())
-            print(f"Open {self.url} in a browser. Ctrl-C stops.", file=sys.stderr, flush=True)
-            if open_browser and _on_a_desktop():
-                webbrowser.open(self.url)
-            while True:
-                now = time.monotonic()
-                self.tick(now)
-                time.sleep(max(_LEAST_SLEEP, now + 1.0 / FRAME_RATE - time.monotonic()))
+            self._open(open_browser)
+            self._animate(until or Event())
+
+    @contextmanager
+    def running(self, open_browser: bool = False) -> Iterator[None]:
+        """Animate in another thread, for as long as a `with` block lasts."""
+        self._open(open_browser)
+        ended = Event()
+        with ThreadPoolExecutor(1) as thread:
+            animation = thread.submit(self._animate, ended)
+            try:
+                yield
+            finally:
+                ended.set()
+            animation.result()
+
+    def _open(self, open_browser: bool) -> None:
+        self.tick(time.monotonic())
+        urls = dict.fromkeys([self.url, *self.gate.network_urls(self.server.get_port())])
+        code = f" Its pairing code is {self.gate.code}." * self.gate.secure
+        print(f"Open {' or '.join(urls)} in a browser.{code} Ctrl-C stops.", file=sys.stderr, flush=True)
+        if open_browser and _on_a_desktop():
+            webbrowser.open(self.url)
+
+    def _animate(self, until: Event) -> None:
+        while not until.is_set():
+            now = time.monotonic()
+            self.tick(now)
+            time.sleep(max(_LEAST_SLEEP, now + 1.0 / self.frame_rate - time.monotonic()))
 
     def _lay_floor(self) -> viser.BatchedMeshHandle:
         """Tiles that fade with distance. viser's fog would do that, but it breaks the drawing of lines."""

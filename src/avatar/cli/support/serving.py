@@ -13,10 +13,10 @@ from avatar.core.user import User
 from avatar.elbow.model import load_model
 from avatar.scene.layout import Layout
 from avatar.viewer.page import AvatarPage, DisplayMaker
-from avatar.viewer.server import LOOPBACK
-from avatar.viewer.session import Session
 from avatar.viewer.sources import Source
 from avatar.viewer.stage import Stage
+from avatar.viewer.state import AvatarState
+from avatar.web.gate import LOOPBACK
 
 _option = partial(typer.Option, rich_help_panel="Server")
 
@@ -25,9 +25,9 @@ _option = partial(typer.Option, rich_help_panel="Server")
 class ServerOptions:
     """Where the page is served."""
 
-    host: Annotated[str, _option(help="Where to listen. Whoever can reach it can watch and steer.")] = (
-        LOOPBACK
-    )
+    host: Annotated[
+        str, _option(help="Where to listen. Any but loopback turns on TLS and a pairing code.")
+    ] = LOOPBACK
     port: Annotated[
         int | None,
         _option(min=0, max=65535, help="The page's port. By default 8080, or any if that is taken."),
@@ -55,12 +55,13 @@ class AvatarOptions:
             from avatar.viewer.displays.limits import LimitsDisplay
 
             extras.append(LimitsDisplay)
+        model = self.model or user.model
+        state = AvatarState(source, layout, user, load_model(model), self.method)
+        AvatarPage(stage, state, model.name if model else "default", extras)
         if robot.given:
             from avatar.viewer.displays.robot import RobotDisplay
 
-            extras.append(partial(RobotDisplay, robot=robot.load()))
-        session = Session(source, layout, user, load_model(self.model or user.model), self.method)
-        AvatarPage(stage, session, self.model.name if self.model else "default", extras)
+            RobotDisplay(stage, state, robot.load())
 
 
 class PageCommand(TyperCommand):

@@ -5,37 +5,40 @@ import numpy as np
 from avatar.body.description import body_urdf
 from avatar.core.types import Array
 from avatar.core.user import User
-from avatar.geometry.poses import invert, transform
+from avatar.geometry.poses import compose, invert, transform
 from avatar.kinematics.meshes import shape_meshes
 from avatar.kinematics.tree import Tree
 from avatar.pipeline import JOINTS, Poses
 from avatar.scene.world import Scene
+from avatar.trackers.overlay import Overlay
 from avatar.viewer.figure import Figure, draw
 from avatar.viewer.stage import SCENERY, Stage, place
 
-_TRUTH, _TRUTH_OPACITY = (255, 140, 20), 0.6
+TRUTH, _TRUTH_OPACITY = (255, 140, 20), 0.6
 _TRUTH_RADIUS = 0.027  # of the person's height, so that the ball shows through the elbow
+_UNKNOWN = np.full((2, 3), np.nan)
 _HEAD_LINKS = ("head", "head_pitch_link", "neck", "neck_top")
 
 
 class BodyDisplay:
     """The solved body, with a see-through ball at each true elbow."""
 
-    def __init__(self, stage: Stage, user: User) -> None:
-        self._figure = Figure(stage, "/body", Tree.from_text(body_urdf(user)))
+    def __init__(self, stage: Stage, user: User, name: str = "/body") -> None:
+        self.user = user
+        self._figure = Figure(stage, name, Tree.from_text(body_urdf(user)))
         self._columns = [JOINTS.index(joint) for joint in self._figure.tree.joints]
         self._balls = [
             stage.scene.add_icosphere(
-                f"/body/true_elbow_{side}",
+                f"{name}/true_elbow_{side}",
                 _TRUTH_RADIUS * user.height,
-                color=_TRUTH,
+                color=TRUTH,
                 opacity=_TRUTH_OPACITY,
                 cast_shadow=False,
             )
             for side in range(2)
         ]
 
-    def update(self, poses: Poses, true_elbows: Array, from_the_eyes: bool) -> None:
+    def update(self, poses: Poses, true_elbows: Array = _UNKNOWN, from_the_eyes: bool = False) -> None:
         """Draw `poses`, and those of `true_elbows` `(2, 3)` that are not NaN."""
         self._figure.pose(poses.joints[self._columns], poses.root)
         for link in _HEAD_LINKS:
@@ -55,10 +58,8 @@ class SceneDisplay:
 
     def __init__(self, stage: Stage, scene: Scene) -> None:
         self._stage, self._scene = stage, scene
-        self._handles = [
-            draw(stage, f"{SCENERY}/object_{index}", shape_meshes(item.shape))
-            for index, item in enumerate(scene.props.items)
-        ]
+        self._parts = [shape_meshes(item.shape) for item in scene.props.items]
+        self._handles = [draw(stage, f"{SCENERY}/object_{n}", meshes) for n, meshes in enumerate(self._parts)]
         self._drawn = np.full_like(scene.props.poses, np.nan)
 
     def update(self, poses: Poses) -> None:
@@ -70,3 +71,8 @@ class SceneDisplay:
         for index in np.flatnonzero((objects != self._drawn).any(axis=1)):
             place(self._handles[index], objects[index])
         self._drawn[:] = objects
+
+    def overlay(self) -> Overlay:
+        """The objects, for a headset."""
+        poses = compose(invert(self._scene.T_scene_world), self._scene.props.poses)
+        return Overlay(parts=self._parts, poses=poses, walking=True)

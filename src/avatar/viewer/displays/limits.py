@@ -1,14 +1,14 @@
 """The range of each limited joint, drawn round it."""
 
-import numpy as np
-
 from avatar.body.limit_outlines import BEYOND, WITHIN, LimitOutlines
 from avatar.core.user import User
 from avatar.geometry.poses import compose
+from avatar.kinematics.meshes import to_colour
 from avatar.pipeline import JOINTS, Poses
 from avatar.viewer.stage import Stage, place
 
 _WIRE = 0.003  # m
+_COLOURS = {True: to_colour(WITHIN), False: to_colour(BEYOND)}
 
 
 class LimitsDisplay:
@@ -16,11 +16,13 @@ class LimitsDisplay:
 
     def __init__(self, stage: Stage, user: User) -> None:
         self._outlines = LimitOutlines(user)
+        stage.hud.explain(_COLOURS[True], "A cage: where an upper arm, a hand or the head can point")
+        stage.hud.explain(_COLOURS[False], "That joint is beyond its limit, in direction or in twist")
         self._cages = {
             (joint, valid): stage.scene.add_line_segments(
                 f"/limits/{joint}_{'within' if valid else 'beyond'}",
                 segments,
-                (255 * np.array(WITHIN if valid else BEYOND)).astype(np.uint8),
+                _COLOURS[valid],
                 thickness=_WIRE,
                 visible=False,
             )

@@ -23,7 +23,7 @@ class SolverArm:
 
     def __init__(self, stage: Stage, robot: Robot, name: str, y: float) -> None:
         self._robot, self._name, arm = robot, name, robot.arms[-1]
-        self.path, self.q, self.report = f"/solvers/{name}", arm.home, "does not fit"
+        self.path, self.q, self.report = f"/solvers/{name}", arm.home, "not for this kind of arm"
         stage.scene.add_frame(self.path, show_axes=False, position=(0.0, y, robot.beside_avatar[2]))
         self._figure = Figure(stage, f"{self.path}/figure", robot.tree)
         self._ball = stage.scene.add_icosphere(
@@ -51,7 +51,7 @@ class SolverArm:
                 target, robot.arms[-1].home if cold else self.q
             )
             self.report = (
-                f"{1e6 * (time.perf_counter() - start):.0f} µs, {iterations} it, {1e3 * distance:.1f} mm"
+                f"{1e6 * (time.perf_counter() - start):.0f} µs, {iterations} iter., {1e3 * distance:.1f} mm"
             )
         self._figure.pose(
             robot.tree.configuration(dict(zip(robot.arms[-1].joints, self.q, strict=True))), robot.mount
@@ -66,8 +66,15 @@ class SolverArm:
 def show_solvers(stage: Stage, robot: Robot) -> list[SolverArm]:
     """Put the comparison on the stage. The target wanders until its handle is dragged."""
     arm = robot.arms[-1]
+    stage.hud.show(
+        about="A copy of the arm for each IK solver, all chasing the same target. For each, the panel gives "
+        "the last solve's time, its number of iterations, and the distance left to the target."
+    )
+    stage.hud.explain(_REACHED, "A target that was reached")
+    stage.hud.explain(_MISSED, "A target that was missed")
+    stage.hud.list_control("drag an arrow", "move the target, on the first arm")
     wander = stage.gui.add_checkbox("Wander", True, hint="Or drag the handle on the first arm's target.")
-    oriented = stage.gui.add_checkbox("Orientation", True)
+    oriented = stage.gui.add_checkbox("Orientation", True, hint="Off: only the position counts.")
     cold = stage.gui.add_checkbox(
         "From home", False, hint="Start every solve at the home pose, not the last."
     )

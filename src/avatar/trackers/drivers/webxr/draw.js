@@ -1,134 +1,136 @@
-// A chequered floor, the avatar's arms and a panel of text, in plain WebGL so that nothing is downloaded.
+// What the wearer sees: a floor or their own room, the avatar's arms, and the overlay. Lengths are in metres.
+import { Canvas, FLAT, FLOOR, SKY, SMOOTH } from "./gl.js";
+import { IDENTITY, XR_FROM_ROS, along, compose, invert, poseOf } from "./poses.js";
+import { promptSign, statusSign } from "./signs.js";
 
-const CLOTH = [0.2, 0.45, 0.8], SKIN = [0.86, 0.84, 0.8], DARK = [0.25, 0.28, 0.33];
-const CAPSULE = 0, FLOOR = 1, PANEL = 2;
-const STEPS = 17; // odd, so that one band of the grid is the capsule's cylinder
+const CLOTH = [51, 115, 204], SKIN = [219, 214, 204], DARK = [64, 71, 84];
+const UPPER_ARM = 0.037, ELBOW = 0.043, FOREARM = 0.029, PALM = 0.022; // radii
+const FLOOR_SIDE = 16, FLOOR_POSE = [0, 0, FLOOR_SIDE / 2, -Math.SQRT1_2, 0, 0, Math.SQRT1_2];
+const PROMPT_WIDTH = 1.0, PROMPT_POSE = [0, 0.22, -1.4, 0, 0, 0, 1]; // from the eyes: clear of what they are on
+const STATUS_WIDTH = 1.0, IMAGE_WIDTH = 0.6, GAP = 0.02;
+const NEAREST = 0.03;
 
-// Every shape is the same grid over the unit square, bent by the vertex shader.
-const VERTEX = `#version 300 es
-uniform mat4 projection, view;
-uniform int shape;
-uniform vec3 a, b;
-uniform float radius;
-in vec2 uv;
-out vec3 detail;
-void main() {
-  if (shape == ${PANEL}) {
-    detail = vec3(uv, 0);
-    gl_Position = projection * vec4((uv - 0.5) * vec2(1.2, -0.3) + vec2(0, 0.15), -1.5, 1);
-  } else if (shape == ${FLOOR}) {
-    detail = vec3(uv.x - 0.5, 0, uv.y - 0.5) * 16.0;
-    gl_Position = projection * view * vec4(detail, 1);
-  } else {
-    vec3 z = normalize(b - a + 1e-6), x = normalize(cross(z, abs(z.y) < 0.9 ? vec3(0, 1, 0) : vec3(1, 0, 0)));
-    float around = 6.2832 * uv.x, along = 3.1416 * (uv.y - 0.5);
-    detail = cos(along) * (cos(around) * x + sin(around) * cross(z, x)) + sin(along) * z;
-    gl_Position = projection * view * vec4((uv.y < 0.5 ? a : b) + radius * detail, 1);
-  }
-}`;
-
-const FRAGMENT = `#version 300 es
-precision highp float;
-uniform highp int shape;
-uniform vec3 colour;
-uniform sampler2D panel;
-in vec3 detail;
-out vec4 pixel;
-void main() {
-  if (shape == ${PANEL}) {
-    pixel = texture(panel, detail.xy);
-  } else if (shape == ${FLOOR}) {
-    float tile = 0.3 + 0.1 * mod(floor(detail.x * 2.0) + floor(detail.z * 2.0), 2.0);
-    pixel = vec4(mix(vec3(tile), vec3(0.11, 0.13, 0.17), min(length(detail) / 6.0, 1.0)), 1);
-  } else {
-    pixel = vec4(colour * (0.62 + 0.38 * dot(normalize(detail), vec3(0.3, 0.9, 0.3))), 1);
-  }
-}`;
-
-function grid() {
-  const corners = [[0, 0], [1, 0], [0, 1], [0, 1], [1, 0], [1, 1]];
-  const cell = (_, n) => corners.map(([u, v]) => [((n % STEPS) + u) / STEPS, (Math.floor(n / STEPS) + v) / STEPS]);
-  return new Float32Array(Array.from({ length: STEPS ** 2 }, cell).flat(2));
-}
-
-// The panel's picture, with the words wrapped.
-function lettered(text) {
-  const pen = new OffscreenCanvas(1024, 256).getContext("2d");
-  pen.fillStyle = "#0e1117";
-  pen.fillRect(0, 0, 1024, 256);
-  Object.assign(pen, { font: "44px sans-serif", fillStyle: "white", textAlign: "center", textBaseline: "middle" });
-  const lines = text.match(/\S.{0,41}(?=\s|$)/g) ?? [];
-  lines.forEach((line, n) => pen.fillText(line, 512, 128 + 56 * (n - (lines.length - 1) / 2), 1000));
-  return pen.canvas;
-}
+const bytesOf = (base64) => {
+  const text = atob(base64), bytes = new Uint8Array(text.length);
+  for (let n = 0; n < text.length; n++) bytes[n] = text.charCodeAt(n);
+  return bytes;
+};
+const isPose = (pose) => pose?.slice(3).some(Boolean);
 
 export class Painter {
-  constructor(session) {
-    const gl = (this.gl = document.createElement("canvas").getContext("webgl2", { xrCompatible: true }));
-    this.layer = new XRWebGLLayer(session, gl);
-    session.updateRenderState({ baseLayer: this.layer, depthNear: 0.03 });
-
-    const program = gl.createProgram();
-    for (const [kind, source] of [[gl.VERTEX_SHADER, VERTEX], [gl.FRAGMENT_SHADER, FRAGMENT]]) {
-      const shader = gl.createShader(kind);
-      gl.shaderSource(shader, source);
-      gl.compileShader(shader);
-      gl.attachShader(program, shader);
-    }
-    gl.linkProgram(program);
-    gl.useProgram(program);
-    const names = ["projection", "view", "shape", "a", "b", "radius", "colour"];
-    this.at = Object.fromEntries(names.map((name) => [name, gl.getUniformLocation(program, name)]));
-
-    gl.bindBuffer(gl.ARRAY_BUFFER, gl.createBuffer());
-    gl.bufferData(gl.ARRAY_BUFFER, grid(), gl.STATIC_DRAW);
-    gl.enableVertexAttribArray(0);
-    gl.vertexAttribPointer(0, 2, gl.FLOAT, false, 0, 0);
-    gl.bindTexture(gl.TEXTURE_2D, gl.createTexture());
-    gl.texParameteri(gl.TEXTURE_2D, gl.TEXTURE_MIN_FILTER, gl.LINEAR);
-    gl.enable(gl.DEPTH_TEST);
+  constructor(session, passthrough) {
+    Object.assign(this, { passthrough, canvas: new Canvas(), parts: [], cameras: new Map(), prompt: {}, status: {} });
+    this.layer = new XRWebGLLayer(session, this.canvas.gl);
+    session.updateRenderState({ baseLayer: this.layer, depthNear: NEAREST });
   }
 
-  // `arms` is the left and then the right shoulder, elbow and wrist, or empty. `hands` is capsules.
-  draw(viewer, arms, hands, text) {
-    const { gl, at } = this;
-    if (text !== this.text) gl.texImage2D(gl.TEXTURE_2D, 0, gl.RGBA, gl.RGBA, gl.UNSIGNED_BYTE, lettered(text));
-    this.text = text;
-    gl.bindFramebuffer(gl.FRAMEBUFFER, this.layer.framebuffer);
-    gl.clearColor(0.11, 0.13, 0.17, 1);
+  // `origin` is the viewer's space in the one that `hands` and `shown` are in. `hands` is capsules.
+  draw(viewer, origin, hands, shown) {
+    const { canvas, layer } = this, { gl } = canvas;
+    this.prepare(shown);
+    const world = compose(XR_FROM_ROS, shown.world ?? IDENTITY);
+    const head = compose(origin, poseOf(viewer.transform));
+    const toViewers = matrixOf(invert(origin));
+    gl.bindFramebuffer(gl.FRAMEBUFFER, layer.framebuffer);
+    gl.clearColor(...(this.passthrough ? [0, 0, 0, 0] : [...SKY, 1]));
     gl.clear(gl.COLOR_BUFFER_BIT | gl.DEPTH_BUFFER_BIT);
     for (const view of viewer.views) {
-      const { x, y, width, height } = this.layer.getViewport(view);
+      const { x, y, width, height } = layer.getViewport(view);
+      if (!width) continue;
       gl.viewport(x, y, width, height);
-      gl.uniformMatrix4fv(at.projection, false, view.projectionMatrix);
-      gl.uniformMatrix4fv(at.view, false, view.transform.inverse.matrix);
-      this.shape(FLOOR);
-      for (const { from, to, radius } of hands) this.capsule(from, to, radius, SKIN);
-      if (arms.length) ["left", "right"].forEach((side, n) => this.arm(arms.subarray(9 * n), hands, side));
-      if (text) this.shape(PANEL);
+      const eye = DOMMatrix.fromFloat32Array(view.transform.inverse.matrix).multiply(toViewers);
+      canvas.look(view.projectionMatrix, eye.toFloat32Array());
+      gl.enable(gl.DEPTH_TEST);
+      if (!this.passthrough) {
+        canvas.draw(canvas.square, FLOOR_POSE, { look: FLOOR, size: [FLOOR_SIDE, FLOOR_SIDE, 1] });
+        this.drawWearer(hands, shown.arms ?? []);
+      }
+      this.drawParts(world, shown.poses ?? []);
+      if (isPose(shown.board)) this.drawBoard(compose(compose(world, shown.board), invert(XR_FROM_ROS)), shown);
+      this.drawBalls(world, shown.balls ?? []);
+      gl.disable(gl.DEPTH_TEST);
+      if (shown.prompt) canvas.show(this.prompt, compose(head, PROMPT_POSE), PROMPT_WIDTH);
     }
   }
 
-  arm(joints, hands, side) {
-    const [shoulder, elbow, wrist] = [0, 3, 6].map((start) => joints.subarray(start, start + 3));
-    this.capsule(shoulder, elbow, 0.037, CLOTH);
-    this.capsule(elbow, elbow, 0.043, DARK);
-    this.capsule(elbow, wrist, 0.029, SKIN);
-    const fist = hands.find((part) => part.side === side);
-    if (fist) this.capsule(wrist, fist.to, 0.024, DARK);
+  // Hands the graphics card whatever has changed.
+  prepare({ parts, images = {}, prompt, progress, status, engaged, choices }) {
+    const { canvas } = this;
+    if (parts !== this.given) {
+      const upload = ({ vertices, faces, colour, flat }) => ({
+        mesh: canvas.mesh(new Float32Array(bytesOf(vertices).buffer), new Uint32Array(bytesOf(faces).buffer)),
+        style: { colour, look: flat ? FLAT : SMOOTH },
+      });
+      [this.given, this.parts] = [parts, (parts ?? []).map((meshes) => meshes.map(upload))];
+    }
+    if (prompt) this.letter(this.prompt, promptSign, prompt, progress);
+    if (status) this.letter(this.status, statusSign, status, engaged, choices);
+    for (const [name, file] of Object.entries(images)) {
+      if (!this.cameras.has(name)) this.cameras.set(name, {});
+      const camera = this.cameras.get(name);
+      if (camera.file === file || camera.decoding) continue;
+      Object.assign(camera, { file, decoding: true });
+      createImageBitmap(new Blob([bytesOf(file)]))
+        .then((bitmap) => (canvas.paint(camera, bitmap), bitmap.close()))
+        .catch(() => (camera.aspect = 0)) // better none than an old one
+        .finally(() => (camera.decoding = false));
+    }
   }
 
-  capsule(a, b, radius, colour) {
-    const { gl, at } = this;
-    gl.uniform3fv(at.a, a);
-    gl.uniform3fv(at.b, b);
-    gl.uniform1f(at.radius, radius);
-    gl.uniform3fv(at.colour, colour);
-    this.shape(CAPSULE);
+  letter(picture, sign, ...content) {
+    const key = JSON.stringify(content);
+    if (picture.key !== key) this.canvas.paint(picture, sign(...content));
+    picture.key = key;
   }
 
-  shape(kind) {
-    this.gl.uniform1i(this.at.shape, kind);
-    this.gl.drawArrays(this.gl.TRIANGLES, 0, 6 * STEPS ** 2);
+  // `arms` is the left and then the right shoulder, elbow and wrist, or empty.
+  drawWearer(hands, arms) {
+    for (const { from, to, radius } of hands) this.capsule(from, to, radius, SKIN);
+    for (const [n, side] of arms.length ? ["left", "right"].entries() : []) {
+      const [shoulder, elbow, wrist] = [0, 3, 6].map((start) => arms.subarray(9 * n + start));
+      this.capsule(shoulder, elbow, UPPER_ARM, CLOTH);
+      this.capsule(elbow, elbow, ELBOW, DARK);
+      this.capsule(elbow, wrist, FOREARM, SKIN);
+      const fist = hands.find((part) => part.side === side);
+      if (fist) this.capsule(wrist, fist.to, PALM, DARK);
+    }
   }
+
+  drawParts(world, poses) {
+    this.parts.forEach((meshes, n) => {
+      if (!isPose(poses[n])) return;
+      for (const { mesh, style } of meshes) this.canvas.draw(mesh, compose(world, poses[n]), style);
+    });
+  }
+
+  // The status, and above it the cameras side by side.
+  drawBoard(board, { status, images = {} }) {
+    if (status) this.canvas.show(this.status, board, STATUS_WIDTH);
+    const cameras = Object.keys(images).map((name) => this.cameras.get(name)).filter((camera) => camera.aspect);
+    const above = status ? STATUS_WIDTH * this.status.aspect + GAP : 0;
+    cameras.forEach((camera, n) => {
+      const across = (n - (cameras.length - 1) / 2) * (IMAGE_WIDTH + GAP);
+      this.canvas.show(camera, compose(board, [across, above, 0, 0, 0, 0, 1]), IMAGE_WIDTH);
+    });
+  }
+
+  // The solid ones first, and only near sides, so that what is inside a see-through ball shows.
+  drawBalls(world, balls) {
+    const { gl } = this.canvas;
+    gl.enable(gl.CULL_FACE);
+    for (const [x, y, z, radius, red, green, blue, opacity] of [...balls].sort((a, b) => b.at(-1) - a.at(-1))) {
+      const centre = compose(world, [x, y, z, 0, 0, 0, 1]);
+      this.capsule(centre, centre, radius, [red, green, blue], opacity);
+    }
+    gl.disable(gl.CULL_FACE);
+  }
+
+  capsule(from, to, radius, colour, opacity) {
+    const [pose, stretch] = along(from, to);
+    this.canvas.draw(this.canvas.ball, pose, { colour, opacity, stretch, size: [radius, radius, radius] });
+  }
+}
+
+function matrixOf([px, py, pz, x, y, z, w]) {
+  return DOMMatrix.fromFloat32Array(new XRRigidTransform({ x: px, y: py, z: pz }, { x, y, z, w }).matrix);
 }

@@ -1,105 +1,85 @@
-// Sends the headset's poses to the server, and draws the arms that come back.
+// Sends the headset's poses to the server, and draws what comes back.
 import { Painter } from "./draw.js";
+import { Input } from "./input.js";
+import { paragraphs } from "./text.js";
 
-const WRONG_CODE = 4001, REPLACED = 4002;
-// Places in a message, as in driver.py.
-const HEAD = 1, HANDS = { left: 8, right: 15 }, BUTTONS = { left: 22, right: 25 }, BARE = { left: 28, right: 29 };
-const FROM_WRIST = new Set([0, 1, 5, 10, 15, 20]); // the wrist itself, and each finger's first joint
-const MOST_UNANSWERED = 30;
+const REPLACED = 4002, FORBIDDEN = 403;
+const MOST_UNANSWERED = 30; // messages: on a stalled network, frames are dropped rather than queued
+const RETRY = 1000; // ms
 
-const [status, pairing, code, enter] = ["status", "pairing", "code", "enter"].map((id) => document.getElementById(id));
-const supported = await navigator.xr?.isSessionSupported("immersive-vr");
-const message = new Float64Array(30);
-let socket = null, unanswered = 0, arms = [], prompt = "";
+const { status, ways, enter, passthrough, directions } = Object.fromEntries(
+  [...document.querySelectorAll("[id]")].map((element) => [element.id, element]),
+);
+const [hasVr, hasAr] = await Promise.all(
+  ["immersive-vr", "immersive-ar"].map((mode) => navigator.xr?.isSessionSupported(mode).catch(() => false)),
+);
+[ways.hidden, passthrough.hidden, directions.hidden] = [!hasVr, !hasAr, Boolean(hasVr)];
+
+// `shown` is what screen.py has sent, and the arms.
+let socket = null, unanswered = 0, shown = {}, session = null, replaced = false;
 
 function connect() {
   const attempt = new WebSocket(`${location.origin.replace("http", "ws")}/poses`);
   attempt.binaryType = "arraybuffer";
-  attempt.onopen = () => attempt.send(code.value);
   attempt.onmessage = ({ data }) => {
+    if (typeof data !== "string") return void ([shown.arms, unanswered] = [new Float32Array(data), unanswered - 1]);
     if (socket !== attempt) welcome(attempt);
-    if (typeof data === "string") prompt = data;
-    else [arms, unanswered] = [new Float32Array(data), unanswered - 1];
+    const news = JSON.parse(data);
+    Object.assign(shown, news);
+    if (news.directions) directions.replaceChildren(...paragraphs(news.directions));
   };
-  attempt.onclose = (event) => {
-    [socket, arms, enter.disabled] = [null, [], true];
-    if (event.code === WRONG_CODE) askForCode("That is not the code. Type the one shown on the computer.");
-    else if (event.code === REPLACED) say("Another page has taken over. Reload this one to take it back.");
-    else {
-      say("Waiting for the computer…");
-      setTimeout(connect, 1000);
+  attempt.onclose = async ({ code }) => {
+    [socket, enter.disabled, passthrough.disabled] = [null, true, true];
+    shown = { prompt: (status.textContent = "Waiting for the computer…") };
+    if (code === REPLACED) {
+      replaced = true;
+      await session?.end();
     }
+    setTimeout(reconnect, RETRY);
   };
+}
+
+// A server that was started again has a new pairing code, which its front page asks for.
+async function reconnect() {
+  const answer = await fetch("page.js").catch(() => null);
+  if (answer?.status === FORBIDDEN) location.reload();
+  else connect();
 }
 
 function welcome(connection) {
-  [socket, unanswered, enter.disabled] = [connection, 0, !supported];
-  say(supported ? "Connected. Use controllers or bare hands." : "Connected, but this browser has no headset.");
+  [socket, unanswered, enter.disabled, passthrough.disabled] = [connection, 0, false, false];
+  if (!hasVr) status.textContent = "This page is for a headset's own browser. To open it there:";
+  else if (replaced) status.textContent = "Another headset has taken over. Enter again to take it back.";
+  else status.textContent = "Connected. Use controllers or bare hands.";
 }
 
-function say(text) {
-  status.textContent = prompt = text;
+function send(message) {
+  if (!socket || unanswered >= MOST_UNANSWERED) return;
+  socket.send(message);
+  unanswered += 1;
 }
 
-function askForCode(text) {
-  say(text);
-  pairing.hidden = false;
-}
-
-// An estimated position, such as a controller's behind the back, counts as lost. Emulators call every
-// controller's position estimated, so the flag is believed once it has been seen to clear.
-const measured = new Set();
-function put(at, pose, kind) {
-  if (pose && !pose.emulatedPosition) measured.add(kind);
-  if (!pose || (pose.emulatedPosition && measured.has(kind))) return;
-  const { position: p, orientation: q } = pose.transform;
-  message.set([p.x, p.y, p.z, q.x, q.y, q.z, q.w], at);
-}
-
-// Fills in one hand's part of the message, and returns the capsules to draw for it.
-function readHand(frame, space, { handedness: side, hand, gripSpace, gamepad }) {
-  const down = (index) => Number(gamepad?.buttons[index]?.pressed ?? false);
-  const joints = hand ? [...hand.values()].map((joint) => frame.getJointPose(joint, space)) : [];
-  const pose = hand ? joints[0] : gripSpace && frame.getPose(gripSpace, space);
-  put(HANDS[side], pose, hand ? "hand" : "controller");
-  // A bare hand has only its pinch, which grasps.
-  message.set(hand ? [0, 0, down(0)] : [down(0), down(1), down(4) || down(2)], BUTTONS[side]);
-  message[BARE[side]] = Number(Boolean(hand));
-  if (!pose || joints.includes(null)) return [];
-  if (!hand) return [{ from: place(pose), to: place(pose), radius: 0.036, side }];
-  return joints.map((joint, n) => ({ from: place(joints[FROM_WRIST.has(n) ? 0 : n - 1]), to: place(joint), radius: 0.011 }));
-}
-
-function place({ transform: { position } }) {
-  return [position.x, position.y, position.z];
-}
-
-async function run() {
-  const features = { requiredFeatures: ["local-floor"], optionalFeatures: ["hand-tracking"] };
-  const session = await navigator.xr.requestSession("immersive-vr", features);
-  const painter = new Painter(session);
-  const space = await session.requestReferenceSpace("local-floor");
-  session.requestAnimationFrame(function onFrame(milliseconds, frame) {
-    session.requestAnimationFrame(onFrame);
+async function run(mode) {
+  const optionalFeatures = ["hand-tracking", ...(shown.body ? ["body-tracking"] : [])];
+  const own = (session = await navigator.xr.requestSession(mode, { requiredFeatures: ["local-floor"], optionalFeatures }));
+  const painter = new Painter(own, mode === "immersive-ar");
+  const space = await own.requestReferenceSpace("local-floor");
+  const input = new Input(own, space);
+  replaced = false;
+  // A hidden session gets no more frames, so the server is told at once.
+  const leave = () => send(input.nothing(performance.now()));
+  own.addEventListener("visibilitychange", () => own.visibilityState === "visible" || leave());
+  own.addEventListener("end", () => ((session = null), leave()));
+  own.requestAnimationFrame(function onFrame(milliseconds, frame) {
+    own.requestAnimationFrame(onFrame);
     const viewer = frame.getViewerPose(space);
-    message.fill(NaN, HEAD, BUTTONS.left).fill(0, BUTTONS.left, BARE.left)[0] = milliseconds / 1000;
-    put(HEAD, viewer, "head");
-    const sources = [...session.inputSources].filter((source) => source.handedness in HANDS);
-    const hands = sources.flatMap((source) => readHand(frame, space, source));
-    // On a stalled network, drop frames rather than queue them.
-    if (socket && unanswered < MOST_UNANSWERED) {
-      socket.send(message);
-      unanswered += 1;
-    }
-    if (viewer) painter.draw(viewer, arms, hands, prompt);
+    const [message, hands] = input.read(milliseconds, frame, viewer);
+    send(message);
+    if (viewer) painter.draw(viewer, input.origin, hands, shown);
   });
 }
 
-enter.onclick = () => run().catch((error) => say(`The headset refused: ${error.message}`));
-pairing.onsubmit = (event) => {
-  event.preventDefault();
-  pairing.hidden = true;
-  connect();
-};
-if (location.protocol === "https:") askForCode("Type the pairing code shown on the computer.");
-else connect();
+for (const [button, mode] of [[enter, "immersive-vr"], [passthrough, "immersive-ar"]]) {
+  button.onclick = () => run(mode).catch((error) => (status.textContent = `The headset refused: ${error.message}`));
+}
+connect();

@@ -1,146 +1,107 @@
-"""Serves the page and its WebSocket, and decides who may send poses."""
+"""Serves the page and its WebSocket."""
 
-import hmac
-import ipaddress
-import logging
-import secrets
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from http import HTTPStatus
-from importlib.resources import files
-from threading import Lock, Thread
-from typing import Any, Protocol
+from threading import Thread
+from typing import Any
 
 from websockets.exceptions import ConnectionClosed
 from websockets.http11 import Request, Response
 from websockets.sync.server import ServerConnection, serve
 
-from avatar.trackers.drivers.webxr.tls import tls_context
+from avatar.trackers.drivers.webxr.screen import Screen
+from avatar.web.gate import EVERYWHERE, QUIET, Gate, file_response, is_loopback
 
-_FILES = {"/": "index.html", "/page.js": "page.js", "/draw.js": "draw.js"}
-_POLICY = "default-src 'self'; img-src data:; style-src 'unsafe-inline'; frame-ancestors 'none'"
-_LOCAL_NAMES = ("localhost", "127.0.0.1")
-_TRIES = 10
-WRONG_CODE, REPLACED = 4001, 4002
-"""Reasons for closing a connection, after which the page does not try again."""
+REPLACED = 4002
+"""The reason for closing a connection when another headset begins to send."""
 
-# Each visit before the certificate is accepted is a failed handshake, which is not worth a traceback.
-_QUIET = logging.getLogger(__name__)
-_QUIET.setLevel(logging.CRITICAL)
-
-
-class Listener(Protocol):
-    """Whom the server reports to."""
-
-    def answer(self, message: bytes) -> bytes:
-        """Take a message from the page, and return the reply."""
-
-    def complain(self, text: str) -> None:
-        """Note that someone was refused."""
+_FILES = {"/": "index.html"} | {
+    f"/{name}.js": f"{name}.js" for name in ("page", "input", "poses", "draw", "gl", "signs")
+}
+_LONGEST_MESSAGE = 2048  # bytes: two bare hands take 1,512
+_IDLE = 0.25  # s between updates of a page that sends no poses
 
 
 class Server:
-    """A page's first message is the pairing code. After that, it sends poses and gets arms and prompts.
+    """Any number of pages may be open. The headset is the one that began to send poses last.
+
+    Everything goes out in reply to the page's own messages, so a slow headset holds up nobody.
+
+    Args:
+        answer: Takes a message from the headset, and returns the reply.
 
     Attributes:
-        secure: Whether it uses TLS and the pairing code. Beyond loopback it always does.
-        code: The pairing code.
         port: The port, which is chosen at the start if 0 was asked for.
-        prompt: The text to show the wearer.
     """
 
-    def __init__(self, host: str, port: int, secure: bool, certificate: str, listener: Listener) -> None:
-        self.secure = secure or bool(certificate) or not _is_loopback(host)
-        self.code = f"{secrets.randbelow(10**6):06}"
-        self.port, self.prompt = port, ""
-        self._host, self._listener = host, listener
-        self._given = tls_context(certificate) if certificate else None  # a bad one is refused at once
+    def __init__(self, gate: Gate, port: int, screen: Screen, answer: Callable[[bytes], bytes]) -> None:
+        self.gate, self.port, self._screen, self._answer = gate, port, screen, answer
         self._stop = ExitStack()
+        self._pages: set[ServerConnection] = set()
         self._headset: ServerConnection | None = None
-        self._pairing, self._wrong = Lock(), 0
 
-    def start(self) -> str:
-        """Listen, and return what the user must do next."""
-        context = (self._given or tls_context("")) if self.secure else None
+    def start(self) -> None:
+        """Listen."""
+        host, context = self.gate.host, self.gate.tls()
         options: dict[str, Any] = {
             "compression": None,
-            "max_size": 1024,
+            "max_size": _LONGEST_MESSAGE,
             "close_timeout": 1.0,
-            "logger": _QUIET,
+            "logger": QUIET,
         }
         try:
-            server = serve(
-                self._talk, self._host, self.port, ssl=context, process_request=self._route, **options
-            )
+            server = serve(self._talk, host, self.port, ssl=context, process_request=self._route, **options)
         except OSError as error:
-            raise OSError(f"cannot listen on {self._host}:{self.port}: {error.strerror}") from error
+            raise OSError(f"cannot listen on {host}:{self.port}: {error.strerror}") from error
         self.port = server.socket.getsockname()[1]
         Thread(target=server.serve_forever, daemon=True).start()
         self._stop.callback(server.shutdown)
-        if not self.secure:
-            tunnel = f"adb reverse tcp:{self.port} tcp:{self.port}"
-            return f"Open http://localhost:{self.port} in the headset. Over USB, first run: {tunnel}"
-        host = "<this computer's address>" if self._host in ("", "0.0.0.0") else self._host
-        return f"Open https://{host}:{self.port} in the headset. The pairing code is {self.code}."
 
     def stop(self) -> None:
-        """Close the port and the headset's connection."""
+        """Close the port and the pages' connections."""
         self._stop.close()
-        if self._headset:
-            self._headset.close()
+        for page in list(self._pages):
+            page.close()
+
+    def directions(self) -> str:
+        """How to get into the headset, a line for each way, with what must be typed between backticks."""
+        gate, port = self.gate, self.port
+        then = "accept the certificate, type the pairing code and " * gate.secure + "press Enter VR."
+        usb = (
+            f"Over USB: plug in the headset, in developer mode, and run `adb reverse tcp:{port} tcp:{port}`. "
+            f"In its browser, open `{gate.url('localhost', port)}`, then {then}"
+        )
+        urls = " or ".join(f"`{url}`" for url in gate.network_urls(port))
+        wifi = f"Over Wi-Fi: in the headset's browser, open {urls}, then {then}"
+        if is_loopback(gate.host):
+            return f"{usb}\nOver Wi-Fi: start again with `--set host=0.0.0.0`, or that parameter in ROS."
+        return "\n".join([wifi] * bool(urls) + [usb] * (gate.host in EVERYWHERE))
 
     def _route(self, connection: ServerConnection, request: Request) -> Response | None:
-        host, origin = (",".join(request.headers.get_all(name)) for name in ("Host", "Origin"))
-        # With no pairing code, the name stops a site that points its own domain at this computer.
-        if not self.secure and host.split(":")[0] not in (*_LOCAL_NAMES, self._host):
-            return connection.respond(HTTPStatus.FORBIDDEN, "Open this page as localhost.\n")
-        if request.path == "/poses":
-            if origin == f"{'https' if self.secure else 'http'}://{host}":
-                return None
-            self._listener.complain("refused a connection from another site's page")
-            return connection.respond(HTTPStatus.FORBIDDEN, "Only our own page may connect.\n")
-        name = _FILES.get(request.path.partition("?")[0])
-        if name is None:
+        refusal, path = self.gate.check(connection, request), request.path.partition("?")[0]
+        if refusal or path == "/poses":
+            return refusal
+        if path not in _FILES:
             return connection.respond(HTTPStatus.NOT_FOUND, "Not found.\n")
-        response = connection.respond(HTTPStatus.OK, (files(__package__) / name).read_text("utf-8"))
-        del response.headers["Content-Type"]
-        kind = "html" if name.endswith("html") else "javascript"
-        response.headers.update(
-            {"Content-Type": f"text/{kind}; charset=utf-8", "Content-Security-Policy": _POLICY}
-        )
-        return response
+        return file_response(connection, __package__, _FILES[path])
 
-    def _talk(self, connection: ServerConnection) -> None:
-        with suppress(ConnectionClosed, TimeoutError):
-            if not self._paired(connection.recv(timeout=10.0)):
-                connection.close(WRONG_CODE)
-                return
-            earlier, self._headset = self._headset, connection
-            if earlier:
-                Thread(target=earlier.close, args=(REPLACED,), daemon=True).start()
-            shown = self.prompt
-            connection.send(shown)
-            for message in connection:
-                if isinstance(message, bytes) and self._headset is connection:
-                    connection.send(self._listener.answer(message))
-                if self.prompt != shown:
-                    connection.send(shown := self.prompt)
-
-    def _paired(self, code: str | bytes) -> bool:
-        if not self.secure:
-            return True
-        with self._pairing:
-            if self._wrong < _TRIES and hmac.compare_digest(str(code).encode(), self.code.encode()):
-                return True
-            self._wrong += 1
-            locked = self._wrong >= _TRIES
-        self._listener.complain(
-            "too many wrong pairing codes; start again" if locked else "wrong pairing code"
-        )
-        return False
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
+    def _talk(self, page: ServerConnection) -> None:
+        self._pages.add(page)
+        sent: dict[str, Any] = {}
+        began = False
+        with ExitStack() as ending, suppress(ConnectionClosed):
+            ending.callback(self._pages.discard, page)
+            while True:
+                if news := self._screen.changes(sent, drawing=began):
+                    page.send(news)
+                try:
+                    message = page.recv(timeout=_IDLE)
+                except TimeoutError:
+                    continue
+                if isinstance(message, bytes) and not began:
+                    began, earlier, self._headset = True, self._headset, page
+                    if earlier:
+                        Thread(target=earlier.close, args=(REPLACED,), daemon=True).start()
+                if isinstance(message, bytes) and self._headset is page:
+                    page.send(self._answer(message))

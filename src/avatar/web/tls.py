@@ -1,4 +1,4 @@
-"""The certificate without which a headset's browser offers no WebXR over a network."""
+"""The certificate for serving beyond loopback. Without one, a headset's browser offers no WebXR."""
 
 import datetime
 import os

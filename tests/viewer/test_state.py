@@ -1,3 +1,4 @@
+import re
 import time
 from dataclasses import replace
 
@@ -16,9 +17,9 @@ from avatar.trackers.mounting import SENSORS
 from avatar.trackers.rig import open_rig
 from avatar.trackers.simulated import simulate
 from avatar.viewer.page import AvatarPage
-from avatar.viewer.session import Session
 from avatar.viewer.sources import Generated, Live, Recorded
 from avatar.viewer.stage import Stage
+from avatar.viewer.state import AvatarState
 from avatar.viewer.timeline import Timeline
 from tests.trackers.emulators import Fastrak
 from tests.trackers.motion import until
@@ -33,9 +34,9 @@ def stage():
 
 
 def play(stage, recording=MOTION, method="network"):
-    session = Session(Recorded(stage, recording), Layout(), recording.user, None, method)
-    stage.every_frame(session.step)
-    return session
+    state = AvatarState(Recorded(stage, recording), Layout(), recording.user, None, method)
+    stage.every_frame(state.step)
+    return state
 
 
 def run(stage, start, end):
@@ -45,23 +46,33 @@ def run(stage, start, end):
 
 @pytest.mark.parametrize("method", ["network", "rule", "correction"])
 def test_playback_shows_what_solve_gives_without_the_true_elbows(stage, method):
-    session = play(stage, method=method)
+    state = play(stage, method=method)
     run(stage, 0, 3)
-    index = session.source.timeline.index
+    index = state.source.timeline.index
     assert index == pytest.approx(177, abs=1)
     solved = Avatar(MOTION.user, method=method).solve(MOTION.withheld())
-    assert session.poses.joints == pytest.approx(solved.joints[index], abs=1e-6)
-    assert np.array_equal(session.true_elbows, MOTION.frames[index, ELBOW : ELBOW + 2, :3])
+    assert state.poses.joints == pytest.approx(solved.joints[index], abs=1e-6)
+    assert np.array_equal(state.true_elbows, MOTION.frames[index, ELBOW : ELBOW + 2, :3])
+
+
+def test_a_frame_shows_what_solve_gives_however_it_was_reached(stage):
+    motion = simulate(duration=40, rate=120)
+    motion.frames[4000:4700, HAND] = np.nan  # what the solver then does rests on the seconds before
+    solved, state = Avatar(motion.user).solve(motion.withheld()), play(stage, motion)
+    for index in (4650, 30, 4650, 4799):
+        state.source.timeline.step(index - state.source.timeline.index)
+        run(stage, 0, 0.15)
+        assert state.poses.joints == pytest.approx(solved.joints[index], abs=1e-9)
 
 
 def test_true_elbows_reach_the_solver_only_when_asked(stage):
-    session = play(stage, method="rule")
+    state = play(stage, method="rule")
     errors = []
-    for session.fuse in (False, True):
-        session.source.timeline.step(150 - session.source.timeline.index)
-        session.configure()
+    for state.fuse in (False, True):
+        state.source.timeline.step(150 - state.source.timeline.index)
+        state.configure()
         stage.tick(0.0)
-        errors.append(np.abs(session.poses.elbows - session.true_elbows).max())
+        errors.append(np.abs(state.poses.elbows - state.true_elbows).max())
     assert errors[1] < 0.3 * errors[0]
 
 
@@ -69,28 +80,28 @@ def test_a_recordings_calibration_is_applied_once(stage):
     offset, world = (0.05, 0.0, 0.1, 0.6, 0.0, 0.0, 0.8), (1.0, 2.0, 0.0, 0.0, 0.0, 0.6, 0.8)
     raw = compose(invert(world), MOTION.frames)
     raw[:, HAND] = compose(raw[:, HAND], invert(offset))
-    session = play(
+    state = play(
         stage, Recording(MOTION.time, raw, replace(MOTION.user, offsets={"left_hand": offset}, world=world))
     )
     run(stage, 0, 1)
-    assert session.poses.wrists == pytest.approx(MOTION.frames[session.source.timeline.index, HAND:ELBOW, :3])
+    assert state.poses.wrists == pytest.approx(MOTION.frames[state.source.timeline.index, HAND:ELBOW, :3])
 
 
 def test_keys_take_the_body_over_where_it_is_and_the_timeline_takes_it_back(stage):
-    session = play(stage)
+    state = play(stage)
     run(stage, 0, 0.3)
-    wrists, index = session.poses.wrists, session.source.timeline.index
+    wrists, index = state.poses.wrists, state.source.timeline.index
     for key in "3ee":
-        session.press(key)
+        state.press(key)
     run(stage, 0.3, 2)
-    assert not session.tracking
-    assert session.source.timeline.index == index
-    assert session.poses.wrists - wrists == pytest.approx(np.array([(0, 0, 0.04), (0, 0, 0)]), abs=1e-3)
-    assert np.isnan(session.true_elbows).all()
-    session.source.timeline.step(1)
+    assert not state.tracking
+    assert state.source.timeline.index == index
+    assert state.poses.wrists - wrists == pytest.approx(np.array([(0, 0, 0.04), (0, 0, 0)]), abs=1e-3)
+    assert np.isnan(state.true_elbows).all()
+    state.source.timeline.step(1)
     stage.tick(2.0)
-    assert session.tracking
-    assert session.poses.wrists == pytest.approx(MOTION.frames[index + 1, HAND:ELBOW, :3])
+    assert state.tracking
+    assert state.poses.wrists == pytest.approx(MOTION.frames[index + 1, HAND:ELBOW, :3])
 
 
 def test_a_device_moves_the_avatar_through_its_default_offsets(stage, tmp_path):
@@ -100,22 +111,31 @@ def test_a_device_moves_the_avatar_through_its_default_offsets(stage, tmp_path):
         Fastrak(tmp_path, np.tile(sensors, (10_000, 1, 1)), rate=60) as device,
         open_rig("fastrak", device.port) as rig,
     ):
-        session = Session(Live(stage, rig), Layout(), MOTION.user, None, "network")
-        stage.every_frame(session.step)
+        state = AvatarState(Live(stage, rig), Layout(), MOTION.user, None, "network")
+        stage.every_frame(state.step)
         until(
             lambda: (
                 stage.tick(time.monotonic())
-                or np.allclose(session.poses.wrists, parts[HAND:ELBOW, :3], atol=2e-3)
+                or np.allclose(state.poses.wrists, parts[HAND:ELBOW, :3], atol=2e-3)
             )
         )
-    assert session.scene.T_scene_world[2] == pytest.approx(1.3, abs=0.1)
+    assert state.scene.T_scene_world[2] == pytest.approx(1.3, abs=0.1)
+
+
+def test_a_lost_hand_is_shown_as_lost_and_not_as_an_error(stage):
+    motion = replace(MOTION, frames=MOTION.frames.copy())
+    motion.frames[60:, HAND] = np.nan
+    state = AvatarState(Recorded(stage, motion), Layout(), motion.user, None, "network")
+    page = AvatarPage(stage, state)
+    run(stage, 0, 2)
+    assert re.fullmatch(r"L hand lost, R \d+\.\d cm", page.panel.error.value)
 
 
 def test_a_refused_change_changes_nothing(stage):
-    session = play(stage)
+    state = play(stage)
     with pytest.raises(AvatarError, match="no such model"):
-        session.configure(User.from_height(2.0), "missing.safetensors")
-    assert session.user == MOTION.user
+        state.configure(User.from_height(2.0), "missing.safetensors")
+    assert state.user == MOTION.user
 
 
 def test_a_new_user_resizes_the_motion_and_remakes_the_displays(stage):
@@ -130,10 +150,10 @@ def test_a_new_user_resizes_the_motion_and_remakes_the_displays(stage):
         def remove(self):
             self.removed = True
 
-    probes, session = [], Session(Generated(stage), Layout(), User.from_height(1.5), None, "rule")
-    AvatarPage(stage, session, extras=[Probe])
+    probes, state = [], AvatarState(Generated(stage), Layout(), User.from_height(1.5), None, "rule")
+    AvatarPage(stage, state, extras=[Probe])
     stage.tick(0.0)
-    session.configure(User.from_height(2.0))
+    state.configure(User.from_height(2.0))
     stage.tick(0.0)
     assert [(round(probe.height, 2), probe.removed) for probe in probes] == [(1.5, True), (2.0, False)]
     assert probes[1].poses.root[2] / probes[0].poses.root[2] == pytest.approx(2.0 / 1.5, rel=1e-3)

@@ -1,0 +1,13 @@
+// Elements from plain text, which stays text.
+
+export function element(tag, ...children) {
+  const made = document.createElement(tag);
+  made.append(...children);
+  return made;
+}
+
+// A paragraph for each line. What stands between backticks is code.
+export function paragraphs(text) {
+  const words = (line) => line.split("`").map((part, n) => (n % 2 ? element("code", part) : part));
+  return text.split("\n").map((line) => element("p", ...words(line)));
+}
