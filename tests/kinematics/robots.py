@@ -8,6 +8,7 @@ FILES = {
     "panda": ("example-robot-data", f"{_EXAMPLES}/panda_description/urdf/panda.urdf"),
     "ur5": ("example-robot-data", f"{_EXAMPLES}/ur_description/urdf/ur5_robot.urdf"),
     "xarm7": ("example-robot-data", f"{_EXAMPLES}/xarm_description/urdf/xarm7.urdf"),
+    "so101": ("example-robot-data", f"{_EXAMPLES}/so_arm_description/urdf/so101.urdf"),
     "g1": ("example-robot-data", f"{_EXAMPLES}/g1_description/urdf/g1_29dof_rev_1_0.urdf"),
     "iiwa": ("pybullet", "pybullet_data/kuka_iiwa/model.urdf"),
 }

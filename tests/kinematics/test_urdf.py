@@ -78,6 +78,51 @@ def test_xacro_finds_its_package_and_meshes_without_ros(tmp_path):
         Tree.from_file(main)
 
 
+def test_only_a_file_named_as_xacro_is_expanded(tmp_path):
+    text = '<robot xmlns:xacro="http://www.ros.org/wiki/xacro">\n<xacro:property name="n" value="${1 + 1}"/>'
+    for name in ("a.urdf", "a.urdf.xacro"):
+        (tmp_path / name).write_text(text + '<link name="${n}"/></robot>')
+    assert Tree.from_file(tmp_path / "a.urdf.xacro").links == ("2",)
+    with pytest.raises(FileError, match=r"line 2: has <xacro:property>, but only a file named \*.xacro"):
+        Tree.from_file(tmp_path / "a.urdf")
+    (tmp_path / "a.urdf").write_text('<robot><!-- <xacro:if/> --><link name="${1 + 1}"/></robot>')
+    assert Tree.from_file(tmp_path / "a.urdf").links == ("${1 + 1}",)
+
+
+@pytest.mark.parametrize(
+    "address", ["file:///their/ws/share/arm/meshes/a.stl", "package://other/arm/meshes/a.stl"]
+)
+def test_a_mesh_is_found_though_its_package_has_moved(tmp_path, address):
+    for folder in ("meshes", "urdf"):
+        (tmp_path / "arm" / folder).mkdir(parents=True)
+    (tmp_path / "arm/meshes/a.stl").touch()
+    visual = f'<visual><geometry><mesh filename="{address}"/></geometry></visual>'
+    (tmp_path / "arm/urdf/a.urdf").write_text(f'<robot><link name="a">{visual}</link></robot>')
+    assert (
+        Tree.from_file(tmp_path / "arm/urdf/a.urdf")
+        .parts[0]
+        .visuals[0]
+        .mesh.samefile(tmp_path / "arm/meshes/a.stl")
+    )
+
+
+@pytest.mark.parametrize(
+    ("safety", "limits"),
+    [
+        ('soft_lower_limit="-1.5" soft_upper_limit="3"', (-1.5, 2)),
+        ('soft_lower_limit="0" soft_upper_limit="0"', (-2, 2)),
+        ('k_velocity="10"', (-2, 2)),
+    ],
+)
+def test_soft_limits_only_ever_narrow_a_joint(safety, limits):
+    tree = Tree.from_text(
+        MIXED.replace('<axis xyz="0 1 0"/>', f'<axis xyz="0 1 0"/><safety_controller {safety}/>')
+    )
+    joint = next(joint for joint in tree.edges if joint.name == "bend")
+    assert (joint.lower, joint.upper) == (-2, 2)
+    assert (joint.softened().lower, joint.softened().upper) == limits
+
+
 @SEEDED
 @given(st.permutations(MIXED.split("\n")[1:-1]))
 def test_the_order_of_elements_does_not_matter(lines):

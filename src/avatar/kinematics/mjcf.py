@@ -67,7 +67,7 @@ class _Reader:
             if site.name:
                 link = Link(self.unique(site.name))
                 self.add(link, _fixed(name, link.name, _pose(site.pos, site.quat)))
-        for child in np.flatnonzero(model.body_parentid[1:] == body) + 1:
+        for child in (np.flatnonzero(model.body_parentid[1:] == body) + 1).tolist():
             self.add_contents(child, self.add_body(child, name))
 
     def add_body(self, body: int, parent: str) -> str:
@@ -79,7 +79,7 @@ class _Reader:
             (model.jnt_bodyid == body)
             & np.isin(model.jnt_type, [int(kinds.mjJNT_HINGE), int(kinds.mjJNT_SLIDE)])
         )
-        for index in own:
+        for index in own.tolist():
             anchor = pose(model.jnt_pos[index])
             direct = index == own[-1] and not model.jnt_pos[index].any()
             link = self.link(body, name) if direct else Link(self.unique(f"{name}_axis"))
@@ -145,7 +145,7 @@ class _Reader:
 
     def link(self, body: int, name: str) -> Link:
         model = self.model
-        geoms = np.flatnonzero(model.geom_bodyid == body)
+        geoms = np.flatnonzero(model.geom_bodyid == body).tolist()
         shapes = [
             (shape, model.geom_contype[geom] or model.geom_conaffinity[geom])
             for geom in geoms

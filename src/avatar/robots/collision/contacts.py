@@ -27,10 +27,12 @@ BODY = np.dtype([("carrier", "i8"), ("origin", "f8", 7), ("pose", "f8", 7), *_BO
 A box of `half` sides and a sphere of `radius` enclose it, both about its `centre`. `pose` and `at` are where
 the body and that centre last were in the room.
 """
-SOLID = np.dtype(
-    [("body", "i8"), ("start", "i8"), ("stop", "i8"), ("padding", "f8"), ("lift", "f8"), *_BOUNDS]
-)
-"""The hull of `vertices[start:stop]`, padded. `lift` is its clearance from the table, or minus infinity."""
+_RANGES = [("start", "i8"), ("stop", "i8"), ("link_start", "i8"), ("link_stop", "i8")]
+SOLID = np.dtype([("body", "i8"), ("padding", "f8"), ("lift", "f8"), *_RANGES, *_BOUNDS])
+"""The hull of `vertices[start:stop]`, padded, and a piece of the link that `link_start:link_stop` outline.
+
+`lift` is its clearance from the table, or minus infinity.
+"""
 PAIR = np.dtype([("a", "i8"), ("b", "i8"), ("clearance", "f8"), ("normal", "f8", 3)])
 """Two solids to keep apart. `normal` is the direction that last parted them, where the next search starts."""
 GROUP = np.dtype([("a", "i8"), ("b", "i8"), ("clearance", "f8"), ("start", "i8"), ("stop", "i8")])
@@ -223,7 +225,13 @@ def pair_gap(
     spare = a["padding"] + b["padding"] + pair["clearance"]
     apart, point, normal = distance(own, pose_a, other, pose_b, normal, max(within + spare, 0.0))
     if apart <= 0.0:
-        apart, normal, (between, point) = _overlap(own, pose_a, other, pose_b, normal)
+        # The whole links choose the way out, since that of one piece may lead into the next.
+        link_a, link_b = (
+            vertices[a["link_start"] : a["link_stop"]],
+            vertices[b["link_start"] : b["link_stop"]],
+        )
+        normal = _way_out(link_a, pose_a, link_b, pose_b, normal)
+        apart, (between, point) = separation(own, pose_a, other, pose_b, normal)
         if b["radius"] < a["radius"]:  # The larger solid's deepest vertex may be far to one side.
             point = vec.sub(point, between)
     vec.store(pair["normal"], normal)
@@ -231,16 +239,14 @@ def pair_gap(
 
 
 @lean_kernel
-def _overlap(
-    a: Array, pose_a: Array, b: Array, pose_b: Array, normal: Vec
-) -> tuple[float, Vec, tuple[Vec, Vec]]:
-    """The shortest way out that is found along `normal` or an axis of either solid, as for `separation`."""
-    best, corner = separation(a, pose_a, b, pose_b, normal)
+def _way_out(a: Array, pose_a: Array, b: Array, pose_b: Array, normal: Vec) -> Vec:
+    """The direction in which `a` leaves `b` soonest, among `normal` and the axes of both."""
+    best = separation(a, pose_a, b, pose_b, normal)[0]
     for turn in (quat.load(pose_a), quat.load(pose_b)):
         for own in (vec.X, vec.Y, vec.Z):
             for sign in (-1.0, 1.0):
                 axis = vec.scale(quat.rotate(turn, own), sign)
-                apart, found = separation(a, pose_a, b, pose_b, axis)
+                apart = separation(a, pose_a, b, pose_b, axis)[0]
                 if apart > best:
-                    best, normal, corner = apart, axis, found
-    return best, normal, corner
+                    best, normal = apart, axis
+    return normal

@@ -45,10 +45,15 @@ class Hull(NamedTuple):
         return Hull(transform(T_new_old, self.vertices), self.padding)
 
 
+def all_vertices(hulls: list[Hull]) -> Array:
+    """`(N, 3)`, even of no hulls."""
+    return np.concatenate([np.empty((0, 3)), *(hull.vertices for hull in hulls)])
+
+
 def link_hulls(link: Link) -> list[Hull]:
     """In the link's frame: around its collision shapes, and any visual that these leave uncovered."""
     hulls = [hull for shape in link.collisions for hull in shape_hulls(shape)]
-    covered = np.concatenate([np.empty((0, 3)), *(hull.vertices for hull in hulls)])
+    covered = all_vertices(hulls)
     padding = max((hull.padding for hull in hulls), default=0.0)
     for visual in map(shape_hulls, link.visuals):
         if not len(covered) or any(_overhang(hull, covered) > padding + _OVERHANG for hull in visual):

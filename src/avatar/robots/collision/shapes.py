@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from avatar.core.jit import kernel
+from avatar.core.jit import State, kernel
 from avatar.core.types import Array
 from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
@@ -14,15 +14,18 @@ from avatar.kinematics.description import Link, Shape
 from avatar.kinematics.motion import FIXED, Table, forward
 from avatar.kinematics.tree import Tree
 from avatar.robots.collision.contacts import BODY, GROUP, PAIR, SOLID, TABLE, Obstacles, pair_gap, place
-from avatar.robots.collision.hulls import Hull, link_hulls, shape_hulls
+from avatar.robots.collision.hulls import Hull, all_vertices, link_hulls, shape_hulls
 
-_TOUCH = 0.001  # m: the clearance from the table of the parts that work on it or stand on it
+_TOUCH = 0.001  # m: the clearance of parts that are meant to come close, such as a hand and the table
 _HAND_LINKS = 3  # An arm's last links are its wrist and hand.
 _NEIGHBOURS = 3  # joints: links this near in the chain may be built to nest in each other
 _USUAL_SHARE = 0.25  # of their usual distance: the most clearance that is asked of neighbours
-_PARTED = 0.1  # of the arm's length: neighbours that stay nearer than this are nested
-_SAMPLES = 101  # random poses that show the usual distance
-_GUESSED_RADIUS = 0.08  # of the arm's length, for links whose shape is unknown
+_PARTED = 0.1  # of the arm's length: neighbours that never part by this much stay close
+_OFTEN = 0.1  # of all poses
+_SAMPLES = 200  # random poses in which neighbours are measured
+_AT_LIMITS = 0.1  # about the share of them that has a joint at each limit, where neighbours come nearest
+_UNSEEN = 0.25  # of the range of distances in those poses: how much nearer other poses might come
+_GUESSED_RADIUS, _GUESSED_FINGER = 0.08, 0.02  # of the arm's length, for links whose shape is unknown
 _SHORTEST_ARM = 0.1  # m
 _ANCHOR = np.dtype([("link", "i8"), ("anchor", "i8"), ("T_carrier_anchor", "f8", 7)])
 """A body's first link in the whole tree, and a link there that is fixed to the body's carrier."""
@@ -36,7 +39,7 @@ class RobotShapes:
         clearance: Metres to keep between surfaces.
 
     Attributes:
-        hulls: Those of each link of `tree`, in its own frame.
+        outlines: For each link of `tree`, the vertices `(N, 3)` of its solids, in its own frame.
         guessed: The links whose meshes are missing, or all if the description has no shapes.
         lowest: The height of the lowest point that no driven joint moves, in metres.
     """
@@ -44,16 +47,17 @@ class RobotShapes:
     def __init__(self, tree: Tree, chain: Tree, arms: Sequence[Sequence[str]], clearance: float) -> None:
         self._tree, self._chain = tree, chain
         self._undriven = [(name, at) for at, name in enumerate(tree.joints) if name not in chain.joints]
-        self.hulls, self.guessed = _all_hulls(tree, chain)
+        by_link, self.guessed = _all_hulls(tree, chain)
+        self.outlines = [all_vertices(hulls) for hulls in by_link]
         self._bodies, self._anchors, body_of = _bodies(tree, chain)
         _mount(tree.table, tree.neutral, self._anchors, self._bodies)
         rest = tree.poses(tree.neutral)
         T_body_link = compose(invert(rest[self._anchors["link"][body_of]]), rest)
-        owners = sorted((link for link, own in enumerate(self.hulls) for _ in own), key=body_of.__getitem__)
-        hulls = [hull.moved(T_body_link[link]) for link in dict.fromkeys(owners) for hull in self.hulls[link]]
+        owners = sorted((link for link, own in enumerate(by_link) for _ in own), key=body_of.__getitem__)
+        hulls = [hull.moved(T_body_link[link]) for link in dict.fromkeys(owners) for hull in by_link[link]]
         self._names = [tree.links[link] for link in owners]
-        self._vertices = np.concatenate([np.empty((0, 3)), *(hull.vertices for hull in hulls)])
-        self._solids = _solids(hulls, body_of[owners], self._bodies)
+        self._vertices = all_vertices(hulls)
+        self._solids = _solids(hulls, np.array(owners, int), body_of[owners], self._bodies)
         carriers = self._bodies["carrier"][self._solids["body"]]
         self._solids["lift"] = _table_clearances(chain, arms, clearance)[carriers]
         self._pairs = self._watched_pairs(carriers, clearance)
@@ -86,26 +90,37 @@ class RobotShapes:
         return "the table" if pair == TABLE else self._names[self._pairs["b"][pair]]
 
     def _watched_pairs(self, carriers: np.ndarray, clearance: float) -> Table:
-        """All but the parts of one joint, which its limits guard.
-
-        Those are the links that it joins, and the solids of neighbours that never part or usually overlap.
-        """
-        chain = self._chain
-        paths = [set(chain.path(link)) for link in chain.links]
+        """All but those that one joint joins, which its limits guard, and neighbours that need no watch."""
+        paths = [set(self._chain.path(link)) for link in self._chain.links]
         joints_between = np.array([[len(one ^ other) for other in paths] for one in paths])
         between = joints_between[carriers[:, None], carriers]
         a, b = np.nonzero((carriers[:, None] > carriers) & (between > 1))
-        pairs = np.zeros(len(a), PAIR)
+        pairs, near = np.zeros(len(a), PAIR), between[a, b] <= _NEIGHBOURS
         pairs["a"], pairs["b"], pairs["normal"] = a, b, vec.Z
-        near, parted = between[a, b] <= _NEIGHBOURS, _PARTED * _arm_length(chain)
-        poses = chain.poses(np.random.default_rng(0).uniform(*chain.span, (_SAMPLES, len(chain.joints))))
-        far = max(parted, clearance / _USUAL_SHARE)
-        distances = _distances(self._bodies, self._solids, self._vertices, pairs[near], poses, far)
-        usual = np.full(len(pairs), far)
-        usual[near] = np.median(distances, axis=0) * (distances.max(axis=0) >= parted)
-        pairs["clearance"] = np.minimum(_USUAL_SHARE * usual, clearance)
-        pairs = pairs[usual > 0.0]
+        clearances = np.full(len(pairs), clearance)
+        # More than a touch across two joints would cost a compact wrist much of its range.
+        clearances[near] = self._neighbours(
+            pairs[near], np.where(between[a, b][near] == 2, _TOUCH, clearance)
+        )
+        pairs["clearance"] = clearances
+        pairs = pairs[~np.isnan(clearances)]
         return pairs[np.lexsort(self._solids["body"][[pairs["b"], pairs["a"]]])]
+
+    def _neighbours(self, pairs: Table, most: Array) -> Array:
+        """The clearance for each pair of neighbours, up to `most`, from their distances in random poses.
+
+        It is NaN for those that usually overlap, and for those that stay close and either overlap often or
+        never come near touching. They are parts of one joint.
+        """
+        chain, parted = self._chain, _PARTED * _arm_length(self._chain)
+        drawn = np.random.default_rng(0).uniform(-_AT_LIMITS, 1 + _AT_LIMITS, (_SAMPLES, len(chain.joints)))
+        poses = chain.poses(chain.span[0] + drawn.clip(0, 1) * np.ptp(chain.span, axis=0))
+        far = max(parted, most.max(initial=0.0) / _USUAL_SHARE)
+        distances = _distances(self._bodies, self._solids, self._vertices, pairs, poses, far)
+        least, often, usual, greatest = np.quantile(distances, (0, _OFTEN, 1 / 2, 1), axis=0)
+        clearances = np.minimum(_USUAL_SHARE * usual, most)
+        apart = least - _UNSEEN * (greatest - least) > clearances
+        return np.where((usual <= 0.0) | ((greatest < parted) & ((often <= 0.0) | apart)), np.nan, clearances)
 
 
 def _arm_length(chain: Tree) -> float:
@@ -116,26 +131,33 @@ def _arm_length(chain: Tree) -> float:
 def _all_hulls(tree: Tree, chain: Tree) -> tuple[list[list[Hull]], list[str]]:
     bare = not any(part.visuals or part.collisions for part in tree.parts)
     driven = {tree.index(joint.child) for joint in chain.moving}
-    hulls, guessed = [link_hulls(part) for part in tree.parts], []
+    hulls, guessed, length = [link_hulls(part) for part in tree.parts], [], _arm_length(chain)
     for index, part in enumerate(tree.parts):
         if not hulls[index] and (part.visuals or part.collisions or (bare and index > 1)):
-            hulls[index] = _guess(
-                tree, part, _arm_length(chain), bulky=driven.isdisjoint(tree.path(part.name))
-            )
+            joints = [link for link in tree.path(part.name) if tree.table["kind"][link] != FIXED]
+            carried = not driven.isdisjoint(joints)
+            finger = carried and joints[-1] not in driven
+            hulls[index] = _rods(tree, part, length * (_GUESSED_FINGER if finger else _GUESSED_RADIUS))
+            hulls[index] += [] if carried else _bulk(part, length)
             guessed.append(part.name)
     return hulls, guessed
 
 
-def _guess(tree: Tree, link: Link, length: float, bulky: bool) -> list[Hull]:
-    """A rod to each child and, if `bulky`, the solid box that would have the link's inertia."""
+def _rods(tree: Tree, link: Link, radius: float) -> list[Hull]:
+    """One to each child of `link`."""
     ends = [joint.origin[:3] for joint in tree.edges if joint.parent == link.name] or [vec.ZERO]
-    hulls = [Hull(np.array([vec.ZERO, end]), _GUESSED_RADIUS * length) for end in ends]
-    if bulky and link.mass > 0.0:
-        moments = np.diag(link.inertia)
-        sides = np.sqrt(6 * (moments.sum() - 2 * moments).clip(0) / link.mass)
-        if 0 < sides.min() <= sides.max() < length:  # Many descriptions have made-up inertias.
-            hulls += shape_hulls(Shape("box", tuple(sides), link.centre))
-    return hulls
+    return [Hull(np.array([vec.ZERO, end]), radius) for end in ends]
+
+
+def _bulk(link: Link, longest: float) -> list[Hull]:
+    """The solid box that would have the link's inertia, unless that is made up, as it often is."""
+    moments = np.diag(link.inertia)
+    sides = np.sqrt(6 * (moments.sum() - 2 * moments).clip(0) / (link.mass if link.mass > 0.0 else np.inf))
+    return (
+        shape_hulls(Shape("box", tuple(sides), link.centre))
+        if 0 < sides.min() <= sides.max() < longest
+        else []
+    )
 
 
 def _bodies(tree: Tree, chain: Tree) -> tuple[Table, Table, np.ndarray]:
@@ -152,9 +174,10 @@ def _bodies(tree: Tree, chain: Tree) -> tuple[Table, Table, np.ndarray]:
         body_of.append(parent if row["kind"] == FIXED else len(anchors))
         if row["kind"] != FIXED:
             carriers.append(driven.get(link, carriers[parent]))
-            anchors.append(
-                (link, link, np.array(IDENTITY)) if link in driven else (link, *anchors[parent][1:])
+            _, anchor, T_carrier_anchor = (
+                (link, link, np.array(IDENTITY)) if link in driven else anchors[parent]
             )
+            anchors.append((link, anchor, T_carrier_anchor))
     bodies = np.zeros(len(carriers), BODY)
     bodies["carrier"] = carriers
     return bodies, np.array(anchors, _ANCHOR), np.array(body_of)
@@ -174,19 +197,21 @@ def _mount(table: Table, q: Array, anchors: Table, bodies: Table) -> None:
         compose_into(anchors[index]["T_carrier_anchor"], origin, origin)
 
 
-def _solids(hulls: list[Hull], owners: np.ndarray, bodies: Table) -> Table:
+def _solids(hulls: list[Hull], links: np.ndarray, owners: np.ndarray, bodies: Table) -> Table:
     """The solids of `hulls`, which are in their bodies' frames. The bounds of `bodies` are filled in too."""
     solids, sizes = np.zeros(len(hulls), SOLID), np.array([len(hull.vertices) for hull in hulls], int)
     solids["body"], solids["start"], solids["stop"] = owners, sizes.cumsum() - sizes, sizes.cumsum()
     solids["padding"] = [hull.padding for hull in hulls]
-    for solid, hull in zip(solids, hulls, strict=True):
+    for solid, hull, link in zip(solids, hulls, links, strict=True):
+        pieces = solids[links == link]
+        solid["link_start"], solid["link_stop"] = pieces["start"].min(), pieces["stop"].max()
         _bound(solid, [hull])
-    for body in np.unique(owners):
+    for body in set(owners.tolist()):
         _bound(bodies[body], [hulls[index] for index in np.flatnonzero(owners == body)])
     return solids
 
 
-def _bound(row: np.void, hulls: list[Hull]) -> None:
+def _bound(row: State, hulls: list[Hull]) -> None:
     low = np.min([hull.vertices.min(axis=0) - hull.padding for hull in hulls], axis=0)
     high = np.max([hull.vertices.max(axis=0) + hull.padding for hull in hulls], axis=0)
     row["centre"], row["half"] = (low + high) / 2, (high - low) / 2

@@ -3,6 +3,7 @@
 Positions are in metres, in the robot's room frame: the root link's origin, with the operator's axes.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,7 +17,7 @@ from avatar.geometry.poses import compose, invert, pose, transform
 from avatar.kinematics.axes import axis_lines, meeting_point, wrap
 from avatar.kinematics.tree import Tree
 from avatar.robots.model.home import Skeleton, body_home, checked_home, table_home
-from avatar.robots.model.profile import ArmProfile, Numbers
+from avatar.robots.model.profile import ArmProfile, Numbers, Profile
 
 _LEAST_BEND = 0.12  # rad from straight: the elbow never locks, and so never flips to the other side.
 _POLE_ROOM = 0.2  # rad that the upper arm keeps from the shoulder's pole
@@ -100,29 +101,38 @@ def measure_arm(tree: Tree, tip: str, profile: ArmProfile) -> Skeleton:
 
 
 def study_arm(
-    tree: Tree, arm: Skeleton, side: str, profile: ArmProfile, table: float, *, posture: str, mapping: str
+    tree: Tree, outlines: Sequence[Array], arm: Skeleton, side: str, robot: Profile, tool_down: bool
 ) -> RobotArm:
     """Complete a measured `arm` of `tree` with its tool, its home and its limits.
 
     Args:
-        table: Its height.
-        posture: Of home: `table` for the tool down, `mirror` for the elbow up, and otherwise a person's.
+        outlines: For each link of `tree`, points `(N, 3)` of its shape, in its own frame.
+        robot: With its `table` and `mapping` settled.
+        tool_down: Whether home has the tool pointing at the table, and not forwards like a person's hand.
     """
     chain, hinge, shoulder, elbow, wrist, reach, straight = arm
-    tip, sign = chain.links[-1], 1.0 if side == "left" else -1.0
-    approach = _unit(profile.approach or _approach(tree, arm))
+    profile, tip, sign = robot.arms[side], chain.links[-1], 1.0 if side == "left" else -1.0
+    poses = tree.poses(tree.configuration(dict(zip(chain.joints, chain.middle, strict=True))))
+    T_tip_link = compose(invert(poses[tree.index(tip)]), poses)
+    last = tree.index(chain.moving[-1].child)
+    beyond = [index for index, link in enumerate(tree.links) if last in tree.path(link)]
+    centres = transform(T_tip_link[beyond], [tree.parts[index].centre[:3] for index in beyond])
+    forearm = wrist - T_tip_link[tree.index(chain.links[hinge + 1]), :3]
+    approach = _unit(profile.approach or _approach(arm, centres.mean(axis=0), forearm))
     fingers = _unit(profile.fingers) if profile.fingers else approach
     point = np.array(profile.tool or profile.wrist or vec.ZERO)
     if profile.home:
         home = checked_home(chain, profile.home)
-    elif posture == "table":
-        home = table_home(arm, point, approach, table)
+    elif tool_down:
+        hand = np.concatenate([transform(T_tip_link[index], outlines[index]) for index in beyond])
+        home = table_home(arm, point, approach, hand, robot.table)
     else:
-        home = body_home(
-            arm, fingers, _unit(profile.palm) if profile.palm else None, sign, table, posture == "mirror"
-        )
+        palm = _unit(profile.palm) if profile.palm else None
+        home = body_home(arm, fingers, palm, sign, robot.table, robot.swivel == "mirror")
     straight = wrap(straight, float(home[hinge]))
-    lower, upper = _human_limits(arm, straight, home) if mapping == "body" else (chain.lower, chain.upper)
+    lower, upper = (
+        _human_limits(arm, straight, home) if robot.mapping == "body" else (chain.lower, chain.upper)
+    )
     thumb = _thumb(chain.poses(home)[[hinge + 1, -1]], shoulder, elbow, wrist)
     return RobotArm(
         side=side,
@@ -187,16 +197,10 @@ def _elbow(chain: Tree, shoulder: Array, wrist: Array, named: str) -> tuple[int,
     return hinge, straight, reach
 
 
-def _approach(tree: Tree, arm: Skeleton) -> tuple[float, ...]:
-    """The tip's own axis that best points from the wrist to the tool, or failing that along the forearm."""
-    chain, wrist, tip = arm.chain, arm.wrist, arm.chain.links[-1]
-    poses = tree.poses(tree.configuration(dict(zip(chain.joints, chain.middle, strict=True))))
-    T_tip_link = compose(invert(poses[tree.index(tip)]), poses)
-    last = tree.index(chain.moving[-1].child)
-    beyond = [index for index, link in enumerate(tree.links) if last in tree.path(link)]
-    centres = transform(T_tip_link[beyond], [tree.parts[index].centre[:3] for index in beyond])
-    forearm = wrist - T_tip_link[tree.index(chain.links[arm.hinge + 1]), :3]
-    outwards = [-wrist, centres.mean(axis=0) - wrist] if arm.hinge < len(chain.joints) - 2 else []
+def _approach(arm: Skeleton, hand: Array, forearm: Array) -> tuple[float, ...]:
+    """The tip's own axis that best points from the wrist to the tip, or to the `hand`, or along `forearm`."""
+    has_wrist = arm.hinge < len(arm.chain.joints) - 2
+    outwards = [-arm.wrist, hand - arm.wrist] if has_wrist else []
     return _snapped(next((way for way in outwards if np.linalg.norm(way) > _LEAST_OFFSET), forearm))
 
 

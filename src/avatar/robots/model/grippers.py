@@ -32,11 +32,11 @@ def named_gripper(tree: Tree, driven: Sequence[str], named: Mapping[str, Numbers
     return found
 
 
-def find_gripper(tree: Tree, arm: RobotArm, centres: Array) -> dict[str, Array]:
+def find_gripper(tree: Tree, arm: RobotArm, outlines: Sequence[Array]) -> dict[str, Array]:
     """The open and closed value `(2,)` of each independent joint with limits that lies beyond `arm`.
 
     Args:
-        centres: `(links, 3)` the middle of each link's shape, in its own frame.
+        outlines: For each link, points `(N, 3)` of its shape, in its own frame.
     """
     carried = [
         link
@@ -57,7 +57,8 @@ def find_gripper(tree: Tree, arm: RobotArm, centres: Array) -> dict[str, Array]:
             for joint, (back, curled) in ordered.items()
             if abs(back) < _ONE_SIDED * abs(curled) or back * curled > 0.0
         }
-    found = {}
+    found, shapes = {}, zip(outlines, tree.parts, strict=True)
+    centres = np.array([points.mean(axis=0) if len(points) else link.centre[:3] for points, link in shapes])
     for joint, both in ends.items():
         links = [tree.index(link) for link, driver in fingers.items() if driver == joint]
         poses = tree.poses(tree.configuration({joint: both}))

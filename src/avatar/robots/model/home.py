@@ -28,6 +28,7 @@ _ELBOW_AHEAD, _ELBOW_ASIDE, _ELBOW_DOWN, _ELBOW_UP = 0.1, 0.3, -0.4, 0.6
 _LOW_SHOULDER = 0.6  # over the table: an elbow that cannot swivel goes up if the shoulder is lower
 
 _TOOL_AHEAD, _TOOL_HEIGHT = 0.6, 0.35  # the middle of a table arm's workspace; the height is from the table
+_FINGER_HEIGHT = 0.25  # the least height of fingers that reach beyond the tool point
 _TOOL_LEVER = 2.0  # long, so that the tool's place gives way before its direction
 _FACING = 0.01  # the cost of facing away from the room's x, which settles a tie
 _UPRIGHT = 0.99  # the cosine within which the last axis counts as vertical
@@ -88,25 +89,29 @@ def body_home(
     return _solve(arm, goals)[1]
 
 
-def table_home(arm: Skeleton, tool: Array, approach: Array, table: float) -> Array:
+def table_home(arm: Skeleton, tool: Array, approach: Array, hand: Array, table: float) -> Array:
     """`(joints,)`: the elbow up and the tool pointing down, in front of an arm that stands on a table.
 
     Args:
         tool, approach: The tool point and the unit direction of approach, in the tip's frame.
+        hand: `(N, 3)` points of all that the last joint carries, in that frame too.
         table: Its height in metres.
     """
     chain, up = arm.chain, np.array(vec.Z)
     # The first joint's middle faces the work, across the second axis, but which way is not stated.
     across = np.array(vec.unit(vec.load(np.cross(axis_lines(chain, chain.middle)[1][1], up))))
+    endless = np.isinf(chain.upper[0] - chain.lower[0])
+    fingers = ((hand - tool) @ approach).max(initial=0.0) / arm.reach
+    height = max(_TOOL_HEIGHT, fingers + _FINGER_HEIGHT) + (table - arm.shoulder[2]) / arm.reach
     found = []
-    for ahead in (across, -across):
-        place = _TOOL_AHEAD * ahead + (_TOOL_HEIGHT + (table - arm.shoulder[2]) / arm.reach) * up
+    for ahead in [np.array(vec.X)] if endless else [across, -across]:
+        place = _TOOL_AHEAD * ahead + height * up
         goals = [
             _Goal(arm.hinge + 1, arm.elbow, _ELBOW_AHEAD * ahead + _ELBOW_UP * up, _ELBOW_WEIGHT),
             _Goal(-1, tool, place),
             _Goal(-1, tool - _TOOL_LEVER * arm.reach * approach, place + _TOOL_LEVER * up),
         ]
-        cost, q = _solve(arm, goals, first_turn=np.pi / 4)
+        cost, q = _solve(arm, goals, first_turn=np.inf if endless else np.pi / 4)
         found.append((cost - _FACING * ahead[0], _squared(chain, q, ahead)))
     return min(found, key=lambda each: each[0])[1]
 

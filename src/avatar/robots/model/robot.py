@@ -97,12 +97,12 @@ class Robot:
         stands = all(_stands(only_arms, arm, ground) for arm in skeletons.values())
         shifted = any(any(arm.offset) for arm in profile.arms.values())  # which only the body mapping heeds
         self.mapping = profile.mapping or ("tool" if stands and not shifted else "body")
-        posture = "table" if stands and self.mapping == "tool" else profile.swivel
-        surface = max(self.table, ground) if posture == "table" else self.table
+        tool_down = stands and self.mapping == "tool"
+        settled = replace(
+            profile, mapping=self.mapping, table=max(self.table, ground) if tool_down else self.table
+        )
         self.arms = tuple(
-            study_arm(
-                only_arms, arm, side, profile.arms[side], surface, posture=posture, mapping=self.mapping
-            )
+            study_arm(only_arms, self._shapes.outlines, arm, side, settled, tool_down)
             for side, arm in skeletons.items()
         )
         self.columns = tuple(self._columns(arm.joints) for arm in self.arms)
@@ -127,9 +127,8 @@ class Robot:
         base = float(invert(self.T_base_room)[2])
         lowest = self._shapes.lowest if self._shapes.lowest < base - _FOOT else base
         upright = transform(self.mount, vec.Z)[2] > _UPRIGHT
-        return (
-            float(lowest) if upright and all(arm.shoulder[2] > lowest + _FOOT for arm in arms) else -math.inf
-        )
+        above = all(arm.shoulder[2] > lowest + _FOOT for arm in arms)
+        return float(lowest) if upright and above else -math.inf
 
     def _check_placing(self) -> None:
         shoulders = {arm.side: arm.shoulder[1] for arm in self.arms}
@@ -144,11 +143,7 @@ class Robot:
     def _gripper(self, whole: Tree, arm: RobotArm) -> dict[str, Array]:
         if (named := self.profile.arms[arm.side].gripper) is not None:
             return named_gripper(whole, self.joints, named)
-        centres = [
-            np.concatenate([hull.vertices for hull in hulls]).mean(axis=0) if hulls else link.centre[:3]
-            for link, hulls in zip(whole.parts, self._shapes.hulls, strict=True)
-        ]
-        return find_gripper(whole, arm, np.array(centres))
+        return find_gripper(whole, arm, self._shapes.outlines)
 
     def with_table(self, height: float) -> "Robot":
         """This robot over a table at `height` metres in the room frame, with a home that is above it."""
