@@ -165,6 +165,21 @@ def test_a_link_that_lies_flat_touches_at_several_points():
     assert (levers.min(), levers.max()) == pytest.approx((0.02, 0.26), abs=0.002)
 
 
+def test_links_that_nest_in_a_joint_keep_its_whole_range():
+    robot = load_robot("demo")
+    obstacles, q = robot.obstacles(), np.tile(robot.home, (50, 1))
+    q[:, 3:] = np.random.default_rng(0).uniform((0.5, -2.9, -1.4, -1), (2, 2.9, 1.4, 1), (50, 4))
+    assert min(least_gap(obstacles, poses, 0.0) for poses in robot.chain.poses(q)) == 0.0
+
+
+def test_a_pandas_hand_is_kept_from_its_forearm():
+    robot = preset("panda")
+    _, _, ids = contacts(
+        robot, robot.obstacles(), np.array([1.37, 0.56, 1.26, -0.75, -1.85, 0.12, -0.4]), 0.0
+    )
+    assert "panda_link5" in map(robot.describe_pair, ids)
+
+
 def test_measured_legs_and_waist_move_the_obstacles():
     robot = preset("g1")
     obstacles, poses = robot.obstacles(), robot.chain.poses(robot.chain.configuration(HANGING))

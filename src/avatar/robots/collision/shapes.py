@@ -21,11 +21,12 @@ _HAND_LINKS = 3  # An arm's last links are its wrist and hand.
 _NEIGHBOURS = 3  # joints: links this near in the chain may be built to nest in each other
 _USUAL_SHARE = 0.25  # of their usual distance: the most clearance that is asked of neighbours
 _PARTED = 0.1  # of the arm's length: neighbours that never part by this much stay close
-_OFTEN = 0.1  # of all poses
+_OFTEN = 0.3  # of all poses
 _SAMPLES = 200  # random poses in which neighbours are measured
 _AT_LIMITS = 0.1  # about the share of them that has a joint at each limit, where neighbours come nearest
 _UNSEEN = 0.25  # of the range of distances in those poses: how much nearer other poses might come
-_GUESSED_RADIUS, _GUESSED_FINGER = 0.08, 0.02  # of the arm's length, for links whose shape is unknown
+_GUESSED_RADIUS = 0.08  # of the arm's length, for links whose shape is unknown
+_GUESSED_FITTING = 0.02  # the same, for what is fitted to an arm, such as a finger or a camera
 _SHORTEST_ARM = 0.1  # m
 _ANCHOR = np.dtype([("link", "i8"), ("anchor", "i8"), ("T_carrier_anchor", "f8", 7)])
 """A body's first link in the whole tree, and a link there that is fixed to the body's carrier."""
@@ -134,10 +135,9 @@ def _all_hulls(tree: Tree, chain: Tree) -> tuple[list[list[Hull]], list[str]]:
     hulls, guessed, length = [link_hulls(part) for part in tree.parts], [], _arm_length(chain)
     for index, part in enumerate(tree.parts):
         if not hulls[index] and (part.visuals or part.collisions or (bare and index > 1)):
-            joints = [link for link in tree.path(part.name) if tree.table["kind"][link] != FIXED]
-            carried = not driven.isdisjoint(joints)
-            finger = carried and joints[-1] not in driven
-            hulls[index] = _rods(tree, part, length * (_GUESSED_FINGER if finger else _GUESSED_RADIUS))
+            carried = not driven.isdisjoint(tree.path(part.name))
+            fitting = carried and index not in driven
+            hulls[index] = _rods(tree, part, length * (_GUESSED_FITTING if fitting else _GUESSED_RADIUS))
             hulls[index] += [] if carried else _bulk(part, length)
             guessed.append(part.name)
     return hulls, guessed

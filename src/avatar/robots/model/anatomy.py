@@ -68,11 +68,6 @@ class RobotArm:
     home: Array
 
     @property
-    def hand(self) -> Array:
-        """As `tool`."""
-        return self.tool
-
-    @property
     def swivels(self) -> bool:
         """Whether the elbow can move while the wrist stays still."""
         return self.hinge >= 3
