@@ -10,11 +10,15 @@ jobs:
       - uses: actions/checkout@v4
       - run: make check test
 
-  jazzy:
+  ros:
     runs-on: ubuntu-24.04
+    strategy:
+      fail-fast: false
+      matrix:
+        distro: [humble, jazzy]
     steps:
       - uses: actions/checkout@v4
-      - run: docker build --file docker/Dockerfile --tag avatar .
+      - run: docker build --file docker/Dockerfile --build-arg ROS_DISTRO=${{ matrix.distro }} --tag avatar .
       - name: The ROS tests, on a real install
         run: >
           docker run --init --workdir /ws/src/avatar avatar bash -c

@@ -93,6 +93,8 @@ class Graph(contextlib.AbstractContextManager):
         self.folder, self.lifetime, self.processes = folder, lifetime, []
         domain, self._claim = _claim_domain()
         os.environ.update(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", ROS_LOG_DIR=str(folder / "ros-log"))
+        if os.environ.get("ROS_DISTRO") == "humble":  # which knows no discovery range
+            os.environ["ROS_LOCALHOST_ONLY"] = "1"
         self.environment = {**os.environ, "ROS_DOMAIN_ID": str(domain), "OPENBLAS_NUM_THREADS": "1"}
         self.context = rclpy.Context()
         rclpy.init(

@@ -160,3 +160,13 @@ def test_two_avatars_share_a_graph(graph):
     assert {"avatar/chest", "bob/chest", "bob/tracker/head"} <= set(parents())
     steps = {name: np.median(np.diff([stamp_of(m) for m in messages])) for name, messages in joints.items()}
     assert steps == pytest.approx({"avatar": SECOND / 20, "bob": SECOND / 25})
+
+
+def test_the_targets_go_on_tf_on_request(graph):
+    body, tf = Body(graph, target_tf=True), graph.listen("/tf", TFMessage)
+
+    def frames():
+        body.play(SHORT_TAKE[:2])
+        return {link.child_frame_id for message in tf for link in message.transforms}
+
+    graph.wait(lambda: {"avatar/target/right_hand", "avatar/estimate/right_elbow"} <= frames())

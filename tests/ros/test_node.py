@@ -99,3 +99,8 @@ def test_a_bad_parameter_stops_the_node_with_one_line(graph, given, words):
     assert node.wait() == 1
     assert words in node.output
     assert node.output.count("\n") == 1
+
+
+def test_simulated_time_with_no_clock_is_pointed_out(graph):
+    node = graph.start("calibrator", use_sim_time=True)
+    graph.wait(lambda: "nothing has come on /clock" in node.output)

@@ -113,6 +113,7 @@ class SteamVr:
             9: (3, 0, "LHR-CHEST", 1),
         }
         self.results, self.pressed, self.events, self.running = {}, {}, [], True
+        self.controllers, self.squeezed = "vive_controller", {}
         monkeypatch.setattr(openvr, "init", self._init)
         monkeypatch.setattr(openvr, "shutdown", lambda: None)
 
@@ -129,11 +130,15 @@ class SteamVr:
         return self.devices[slot][1]
 
     def getStringTrackedDeviceProperty(self, slot, name):
+        if name == self.vr.Prop_ControllerType_String:
+            return self.controllers
         assert name == self.vr.Prop_SerialNumber_String
         return self.devices[slot][2]
 
     def getControllerState(self, slot):
-        return True, self.vr.VRControllerState_t(ulButtonPressed=self.pressed.get(slot, 0))
+        state = self.vr.VRControllerState_t(ulButtonPressed=self.pressed.get(slot, 0))
+        state.rAxis[2].x = self.squeezed.get(slot, 0.0)
+        return True, state
 
     def pollNextEvent(self, event):
         event.eventType = self.events.pop() if self.events else 0

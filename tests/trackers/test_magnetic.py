@@ -1,5 +1,6 @@
 """The serial drivers against emulators on pseudo-terminals."""
 
+import time
 from itertools import pairwise
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 
 from avatar.core.errors import AvatarError
 from avatar.core.roles import BUTTONS, ROLES
+from avatar.trackers.catalogue import make_drivers
 from avatar.trackers.drivers import magnetic
 from avatar.trackers.rig import open_rig
 from tests.trackers import emulators
@@ -17,7 +19,7 @@ every_kind = pytest.mark.parametrize("name", KINDS)
 
 
 def rig_for(name, device, *options):
-    return open_rig(name, device.port, [*options, *["settle=0"] * (name == "flock")])
+    return open_rig(name, device.port, [*options, *["settle=0", "wake=0"] * (name == "flock")])
 
 
 @every_kind
@@ -62,6 +64,35 @@ def test_crossing_the_hemisphere_and_back_does_not_flip_a_sensor(name, tmp_path)
     sent[:, 2, 0] = 0.3 * np.cos(np.linspace(0, 3 * np.pi, len(sent)))
     with KINDS[name](tmp_path, sent) as device, rig_for(name, device) as rig:
         assert_same(frames_of(collect(rig, len(sent))), sent)
+
+
+def test_a_sensor_that_was_lost_on_the_far_side_comes_back_where_the_others_are(tmp_path):
+    device, driver = emulators.Liberty(tmp_path, waving(1)), make_drivers(["liberty"])["liberty"]
+    device.power_cycle()
+    for command in (b"F1\r", b"U0\r", b"O*,2,7,8,10\r"):
+        device.obey(command)
+    sent = np.repeat(waving(1), 200, axis=0)
+    sent[:, :4, 0] -= np.minimum(np.arange(200) / 100, 1.0)[:, None]  # all walk past the transmitter
+    sent[:, :4, 1] += 0.5
+    for index, frame in enumerate(sent):
+        records = device.cycle(frame)
+        del records[1 : 1 + (110 < index < 190)]
+        samples = driver.feed(b"".join(records), index / 50)
+    assert_same(samples[-1].frame, sent[-1])
+
+
+def test_a_flock_is_given_time_to_start_up(tmp_path):
+    class Waking(emulators.Flock):
+        def obey(self, command):
+            if time.monotonic() > opened + 1.9:
+                super().obey(command)
+
+    with Waking(tmp_path, waving(1)) as device:
+        rig, opened = open_rig("flock", device.port, ["settle=0"]), time.monotonic()
+        with rig:
+            until(lambda: device.streaming)
+            assert b"B" not in device.heard[1:]  # so it was not set up a second time
+            assert_same(frames_of(collect(rig, 1)), waving(1))
 
 
 @every_kind

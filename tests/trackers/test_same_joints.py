@@ -61,7 +61,12 @@ def through_openvr(_, monkeypatch):
     [
         (lambda folder, _: through_serial("fastrak", emulators.Fastrak, folder), 1e-4),
         (lambda folder, _: through_serial("liberty", emulators.Liberty, folder), 1e-4),
-        (lambda folder, _: through_serial("flock", emulators.Flock, folder, "range=72", "settle=0"), 0.01),
+        (
+            lambda folder, _: through_serial(
+                "flock", emulators.Flock, folder, "range=72", "settle=0", "wake=0"
+            ),
+            0.01,
+        ),
         (through_vmc, 1e-4),
         (through_webxr, 1e-4),
         (through_openvr, 1e-4),

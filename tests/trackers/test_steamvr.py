@@ -45,6 +45,14 @@ def test_buttons(steamvr):
         assert collect(rig, 1)[0].buttons == (1, 0, 0, 0, 1, 1)
 
 
+def test_on_an_index_a_is_the_thumb_and_only_a_squeeze_is_the_grip(steamvr):
+    assert openvr.k_EButton_IndexController_A == openvr.k_EButton_Grip
+    steamvr.controllers, steamvr.squeezed = "knuckles", {3: 0.9}
+    steamvr.pressed = dict.fromkeys((6, 3), 1 << openvr.k_EButton_IndexController_A)
+    with open_rig("openvr") as rig:
+        assert collect(rig, 1)[0].buttons == (0, 0, 1, 0, 1, 0)
+
+
 def test_it_follows_steamvr_quitting_and_coming_back(steamvr):
     with open_rig("openvr") as rig:
         steamvr.running, steamvr.events = False, [openvr.VREvent_Quit]

@@ -3,8 +3,14 @@
 import numpy as np
 import pytest
 
+from avatar.body.calibrated import calibrated
 from avatar.core.errors import AvatarError
+from avatar.core.recording import Recording
+from avatar.core.user import User
 from avatar.geometry.poses import compose, pose
+from avatar.trackers.catalogue import make_drivers
+from avatar.trackers.drivers.vmc.names import SLIMEVR
+from avatar.trackers.mounting import VIVE, exactly
 from avatar.trackers.rig import open_rig
 from tests.trackers.motion import assert_same, await_sample, collect, frames_of, until, waving
 from tests.trackers.senders import bundle, message, placed, send_udp, skeleton, slimevr
@@ -49,6 +55,47 @@ def test_controllers_with_serial_numbers_are_told_apart_by_the_way_the_head_face
     (sample,), rig = received([bundle(*(placed(*device) for device in devices))], 1)
     assert_same(sample.frame, frame, 1e-5)
     assert rig.mounting.exact == {"head"}
+
+
+def slimevr_standing():
+    """Its default skeleton, with hanging arms, under a headset at 1.6 m."""
+    points = {"HEAD": (-0.1, 0, 1.5), "CHEST": (-0.1, 0, 1.18)}
+    for side, y in (("LEFT", 0.175), ("RIGHT", -0.175)):
+        points |= {f"{side}_ELBOW": (-0.1, y, 1.16), f"{side}_HAND": (0.03, y, 0.865)}
+    kinds = {"HEAD": "Hmd", "HAND": "Con"}
+    return [
+        placed(f"{kinds.get(name[-4:], 'Tra')}/Pos", f"human://{name}", pose(at))
+        for name, at in points.items()
+    ]
+
+
+def test_slimevrs_points_are_moved_onto_the_body_and_its_elbows_must_be_chosen():
+    (sample,), rig = received([bundle(*slimevr_standing())], 1, "right_elbow=human://RIGHT_ELBOW")
+    body = calibrated(Recording(np.zeros(1), sample.frame[None], rig.mounting.applied_to(User.from_height())))
+    eyes, between_shoulders, lost = (0, 0, 1.6), (-0.1, 0, 1.42), [np.nan] * 3
+    expected = [eyes, between_shoulders, (-0.1, 0.175, 0.9), (-0.1, -0.175, 0.9), lost, (-0.1, -0.175, 1.16)]
+    np.testing.assert_allclose(body.frames[0, :6, :3], expected, atol=1e-5)
+    assert not rig.mounting.exact
+
+
+def test_the_devices_that_slimevr_forwards_count_before_its_own_points_even_when_lost():
+    head, left, right = pose((0, 0, 1.6)), pose((0.4, 0.2, 1.3)), pose((0.4, -0.2, 1.3))
+    real = [
+        placed("Hmd/Pos", "LHR-1", head),
+        placed("Con/Pos", "LHR-2", right),
+        placed("Con/Pos", "LHR-3", left),
+    ]
+    own, driver = [*skeleton(SENT[0]), *slimevr_standing()], make_drivers(["vmc"])["vmc"]
+
+    def last(now, *contents):
+        return [sample for _ in range(3) for sample in driver.feed(bundle(*contents).dgram, now)][-1].frame
+
+    assert last(0.0, *own)[2, 2] == pytest.approx(0.865)
+    assert_same(last(0.1, *own, *real)[[0, 2, 3]], np.array([head, left, right]))
+    assert driver.mounting == VIVE.only(["left_hand", "right_hand"]) | exactly("head") | SLIMEVR.only(
+        ["chest"]
+    )
+    assert np.isnan(last(5.0, *own, real[0])[2:4]).all()
 
 
 def test_names_can_be_chosen():

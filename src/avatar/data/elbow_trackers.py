@@ -54,7 +54,7 @@ def mend_elbows(recording: Recording, judge_habits: bool = True) -> Mended:
     solved = Avatar(recording.user, "default").solve(recording.withheld())
     if _distance(frames, solved.elbows[:, ::-1]) < _distance(frames, solved.elbows) / 2:
         frames[:, [ELBOW, ELBOW + 1]] = frames[:, [ELBOW + 1, ELBOW]]
-        for side in np.flatnonzero(np.isfinite(frames[:, ELBOW : ELBOW + 2, 0]).any(axis=0)):
+        for side in np.flatnonzero(np.isfinite(frames[:, ELBOW : ELBOW + 2, 0]).any(axis=0)).tolist():
             cause = f"the {SIDES[1 - side]} elbow's tracker is on the {SIDES[side]} arm"
             if _measured(frames, side).any():
                 mended.repairs.append(f"{cause}, and is taken for that arm's")

@@ -30,6 +30,7 @@ class Parameters:
     use_elbows: bool = parameter(
         True, "False hides measured elbows and shoulders from the solver.", live=True
     )
+    target_tf: bool = parameter(False, "Also publish the targets on /tf.")
     tracking_button: str = parameter("", "The button that toggles `tracking`.", choices=("", *BUTTONS))
 
 
@@ -41,7 +42,7 @@ class ElbowPredictor(AvatarNode[Parameters]):
         self._model = _model(self.params)
         self._users = UserInForce(self, lambda: _user(self.params), self._restart)
         self._restart()
-        self._targets = FramePublisher(self, "targets")
+        self._targets = FramePublisher(self, "targets", self.params.target_tf)
         self._elbows = [
             self.create_publisher(PoseWithCovarianceStamped, f"{side}_elbow", STREAM_OUT) for side in SIDES
         ]

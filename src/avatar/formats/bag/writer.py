@@ -22,6 +22,7 @@ from avatar.formats.bag.storage import MERGED
 from avatar.formats.user import standalone, user_to_yaml
 
 _OTHER_FORMATS = (".amc", ".bvh", ".c3d", ".csv", ".db3", ".json", ".trc", ".tsv", ".txt", ".xlsx")
+_KEEP_LAST, _RELIABLE, _AUTOMATIC, _TRANSIENT_LOCAL, _VOLATILE = 1, 1, 1, 1, 2  # rmw's numbers
 _FOREVER = {"sec": 9223372036, "nsec": 854775807}
 
 
@@ -65,9 +66,9 @@ class BagWriter:
         """
         definition = typestore().generate_msgdef(kind, ros_version=2)[0]
         digest = typestore().hash_rihs01(kind)
-        profiles = [_qos(latched)]
+        profiles = yaml.safe_dump([_qos(latched)])
         schema = self._mcap.register_schema(kind, "ros2msg", definition.encode())
-        notes = {"offered_qos_profiles": yaml.safe_dump(profiles), "topic_type_hash": digest}
+        notes = {"offered_qos_profiles": profiles, "topic_type_hash": digest}
         if merged:
             notes[MERGED] = "true"
         metadata: dict[str, object] = {"name": topic, "type": kind, "serialization_format": "cdr"}
@@ -116,7 +117,7 @@ class BagWriter:
             "message_count": sum(topic.count for topic in self._topics.values()),
         }
         information = {
-            "version": 9,
+            "version": 8,  # the last that Humble can read
             "storage_identifier": "mcap",
             **span,
             "topics_with_message_count": [
@@ -187,13 +188,13 @@ class _Dumper(yaml.SafeDumper):
 
 def _qos(latched: bool) -> dict[str, object]:
     return {
-        "history": "keep_last",
+        "history": _KEEP_LAST,
         "depth": 1 if latched else 10,
-        "reliability": "reliable",
-        "durability": "transient_local" if latched else "volatile",
+        "reliability": _RELIABLE,
+        "durability": _TRANSIENT_LOCAL if latched else _VOLATILE,
         "deadline": dict(_FOREVER),
         "lifespan": dict(_FOREVER),
-        "liveliness": "automatic",
+        "liveliness": _AUTOMATIC,
         "liveliness_lease_duration": dict(_FOREVER),
         "avoid_ros_namespace_conventions": False,
     }

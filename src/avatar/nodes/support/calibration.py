@@ -6,7 +6,7 @@ may suggest a whole user on `tracker_calibration`, and their default offsets on 
 
 from collections.abc import Callable
 
-from rclpy.event_handler import SubscriptionEventCallbacks
+from rclpy.node import SubscriptionEventCallbacks  # its own module has another name on Humble
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import String
 

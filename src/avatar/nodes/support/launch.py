@@ -1,6 +1,7 @@
 """What the launch files share. `ros2 launch` may run under a Python without NumPy, so import none here."""
 
 import os
+import signal
 import sys
 import tempfile
 from collections.abc import Callable, Sequence
@@ -11,7 +12,7 @@ from typing import Any
 
 import yaml
 from launch.action import Action
-from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch.actions import DeclareLaunchArgument, GroupAction, OpaqueFunction, Shutdown
 from launch.events.process import ProcessExited
 from launch.launch_context import LaunchContext
 from launch.launch_description import LaunchDescription
@@ -24,7 +25,12 @@ from avatar.resources import resource
 
 DRIVERS = [name.removesuffix("_tracker") for name in EXECUTABLES if name.endswith("_tracker")]
 _WITH_PORTS = ("fastrak", "flock", "liberty", "vmc", "webxr")
-_BOOLEAN = ["true", "false"]
+BOOLEAN = ["true", "false", "True", "False"]
+"""The choices of an argument that is on or off. `value` gives it in lower case."""
+_LOG_LEVELS = ["debug", "info", "warn", "error", "fatal"]
+_LAUNCHS_OWN = ("launch-prefix", "launch-prefix-filter")  # options that `ros2 launch` turns into arguments
+_ALIKE = 0.75  # share of letters in common from which a name counts as misspelt
+_RESPAWN = 0.5  # seconds
 _STATE_PUBLISHER = "robot_state_publisher"
 
 
@@ -35,14 +41,19 @@ def describe(
     screen = "true" if os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY") else "false"
     arguments = [
         *own,
-        argument("rviz", screen, "Start RViz. Closing it stops everything.", _BOOLEAN),
+        argument("rviz", screen, "Start RViz. Closing it stops everything.", BOOLEAN),
+        argument("rviz_config", "", "An RViz configuration, in place of ours."),
+        argument("log_level", "info", "Of every node.", _LOG_LEVELS),
         argument("params", "", "A ROS parameter file for any of the nodes, like config/nodes.yaml."),
-        argument("namespace", "avatar", "Of the topics, and the prefix of the TF frames."),
+        argument(
+            "namespace", "avatar", "Of the topics, and the prefix of the TF frames. Empty means avatar."
+        ),
         argument("parent_frame", "world", "The TF frame that the avatar stands in."),
-        argument("use_sim_time", "false", "Follow /clock.", _BOOLEAN),
+        argument("use_sim_time", "false", "Follow /clock.", BOOLEAN),
     ]
     check = OpaqueFunction(function=_check_arguments, args=[[declared.name for declared in arguments]])
-    return LaunchDescription([*arguments, check, OpaqueFunction(function=actions)])
+    # The group keeps our defaults from becoming those of a file that includes ours.
+    return LaunchDescription([GroupAction([*arguments, check, OpaqueFunction(function=actions)])])
 
 
 def avatar_arguments() -> list[DeclareLaunchArgument]:
@@ -56,7 +67,9 @@ def avatar_arguments() -> list[DeclareLaunchArgument]:
         argument("method", "", "How elbows are found: network (the default), rule or correction."),
         argument("solver", "", "What poses each arm: analytic (the default), or a solver of `avatar ik`."),
         argument("view", "outside", "Where RViz looks from.", ["outside", "eyes"]),
-        argument("limits", "false", "Draw the joint limits.", _BOOLEAN),
+        argument("limits", "false", "Draw the joint limits.", BOOLEAN),
+        argument("target_tf", "false", "Also publish the targets on /tf.", BOOLEAN),
+        argument("hri", "false", "Also publish the body as ROS4HRI expects it (REP 155).", BOOLEAN),
     ]
 
 
@@ -69,7 +82,8 @@ def argument(
 
 def value(context: LaunchContext, name: str) -> str:
     """A launch argument's value."""
-    return context.launch_configurations[name]
+    text = context.launch_configurations[name]
+    return text.lower() if text in BOOLEAN else text
 
 
 def number(context: LaunchContext, name: str) -> int | float | str:
@@ -91,7 +105,7 @@ def node(context: LaunchContext, executable: str, /, **parameters: Any) -> Node:
         resource(f"config/{name}.yaml") for name in ("nodes", *context.get_locals_as_dict().get("modes", ()))
     ]
     if own := value(context, "params"):
-        files.append(_existing(own))
+        files.append(_existing("params", own))
     # Text is marked as such, or launch would read a path such as `1.10` or `a: b` as YAML.
     given = {
         name: ParameterValue(item, value_type=str) if isinstance(item, str) else item
@@ -101,12 +115,13 @@ def node(context: LaunchContext, executable: str, /, **parameters: Any) -> Node:
     return Node(
         package=executable if executable == _STATE_PUBLISHER else "avatar",
         executable=executable,
-        namespace=value(context, "namespace"),
+        namespace=_namespace(context),
         parameters=[*files, {"use_sim_time": value(context, "use_sim_time") == "true", **given}],
         additional_env={"OPENBLAS_NUM_THREADS": "1", MEMORY_VARIABLE: str(_folder(context))},
+        ros_arguments=_logging(context),
         output="screen",
         respawn=True,
-        respawn_delay=0.5,
+        respawn_delay=_RESPAWN,
         on_exit=_stop_if_refused,
     )
 
@@ -120,7 +135,8 @@ def avatar_graph(context: LaunchContext, scene: str | None = None, modes: Sequen
         modes: Each `config/<mode>.yaml` applies to these nodes, and to those made afterwards.
     """
     context.extend_locals({"modes": modes})
-    predictor = {name: value(context, name) for name in ("user", "model", "method")}
+    predictor: dict[str, Any] = {name: value(context, name) for name in ("user", "model", "method")}
+    predictor["target_tf"] = value(context, "target_tf") == "true" or ""
     parent, prefix = value(context, "parent_frame"), frame_prefix(context)
     return [
         *drivers(context),
@@ -133,6 +149,7 @@ def avatar_graph(context: LaunchContext, scene: str | None = None, modes: Sequen
         if scene is None
         else node(context, "scene", file=scene, parent_frame=parent),
         *([node(context, "limit_markers")] if value(context, "limits") == "true" else []),
+        *([node(context, "hri_body")] if value(context, "hri") == "true" else []),
     ]
 
 
@@ -153,7 +170,7 @@ def describe_session(*modes: str) -> LaunchDescription:
         *avatar_arguments(),
         argument("scene", "", "A scene file, in place of the default one."),
         argument("output", "", "The first bag's folder. By default it is named for the time."),
-        argument("recording", "false", "Record from the start, without waiting for the trigger.", _BOOLEAN),
+        argument("recording", "false", "Record from the start, without waiting for the trigger.", BOOLEAN),
     )
 
 
@@ -163,7 +180,9 @@ def drivers(context: LaunchContext) -> list[Node]:
     first: dict[str, Any] = {"port": int(port) if port.isdigit() else port}
     names = list(dict.fromkeys(name.strip().lower() for name in chosen.split(",")))
     if port and names[0] not in _WITH_PORTS:
-        raise AvatarError(f"port:={port} needs a first tracker that has one: {', '.join(_WITH_PORTS)}")
+        if "port" in _given_directly(context):
+            raise AvatarError(f"port:={port} needs a first tracker that has one: {', '.join(_WITH_PORTS)}")
+        first = {}  # it is that of a file that includes ours
     if set(names) <= set(DRIVERS):
         return [node(context, f"{name}_tracker", **({} if i else first)) for i, name in enumerate(names)]
     if chosen == "none":
@@ -183,17 +202,35 @@ def fixed_frame(context: LaunchContext, parent: str, child: str) -> Node:
     return Node(
         package="tf2_ros",
         executable="static_transform_publisher",
-        namespace=value(context, "namespace"),
+        namespace=_namespace(context),
         arguments=["--frame-id", parent, "--child-frame-id", child],
+        ros_arguments=_logging(context),
         respawn=True,
-        respawn_delay=0.5,
+        respawn_delay=_RESPAWN,
     )
 
 
 def rviz(context: LaunchContext, config: str = "avatar.rviz") -> list[Action]:
-    """RViz with `config/<config>`, if it is wanted. It gets a copy, with this graph's frames and view."""
+    """RViz, if it is wanted, with the user's configuration or else `config/<config>`."""
     if value(context, "rviz") != "true":
         return []
+    own = value(context, "rviz_config")
+    file = _existing("rviz_config", own) if own else _rviz_config(context, config)
+    return [
+        Node(
+            package="rviz2",
+            executable="rviz2",
+            namespace=_namespace(context),
+            arguments=["--display-config", str(file)],
+            ros_arguments=_logging(context),
+            parameters=[{"use_sim_time": value(context, "use_sim_time") == "true"}],
+            on_exit=_stop_with_rviz,
+        ),
+    ]
+
+
+def _rviz_config(context: LaunchContext, config: str) -> Path:
+    """A copy of `config/<config>`, with this graph's frames and view."""
     text = (
         resource(f"config/{config}").read_text().replace("Frame: avatar/", f"Frame: {frame_prefix(context)}")
     )
@@ -205,22 +242,13 @@ def rviz(context: LaunchContext, config: str = "avatar.rviz") -> list[Action]:
             manager["Views"]["Current"] = dict(view)
     copy = _folder(context) / config
     copy.write_text(yaml.safe_dump(settings))
-    return [
-        Node(
-            package="rviz2",
-            executable="rviz2",
-            namespace=value(context, "namespace"),
-            arguments=["--display-config", str(copy)],
-            parameters=[{"use_sim_time": value(context, "use_sim_time") == "true"}],
-            on_exit=lambda _, context: None if context.is_shutdown else [Shutdown(reason="RViz was closed")],
-        ),
-    ]
+    return copy
 
 
 def frame_prefix(context: LaunchContext) -> str:
     """What the nodes will put before their TF frames' names, such as `avatar/`."""
     outer = context.launch_configurations.get("ros_namespace", "")
-    return "".join(f"{part}/" for part in PurePosixPath("/", outer, value(context, "namespace")).parts[1:])
+    return "".join(f"{part}/" for part in PurePosixPath("/", outer, _namespace(context)).parts[1:])
 
 
 def _folder(context: LaunchContext) -> Path:
@@ -236,20 +264,53 @@ def _temporary_folder(context: LaunchContext, prefix: str) -> tempfile.Temporary
 def _check_arguments(context: LaunchContext, known: list[str]) -> None:
     if value(context, "parent_frame") == f"{frame_prefix(context)}world":
         raise AvatarError("parent_frame is the avatar's own world frame: change it, or give a namespace")
-    # `ros2 launch` ignores an unknown argument. In a file that includes ours, it may be that file's.
-    file = Path(context.get_locals_as_dict().get("current_launch_file_path", "")).name
-    if any(Path(word).name == file for word in sys.argv):
-        for name in (word.partition(":=")[0] for word in context.argv):
-            if name not in known and (meant := get_close_matches(name.lower(), known, cutoff=0.75)):
-                raise AvatarError(f"{file} has no argument {name}. Did you mean {meant[0]}?")
+    for name in _given_directly(context):  # `ros2 launch` itself ignores an unknown argument
+        if name not in (*known, *_LAUNCHS_OWN):
+            meant = get_close_matches(name.lower(), known, cutoff=_ALIKE)
+            advice = (
+                f"Did you mean {meant[0]}?"
+                if meant
+                else "A node's other parameters go in a file: params:=FILE"
+            )
+            raise AvatarError(f"{_file(context).name} has no argument {name}. {advice}")
 
 
-def _existing(path: str) -> Path:
+def _file(context: LaunchContext) -> Path:
+    return Path(context.get_locals_as_dict().get("current_launch_file_path", ""))
+
+
+def _given_directly(context: LaunchContext) -> list[str]:
+    """The names of the command line's arguments, unless they are those of a file that includes ours."""
+    file = _file(context)
+    named = {"avatar", file.name} <= {*sys.argv} or any(
+        Path(word).resolve() == file.resolve() for word in sys.argv
+    )
+    return [word.partition(":=")[0] for word in context.argv] if named else []
+
+
+def _namespace(context: LaunchContext) -> str:
+    """A file that includes ours often has an empty `namespace` of its own."""
+    return value(context, "namespace") or "avatar"
+
+
+def _logging(context: LaunchContext) -> list[str]:
+    return ["--log-level", value(context, "log_level")]
+
+
+def _existing(name: str, path: str) -> Path:
     if not (file := Path(path).expanduser()).is_file():
-        raise AvatarError(f"params:={path} is not a file")
+        raise AvatarError(f"{name}:={path} is not a file")
     return file
 
 
 def _stop_if_refused(event: ProcessExited, context: LaunchContext) -> None:
     if event.returncode == 1 and not context.is_shutdown:
         raise AvatarError(f"{event.process_name} cannot run; see its message above")
+
+
+def _stop_with_rviz(event: ProcessExited, context: LaunchContext) -> list[Action] | None:
+    if context.is_shutdown:
+        return None
+    if event.returncode not in (0, -signal.SIGINT):
+        raise AvatarError(f"RViz crashed, with status {event.returncode}. To go without it, give rviz:=false")
+    return [Shutdown(reason="RViz was closed")]

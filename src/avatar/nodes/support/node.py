@@ -15,10 +15,9 @@ from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rcl_interfaces.srv import SetParametersAtomically
 from rclpy.client import Client
 from rclpy.clock import Clock, ClockType
-from rclpy.event_handler import PublisherEventCallbacks
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.logging import get_logger
-from rclpy.node import Node
+from rclpy.node import Node, PublisherEventCallbacks  # its own module has another name on Humble
 from rclpy.parameter import Parameter
 from rclpy.publisher import Publisher
 from rclpy.signals import SignalHandlerOptions
@@ -75,6 +74,8 @@ class AvatarNode(Node, Generic[_Parameters]):
         self.params = parameters(**given)
         self._check_spelling()
         self.add_on_set_parameters_callback(self._on_parameters)
+        if self.get_parameter("use_sim_time").value:
+            self._clock_watch = self.create_timer(_DISCOVERY, self._check_clock, clock=STEADY)
 
     def reconfigure(self, new: _Parameters) -> None:
         """Called before `params` becomes `new`. Raise `AvatarError` to refuse the change."""
@@ -140,6 +141,13 @@ class AvatarNode(Node, Generic[_Parameters]):
             raise AvatarError(f"{node} is not running")
         changes = [change.to_parameter_msg() for change in _as_parameters(values)]
         return client.call_async(SetParametersAtomically.Request(parameters=changes))
+
+    def _check_clock(self) -> None:
+        if not self.now():
+            self.get_logger().warning(
+                "use_sim_time is set, but nothing has come on /clock, so time stands still."
+            )
+        self._clock_watch.cancel()
 
     def _check_spelling(self) -> None:
         # A name like none of ours may be meant for another node, through a wildcard.

@@ -32,14 +32,16 @@ _BUTTON_PERIOD = 10**8  # nanoseconds between repeats, which tell a late subscri
 
 
 class FramePublisher:
-    """Publishes frames on `trackers` (and so on `/tf`), `targets` or `body`, from any thread."""
+    """Publishes frames on `trackers`, `targets` or `body`, from any thread. The first go `on_tf` too."""
 
-    def __init__(self, node: AvatarNode, topic: str = "trackers") -> None:
+    def __init__(self, node: AvatarNode, topic: str = "trackers", on_tf: bool = False) -> None:
         folder = topic.removesuffix("s")
         self._world = node.world
         self._names = [(f"{node.prefix}estimate/{role}", f"{node.prefix}{folder}/{role}") for role in ROLES]
         self.publisher = node.create_publisher(TFMessage, topic, STREAM_OUT)
-        self._tf = node.create_publisher(TFMessage, "/tf", STREAM_OUT) if topic == "trackers" else None
+        self._tf = (
+            node.create_publisher(TFMessage, "/tf", STREAM_OUT) if on_tf or topic == "trackers" else None
+        )
 
     def publish(self, stamp: int, frame: Array, tracked: Flags | None = None) -> None:
         """Send the rows of `frame` `(8, 7)` that are not NaN. Those not `tracked` go under `estimate/`."""

@@ -34,6 +34,7 @@ class FlockSettings(SerialSettings):
 
     range: int = parameter(36, "Full scale in inches: 36 or 72. An extended-range transmitter uses 144.")
     conjugate: bool = parameter(True, "Invert the unit's quaternions. Turn off if rotations are backwards.")
+    wake: float = parameter(2.0, "Seconds for the birds to start up once the port is open.", bounds=(0, 30))
     settle: float = parameter(0.6, "Seconds to wait before and after auto-configuration.", bounds=(0, 10))
 
     def __post_init__(self) -> None:
@@ -53,7 +54,7 @@ class Flock(SerialDriver[FlockSettings]):
     def __init__(self, settings: FlockSettings) -> None:
         super().__init__(settings)
         self._stations = {address: address for address in range(1, len(settings.stations) + 1)}
-        self._range = settings.range
+        self._range, self._waking = settings.range, settings.wake
 
     def start(self) -> None:
         """Ask who is on the bus, configure that many units, and set up each bird."""

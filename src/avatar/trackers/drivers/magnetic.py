@@ -5,7 +5,7 @@ import math
 import os
 import time
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
@@ -96,6 +96,7 @@ class SerialDriver(Driver[_Settings]):
         self._line = serial.Serial(baudrate=settings.baud, timeout=POLL, write_timeout=1.0, exclusive=True)
         self._line.port, self._line.rts = settings.port, self.RTS
         self._stamp = -math.inf
+        self._waking = 0.0  # seconds for which a device that RTS has reset is deaf
         self._forget()
 
     def _forget(self) -> None:
@@ -125,6 +126,7 @@ class SerialDriver(Driver[_Settings]):
                 os.strerror(code) + _HINTS.get(code, "") if code else "it is not a serial port of this speed"
             )
             raise OSError(f"cannot open {self.settings.port}: {cause}") from error
+        time.sleep(self._waking)
         self.send(self.STOP, pause=_STOPPING)
         self._line.read(self._line.in_waiting)
         self.start()
@@ -185,7 +187,8 @@ class SerialDriver(Driver[_Settings]):
         self._station, row = station, self._rows[station]
         self._highest = max(self._highest, station)
         if pose:
-            x, y, z = self._sides[station].unflipped(pose[0] * INCH, pose[1] * INCH, pose[2] * INCH, now)
+            position = (pose[0] * INCH, pose[1] * INCH, pose[2] * INCH)
+            x, y, z = self._sides[station].unflipped(position, now, self._sides.values())
             self._poses[row] = from_z_down(x, y, z, *pose[3:])
         if button is not None:
             self._buttons = with_button(self._buttons, 0 if row == HAND else 1, button)
@@ -214,10 +217,16 @@ class _Side:
     def __init__(self) -> None:
         self._sign, self._last, self._time = 1.0, (0.0, 0.0, 0.0), -math.inf
 
-    def unflipped(self, x: float, y: float, z: float, now: float) -> Vec:
-        sign = self._sign if now - self._time < TAKE_GAP else 1.0
+    def unflipped(self, reported: Vec, now: float, sensors: Iterable["_Side"]) -> Vec:
+        """Go by where this sensor just was or, if it has been lost, by where the other `sensors` are."""
+        if now - self._time < TAKE_GAP:
+            sign, places, margin = self._sign, [self._last], _NEARER
+        else:  # One that was never seen starts in the chosen hemisphere.
+            others = [each._last for each in sensors if now - each._time < TAKE_GAP]
+            sign, places, margin = 1.0, others if math.isfinite(self._time) else [], 1.0
+        x, y, z = reported
         position, opposite = (sign * x, sign * y, sign * z), (-sign * x, -sign * y, -sign * z)
-        if _NEARER * math.dist(opposite, self._last) < math.dist(position, self._last):
+        if sum(margin * math.dist(opposite, place) - math.dist(position, place) for place in places) < 0:
             sign, position = -sign, opposite
         self._sign, self._last, self._time = sign, position, now
         return position

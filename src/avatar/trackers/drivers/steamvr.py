@@ -19,7 +19,9 @@ from avatar.trackers.mounting import VIVE, exactly
 _MATRIX = struct.Struct("12f")
 _TRIGGER, _GRIP, _THUMB = 1 << 33, 1 << 2, 1 << 7 | 1 << 32  # the thumb's is A or X, or a wand's pad
 _TRACKED = ("chest", "left_elbow", "right_elbow")
-_SURVEY_EVERY = 1.0
+_INDEX, _GRIP_AXIS = "knuckles", 2
+_SQUEEZED = 0.5  # of the grip's axis: an open hand gives 0, and one that presses the grip nearly 1
+_SURVEY_EVERY = 1.0  # seconds
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,7 @@ class OpenVr(Driver[OpenVrSettings]):
         self._event = self._vr.VREvent_t()
         self._system: Any = None
         self._slots: dict[int, int] = {}
+        self._index_hands: set[int] = set()
         self._due = self._surveyed = -math.inf
 
     def connect(self) -> None:
@@ -92,6 +95,8 @@ class OpenVr(Driver[OpenVrSettings]):
             return RELEASED[:3]
         valid, state = self._system.getControllerState(self._slots[row])
         down = state.ulButtonPressed if valid else 0
+        if row in self._index_hands and down & _GRIP and state.rAxis[_GRIP_AXIS].x < _SQUEEZED:
+            down = down & ~_GRIP | _THUMB  # an Index's A shares the grip's bit
         return (float(down & _TRIGGER > 0), float(down & _GRIP > 0), float(down & _THUMB > 0))
 
     def _survey(self, now: float) -> list[str]:
@@ -99,6 +104,7 @@ class OpenVr(Driver[OpenVrSettings]):
         vr, system = self._vr, self._system
         hands = {vr.TrackedControllerRole_LeftHand: HAND, vr.TrackedControllerRole_RightHand: HAND + 1}
         self._slots, self._surveyed, serials = {}, now, []
+        self._index_hands.clear()
         for slot in range(vr.k_unMaxTrackedDeviceCount):
             kind = system.getTrackedDeviceClass(slot)
             if kind == vr.TrackedDeviceClass_HMD:
@@ -106,6 +112,12 @@ class OpenVr(Driver[OpenVrSettings]):
             elif kind == vr.TrackedDeviceClass_Controller:
                 if row := hands.get(system.getControllerRoleForTrackedDeviceIndex(slot)):
                     self._slots[row] = slot
+                    with suppress(vr.OpenVRError):
+                        if (
+                            system.getStringTrackedDeviceProperty(slot, vr.Prop_ControllerType_String)
+                            == _INDEX
+                        ):
+                            self._index_hands.add(row)
             elif kind == vr.TrackedDeviceClass_GenericTracker:
                 with suppress(vr.OpenVRError):  # a tracker that is waking up has no properties yet
                     serials.append(system.getStringTrackedDeviceProperty(slot, vr.Prop_SerialNumber_String))

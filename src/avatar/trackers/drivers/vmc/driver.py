@@ -61,7 +61,10 @@ class VmcSettings(DriverSettings):
 
 
 class Vmc(Driver[VmcSettings]):
-    """Takes devices at real scale, else devices at the avatar's scale, else the avatar's bones."""
+    """Takes devices at real scale, else devices at the avatar's scale, else the avatar's bones.
+
+    Once a real controller has been seen, a hand that is missing is lost, and no bone stands in for it.
+    """
 
     Settings = VmcSettings
 
@@ -135,7 +138,7 @@ class Vmc(Driver[VmcSettings]):
             return self._sample(cycle, now)
         if HAND in poses or HAND + 1 in poses:
             self._hands_at = now
-        elif local and now - self._hands_at > TAKE_GAP:
+        elif local and now - self._hands_at > TAKE_GAP and "hand" not in self._names.real:
             self.mounting = bones.MOUNTING
             return Sample(now, bones.frame_from(local), self._buttons)
         elif {"left_hand", "right_hand"} & {*self.settings.roles}:

@@ -1,7 +1,9 @@
 """Which VMC device is on which body part. The protocol gives only a name, often a serial number."""
 
+import operator
 import re
 from collections.abc import Mapping
+from functools import reduce
 from itertools import zip_longest
 
 import numpy as np
@@ -15,11 +17,15 @@ _PARTS = {"elbow": "elbow", "upperarm": "elbow", "hand": "hand", "wrist": "hand"
 _MOST_NAMES = 1000  # so that a sender that keeps inventing names cannot fill the memory
 _APART = 0.1  # metres between two controllers, from which their sides can be told
 
-# SlimeVR's own points are unrotated when the arms hang, and its hands are in the fists.
+_COMPUTED = "human://"
+"""Begins the names of the points that SlimeVR computes from its skeleton."""
+
+# For that skeleton's default lengths. Its points are unrotated when the arms hang.
 SLIMEVR = Mounting(
     {
-        "chest": offset(0.0, 0.0, 0.1),
-        **both("hand", offset(0.0, 0.0, 0.08, roll=90.0, pitch=90.0)),
+        "head": offset(0.1, 0.0, 0.1),  # from the base of the neck
+        "chest": offset(0.0, 0.0, 0.24),  # from the lower end of the chest
+        **both("hand", offset(-0.13, 0.0, 0.035, roll=90.0, pitch=90.0)),
         **both("elbow", offset(0.0, 0.0, 0.0)),
     }
 )
@@ -28,31 +34,42 @@ SLIMEVR = Mounting(
 class Names:
     """Roles go by the user's choice, then by words in a name, then by which side a controller is on.
 
+    SlimeVR's computed points give way to the real devices that it forwards, and its elbows must be chosen.
+
     Attributes:
         rows: By name as sent, the device's row in a frame, or None if it is not used.
         mounting: The default offsets of the devices in use.
+        real: The parts, such as `hand`, for which a real device has been seen.
     """
 
     def __init__(self, chosen: Mapping[str, str]) -> None:
         self.rows: dict[str, int | None] = {}
         self.mounting = Mounting()
+        self.real: set[str] = set()
         self._chosen = {name: role for role, name in chosen.items() if name}
         self._undecided: dict[str, Pose] = {}
 
     def identify(self, devices: Mapping[str, tuple[str, Pose]], head: Pose | None) -> bool:
-        """Decide on new devices, given each one's kind and pose. Says whether `rows` has grown."""
-        known, self._undecided = len(self.rows), {}
-        if known > _MOST_NAMES:
+        """Decide on new devices, given each one's kind and pose. Says whether `rows` has changed."""
+        before, self._undecided = dict(self.rows), {}
+        if len(before) > _MOST_NAMES:
             return False
         for name, (kind, pose) in devices.items():
             role = self._role(kind, name)
+            if role and not name.startswith(_COMPUTED):
+                self.real.add(_part(role))
             if role == "hand":
                 self._undecided[name] = pose
             else:
                 self._assign(name, role)
                 head = pose if role == "head" else head
+        for name, row in self.rows.items():
+            if row is not None and self._is_guess(name) and _part(ROLES[row]) in {*self.real, "elbow"}:
+                self.rows[name] = None
         self._tell_sides(head or IDENTITY)
-        return len(self.rows) > known
+        if self.rows != before:
+            self.mounting = reduce(operator.or_, map(self._mounting_of, self.rows), Mounting())
+        return self.rows != before
 
     def unused(self) -> str:
         """The names that have no role."""
@@ -76,7 +93,7 @@ class Names:
         return None if role in self._chosen.values() else role
 
     def _tell_sides(self, head: Pose) -> None:
-        taken = {*self.mounting.offsets, *self._chosen.values()}
+        taken = {*(ROLES[row] for row in self.rows.values() if row is not None), *self._chosen.values()}
         free = [role for role in ("left_hand", "right_hand") if role not in taken]
         if not self._undecided or len(self._undecided) < len(free):
             return
@@ -89,6 +106,14 @@ class Names:
 
     def _assign(self, name: str, role: str | None) -> None:
         self.rows[name] = ROLES.index(role) if role else None
-        if role:
-            family = SLIMEVR if name.startswith("human://") else VIVE
-            self.mounting |= (family | exactly("head")).only([role])
+
+    def _is_guess(self, name: str) -> bool:
+        return name.startswith(_COMPUTED) and name not in self._chosen
+
+    def _mounting_of(self, name: str) -> Mounting:
+        family = SLIMEVR if name.startswith(_COMPUTED) else VIVE | exactly("head")
+        return family.only([] if (row := self.rows[name]) is None else [ROLES[row]])
+
+
+def _part(role: str) -> str:
+    return role.rpartition("_")[2]
