@@ -130,6 +130,18 @@ def test_a_headset_and_a_chest_sensor_share_a_body_and_the_wearer_sees_its_arms(
         np.testing.assert_allclose(arms[:, joint], parts[row : row + 2, :3], atol=tolerance)
 
 
+def test_an_aligned_driver_stops_and_says_why_when_the_headset_recentres(graph, tmp_path):
+    with emulators.Liberty(tmp_path, STILL, rate=60) as liberty:
+        diagnostics, moved = graph.listen("/diagnostics", DiagnosticArray), list(offset(0, 0, 0.1))
+        node = graph.start("liberty_tracker", port=liberty.port, roles=["chest"], transform=moved)
+        with page_socket(port_of(graph, graph.start("webxr_tracker", port=0))) as page:
+            for origin, words, state in ((0.25, "has no `origins`", "ok"), (0.5, "origin has moved", "lost")):
+                exchange(page, webxr_message(0.0, STILL[0], origin=origin))
+                graph.wait(lambda words=words: words in node.output)
+                graph.wait(lambda state=state: status(diagnostics, "liberty_tracker: chest").message == state)
+    assert "--align" in status(diagnostics, "liberty_tracker: device").message
+
+
 def test_a_jump_from_any_publisher_does_not_reach_the_body(graph):
     body, take = Body(graph), MOTION[:40].withheld()
     clean = body.play(take)

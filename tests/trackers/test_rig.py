@@ -43,6 +43,35 @@ def test_a_magnetic_tracker_in_another_frame_adds_the_chest_to_a_headset(tmp_pat
             assert [role.role for role in rig.report()] == ["head", "left_hand", "right_hand", "chest"]
 
 
+def test_an_alignment_is_dropped_when_the_headsets_origin_is_another(tmp_path):
+    sent = waving(1)
+    with Liberty(tmp_path, sent) as liberty:
+
+        def session(saved, *origins):
+            """Whether the chest is used after the headset's `origins`, the status, and what to save."""
+            options = [f"port={liberty.port}", "roles=chest", "transform=0,0,0.1,0,0,0,1", f"origins={saved}"]
+            with open_rig("webxr,liberty", 0, [f"liberty.{option}" for option in options]) as rig:
+                with page_socket(rig.devices["webxr"].driver.server.port) as page:
+                    for origin in origins:
+
+                        def settled(origin=origin):
+                            exchange(page, webxr_message(time.monotonic(), sent[0], origin=origin))
+                            frames = [each.frame for each in rig.read() if not np.isnan(each.frame[0, 0])]
+                            stale = "not used" in rig.status
+                            return frames and np.isnan(frames[-1][1, 0]) == stale and frames
+
+                        chest = until(settled)[-1][1, 0]
+                return not np.isnan(chest), rig.status, rig.origins
+
+        used, status, saved = session("", 0.25)
+        assert used
+        assert "has no `origins`" in status
+        assert session(saved, 0.25) == (True, "", saved)
+        for used, status, _ in (session(saved, 0.5), session(saved, 0.25, 0.5), session("", 0.25, 0.5)):
+            assert not used
+            assert "liberty: not used, since webxr's origin has moved" in status
+
+
 @pytest.mark.parametrize(
     ("driver", "option", "message"),
     [

@@ -53,6 +53,13 @@ def test_on_an_index_a_is_the_thumb_and_only_a_squeeze_is_the_grip(steamvr):
         assert collect(rig, 1)[0].buttons == (0, 0, 1, 0, 1, 0)
 
 
+def test_recentring_the_room_changes_the_origin(steamvr):
+    with open_rig("openvr") as rig:
+        assert rig.origins == "openvr:room"
+        steamvr.events = [openvr.VREvent_StandingZeroPoseReset]
+        until(lambda: rig.origins != "openvr:room")
+
+
 def test_it_follows_steamvr_quitting_and_coming_back(steamvr):
     with open_rig("openvr") as rig:
         steamvr.running, steamvr.events = False, [openvr.VREvent_Quit]

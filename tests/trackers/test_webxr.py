@@ -170,10 +170,12 @@ def test_only_what_the_headset_measures_is_tracked_and_a_recentre_moves_nothing(
             head = compose(invert(origin), head)
             page.evaluate(RECENTRE, [in_axes(Y_UP, np.array(origin)), in_axes(Y_UP, head)])
             assert difference(newest(rig)[0], HEAD) < 1e-5
-        assert driver.origin_changes == 0
+        first = driver.origin
+        assert "origin may have moved" not in driver.complaint[0]
         page.evaluate(RECENTRE, [None, in_axes(Y_UP, HEAD)])
         await_sample(rig, lost)
-        assert (driver.origin_changes, "origin may have moved" in driver.complaint[0]) == (1, True)
+        assert driver.origin != first
+        assert "origin may have moved" in driver.complaint[0]
         await_sample(rig, tracked)
         assert not page.errors
 
@@ -270,7 +272,7 @@ def test_the_headset_that_entered_last_takes_over():
         with pytest.raises(ConnectionClosed) as closed:
             until(lambda: not old.recv())
         assert closed.value.rcvd.code == REPLACED
-        assert rig.devices["webxr"].driver.origin_changes == 1
+        assert "origin may have moved" in rig.devices["webxr"].driver.complaint[0]
 
 
 @pytest.mark.parametrize(

@@ -97,7 +97,9 @@ def _align(together: str, source: Path | None, rig: Rig | None, save: Path | Non
     for device in rig.devices.values() if rig else ():
         if roles[1] in device.mounting.offsets:
             T_shared_device = compose(T_shared_device, device.driver.settings.transform)
-    print(f"Residual: {100 * residual:.1f} cm. Give the driver of {roles[1]} this setting:")
+    print(f"Residual: {100 * residual:.1f} cm. Give the driver of {roles[1]} these settings:")
+    if rig and rig.origins:
+        print(f"origins={rig.origins}")
     print("transform=" + ",".join(f"{number:.4f}" for number in T_shared_device))
 
 

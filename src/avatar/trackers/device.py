@@ -39,6 +39,8 @@ class Device:
         given = np.array(driver.settings.transform)
         self._T_shared_device = pose(given[:3], given[3:] / np.linalg.norm(given[3:]))
         self._moved = tuple(given) != IDENTITY
+        self._saved = dict(word.partition(":")[::2] for word in driver.settings.origins.split("+"))
+        self._origins, self._stale, self._doubt = dict(self._saved), "", ""
         self._retry_at, self._tracking = 0.0, False
         self._stop = Event()
         self._thread: Thread | None = None
@@ -55,7 +57,27 @@ class Device:
     def status(self) -> str:
         """What is wrong just now, or empty."""
         text, when = self.driver.complaint
-        return self.fault or (text if time.monotonic() - when < _COMPLAINT_LASTS else "")
+        return self.fault or self.misalignment or (text if time.monotonic() - when < _COMPLAINT_LASTS else "")
+
+    @property
+    def misalignment(self) -> str:
+        """Why the `transform` no longer holds or may not, or empty."""
+        return self._stale or self._doubt
+
+    def hear_origin(self, name: str, origin: str) -> None:
+        """Take note of the origin of the driver `name`, which is one of several that share a frame.
+
+        If it is not the one that this device was aligned to, this device's roles are lost from now on.
+        """
+        if not (self._moved and origin):
+            return
+        again = "Run `avatar calibrate --align` again"
+        if self._origins.setdefault(name, origin) != origin:
+            self._stale = f"not used, since {name}'s origin has moved since `transform` was measured. {again}"
+        elif name not in self._saved:
+            self._doubt = (
+                f"`transform` has no `origins`, so it may not hold for {name}'s present one. {again}"
+            )
 
     def connect(self) -> None:
         """Connect now, or raise `AvatarError`. Left alone, `read` connects, and keeps trying."""
@@ -116,6 +138,8 @@ class Device:
         return invert(compose(user.world, self._T_shared_device))
 
     def _checked(self, sample: Sample) -> Sample | None:
+        if self._stale:
+            sample.frame[:] = np.nan
         if self._unwanted:
             sample.frame[self._unwanted] = np.nan
         was_tracking, self._tracking = self._tracking, self.health.see(sample.time, sample.frame)

@@ -51,6 +51,9 @@ class DriverSettings:
     transform: tuple[float, ...] = parameter(
         IDENTITY, "This device's origin in the frame that all drivers share: x y z qx qy qz qw."
     )
+    origins: str = parameter(
+        "", "Which origins `transform` holds for, as `avatar calibrate --align` prints them."
+    )
 
     def __post_init__(self) -> None:
         if not is_transform(self.transform):
@@ -67,7 +70,8 @@ class Driver(ABC, Generic[_Settings]):
         mounting: The default offsets of the roles that it supplies. They may change while it runs.
         notice: Where it is reading from, and anything that the user must do. Set by `connect`.
         complaint: The device's latest error message, and when it came.
-        origin_changes: How often the device's origin may have moved by an unknown amount, as in a recentre.
+        origin: A word that changes whenever the device's origin may have moved by an unknown amount, as in a
+            recentre. Empty if it never does, or is not known yet.
     """
 
     Settings: ClassVar[type[DriverSettings]]
@@ -77,7 +81,7 @@ class Driver(ABC, Generic[_Settings]):
         self.mounting = Mounting()
         self.notice = ""
         self.complaint = ("", -math.inf)
-        self.origin_changes = 0
+        self.origin = ""
 
     @abstractmethod
     def connect(self) -> None:

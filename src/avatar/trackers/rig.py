@@ -74,6 +74,13 @@ class Rig:
         """All the devices' default offsets."""
         return reduce(operator.or_, (device.mounting for device in self.devices.values()))
 
+    @property
+    def origins(self) -> str:
+        """The `origins` setting for a `transform` that is measured now."""
+        return "+".join(
+            f"{name}:{origin}" for name, device in self.devices.items() if (origin := device.driver.origin)
+        )
+
     def report(self) -> list[RoleHealth]:
         """The health of every device's roles."""
         return [role for device in self.devices.values() for role in device.health.report(time.monotonic())]
@@ -98,6 +105,9 @@ class Rig:
             device.driver.prompt(text)
 
     def _add(self, name: str, samples: list[Sample]) -> None:
+        if len(self.devices) > 1:
+            for device in self.devices.values():
+                device.hear_origin(name, self.devices[name].driver.origin)
         with self._ready:
             for sample in samples:
                 self._buttons[name] = sample.buttons

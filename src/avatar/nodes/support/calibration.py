@@ -18,6 +18,8 @@ from avatar.nodes.support.streams import LATCHED
 from avatar.trackers.mounting import Mounting
 
 IN_FORCE, SUGGESTED, MOUNTING = "calibration", "tracker_calibration", "mounting"
+FROM_EACH_DRIVER = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+"""For a latched topic on which several drivers publish."""
 
 
 def follow_text(
@@ -56,8 +58,7 @@ def follow_mounting(node: AvatarNode, callback: Callable[[Mounting], object]) ->
         merged |= Mounting.from_text(text)
         callback(merged)
 
-    from_each_driver = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-    follow_text(node, MOUNTING, receive, from_each_driver)
+    follow_text(node, MOUNTING, receive, FROM_EACH_DRIVER)
 
 
 def offer_mounting(node: AvatarNode, mounting: Mounting) -> None:

@@ -5,7 +5,7 @@ import time
 from numpy.typing import ArrayLike
 from std_msgs.msg import String
 
-from avatar.nodes.support.calibration import MOUNTING
+from avatar.nodes.support.calibration import FROM_EACH_DRIVER, MOUNTING, follow_text
 from avatar.nodes.support.health import HealthPublisher
 from avatar.nodes.support.messages import to_nanoseconds
 from avatar.nodes.support.node import AvatarNode, run
@@ -33,6 +33,9 @@ class DriverNode(AvatarNode[DriverSettings]):
         self._health = HealthPublisher(self)
         self._mountings = self.create_publisher(String, MOUNTING, LATCHED)
         self._mounting: Mounting | None = None
+        self._name, self._origin = name, ""
+        self._origins = self.create_publisher(String, "origins", LATCHED)
+        follow_text(self, "origins", self._hear_origin, FROM_EACH_DRIVER)
         self._said, self._stamp = "", 0
         self.every(0.5, self._report)
 
@@ -53,13 +56,23 @@ class DriverNode(AvatarNode[DriverSettings]):
         if self.device.driver.mounting is not self._mounting:
             self._mounting = self.device.driver.mounting
             self._mountings.publish(String(data=self.device.mounting.to_text()))
-        news = self.device.fault or self.device.driver.notice
+        if self.device.driver.origin != self._origin:
+            self._origin = self.device.driver.origin
+            self._origins.publish(String(data=f"{self._name}:{self._origin}"))
+        news = self.device.fault or self.device.misalignment or self.device.driver.notice
         if news != self._said:
             self._said = news
             if self.device.fault:
                 self.get_logger().warning(f"{news}. Trying again.")
+            elif self.device.misalignment:
+                self.get_logger().warning(f"{news}.")
             else:
                 self.get_logger().info(news)
+
+    def _hear_origin(self, text: str) -> None:
+        name, _, origin = text.partition(":")
+        if name != self._name or self.count_publishers("origins") > 1:  # a lone device is aligned to nothing
+            self.device.hear_origin(name, origin)
 
     def publish(self, sample: Sample) -> None:
         """Send a sample, stamped with the time of its arrival on the ROS clock."""

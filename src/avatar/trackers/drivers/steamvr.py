@@ -50,6 +50,7 @@ class OpenVr(Driver[OpenVrSettings]):
         self._poses = (self._vr.TrackedDevicePose_t * self._vr.k_unMaxTrackedDeviceCount)()
         self._event = self._vr.VREvent_t()
         self._system: Any = None
+        self.origin = "room"  # SteamVR keeps it from one start to the next
         self._slots: dict[int, int] = {}
         self._index_hands: set[int] = set()
         self._due = self._surveyed = -math.inf
@@ -70,6 +71,11 @@ class OpenVr(Driver[OpenVrSettings]):
         while self._system.pollNextEvent(self._event):
             if self._event.eventType == self._vr.VREvent_Quit:
                 raise OSError("SteamVR has quit")
+            if self._event.eventType in (
+                self._vr.VREvent_StandingZeroPoseReset,
+                self._vr.VREvent_ChaperoneRoomSetupCommitted,
+            ):
+                self.origin = f"moved{now:.0f}"
         if now - self._surveyed > _SURVEY_EVERY:
             self._survey(now)
         return [self.poll(now)]

@@ -7,6 +7,7 @@ from collections import deque
 from dataclasses import dataclass
 from functools import cache
 from threading import Event
+from zlib import crc32
 
 import numpy as np
 
@@ -67,7 +68,6 @@ class WebXr(Driver[WebXrSettings]):
         self._arrived = Event()
         self._arms: tuple[bytes, float] = (b"", -math.inf)
         self._clock_offset, self._stamp = math.inf, -math.inf
-        self._origin: float | None = None
         self._lost_until = -math.inf
         self._gestures = Gestures()
         self._choosing = [(Hold(_CHOICE_TIME), "") for _ in _BUTTONS]
@@ -141,11 +141,11 @@ class WebXr(Driver[WebXrSettings]):
         return [Sample(stamp, frame_of(poses), (*buttons[0], *buttons[1]))]
 
     def _recentring(self, origin: float, now: float) -> bool:
-        if self._origin not in (None, origin):
-            self.origin_changes += 1
+        word = f"{crc32(repr(origin).encode()):08x}"
+        if self.origin not in ("", word):
             self._lost_until = now + _RECENTRING
             self.complain("the headset's origin may have moved, and it did not say how far")
-        self._origin = origin
+        self.origin = word
         return now < self._lost_until
 
     def _choose(self, now: float, pressed: tuple[float, ...]) -> tuple[str, float] | None:
