@@ -22,6 +22,7 @@ from avatar.robots.teleop import LONGEST_STEP, SAFE_HURRY, Teleop
 from avatar.trackers.simulated import rest_frame
 
 _SETTLING = 5.0  # s: the longest that the robot is given to reach a take's first pose
+_STILL, _SETTLED = 1e-4, 0.3  # rad a step, and the seconds of that which show that it is there
 _BLOCK = 8192  # frames whose every link is posed at once
 _STEP = 0.9 * LONGEST_STEP
 _NO_THUMBS = np.array([not name.endswith("thumb") for name in BUTTONS])
@@ -82,10 +83,11 @@ def retarget(
     The robot has already ramped in at the first row, and uses each pause to get to the next take.
     In the `tool` mapping, the motion is fitted into the workspace. `buttons` `(N, 6)`, if given, work the
     clutch and the grippers. Nobody stands beside this robot, so it changes posture whenever that is advised,
-    at `hurry` times its ramp speed.
+    and that and its ramps are `hurry` times as fast as its ramp speed.
     """
-    player, frames, tracked = Player(robot, user, hurry), targets.frame, targets.tracked
+    player, frames, tracked = Player(robot, user, hurry=1.0), targets.frame, targets.tracked
     teleop = player.teleop
+    teleop.ramp_speed *= hurry
     if robot.mapping == "tool":
         teleop.set_mappings(placed_mappings(robot, user, frames, tracked))
     q, aims = np.empty((len(time), len(robot.joints))), np.empty((len(time), len(robot.arms), 7))
@@ -137,10 +139,15 @@ class Player:
         """Use a pause to get to this frame, at full speed, since nothing is recorded meanwhile."""
         teleop, steps = self.teleop, math.ceil(duration / _STEP)
         teleop.disengage()
-        teleop.ramp_speed = teleop.robot.limits[SPEED].min()
+        usual, teleop.ramp_speed = teleop.ramp_speed, teleop.robot.limits[SPEED].min()
+        still = 0.0
         for _ in range(steps):
+            before = self.q
             self.play(duration / steps, frame, tracked)
-        teleop.ramp_speed = teleop.robot.profile.ramp_speed
+            still = still + duration / steps if np.abs(self.q - before).max() < _STILL else 0.0
+            if still > _SETTLED:
+                break
+        teleop.ramp_speed = usual
 
 
 def warm_up(robot: Robot) -> None:

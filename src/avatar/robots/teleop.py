@@ -204,7 +204,7 @@ class Teleop:
         mappings["clutched"] = self._controller.mappings["clutched"]
         self._controller = Controller(robot, self._measured, self._obstacles, mappings)
         for arm in np.flatnonzero(mappings["anchored"] & ~mappings["clutched"]).tolist():
-            self._controller.repose(arm, thorough=False)
+            self._controller.repose(arm, afresh=True)
         self._operator.face_forward()
         self._stream.skip()
         self.engaged, self._tracked_at = True, now

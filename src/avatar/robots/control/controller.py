@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
-from avatar.core.jit import State, compiled_for, kernel
+from avatar.core.jit import compiled_for, kernel, lean_kernel
 from avatar.core.roles import ELBOW
 from avatar.core.types import Array
+from avatar.geometry import vector as vec
 from avatar.robots.collision.contacts import Obstacles
 from avatar.robots.control.goal import seek, take_step
 from avatar.robots.control.intent import INTENT, Intents
@@ -28,11 +29,10 @@ from avatar.robots.model.robot import Robot
 
 _LONGEST_STEP = 0.017  # s. Longer ones are split, so that a slow caller gets the same motion.
 _MOST_LEAD = 0.06  # s of the lag that looking ahead cancels. More would overshoot a hand that stops short.
-_ARRIVED = (0.01, 0.1)  # m and rad from the aim at which a ramp ends
-_RAMP_TIME = 3.0  # s after which a ramp quickens, since the operator may never hold still
+_RAMP_END = 0.1  # s for which a goal keeps up with its aim before a ramp is over
 _AT_WAYPOINT = 0.02  # rad
 _LOOK_ROUND = 0.5  # s between tries at another posture, while the tool is off
-_OFF = 0.05  # reaches, its angle included: a miss that is worth another posture
+_OFF = 0.1  # reaches, its angle included: a miss that is worth another posture
 
 
 class Controller:
@@ -49,6 +49,7 @@ class Controller:
         self._window, self.command, self.moving = new_window(robot.limits, q), q.copy(), False
         self._postures, self._arms = Postures(self.control, robot.home), range(len(robot.arms))
         self._limbs, self.advised = list(self.control.limbs), [False] * len(robot.arms)
+        self._was_off = [False] * len(robot.arms)
         self._waypoint, self._routes = q.copy(), dict[int, list[Array]]()
         self._requests, self._unlooked = dict[int, bool](), 0.0
         examples = (
@@ -65,9 +66,9 @@ class Controller:
         )
         self._step = compiled_for(_step, *examples)
 
-    def repose(self, arm: int, thorough: bool = True) -> None:
+    def repose(self, arm: int, afresh: bool = False) -> None:
         """Have an arm travel to a better posture for its aim, as soon as it has one, if there is any."""
-        self._requests[arm] = thorough
+        self._requests[arm] = afresh
 
     def step(
         self, dt: float, intents: Intents, paces: tuple[float, float, float], measured: Array, leash: float
@@ -95,9 +96,15 @@ class Controller:
         self._unlooked += dt
         if self._unlooked > _LOOK_ROUND:
             self._unlooked = 0.0
-            self.advised = [
-                self._is_off(arm) and (self.advised[arm] or self._postures.helps(arm)) for arm in self._arms
-            ]
+            self._advise()
+
+    def _advise(self) -> None:
+        """Most misses pass by themselves, so look only for one that has lasted."""
+        for arm in self._arms:
+            lasts, self._was_off[arm] = self._was_off[arm], self._is_off(arm)
+            self.advised[arm] = (
+                lasts and self._was_off[arm] and (self.advised[arm] or self._postures.helps(arm))
+            )
 
     def _is_off(self, arm: int) -> bool:
         return self._limbs[arm]["state"] == FOLLOWING and miss_of(self._limbs[arm]) > _OFF
@@ -127,7 +134,7 @@ class Controller:
                 self._waypoint[columns] = route[0][columns]
                 continue
             del self._routes[arm]
-            limb["state"], limb["ramped"] = RAMPING, 0.0
+            limb["state"], limb["kept_up"] = RAMPING, 0.0
             if control.firm:
                 control.rest[columns], self.mappings["zeroed"][arm] = control.goal[columns], False
 
@@ -154,19 +161,10 @@ def _step(
         seek(control, lead - (steps - step) * part, part, measured, leash)
         pursue(control, part)
         moving = smooth(window, part, control.q, control.v, command)
-    for index in range(len(control.limbs)):
-        limb = control.limbs[index]
-        if (
-            limb.state == RAMPING
-            and limb.miss < _ARRIVED[0]
-            and limb.angle < _ARRIVED[1]
-            and not _is_paced(limb)
-        ):
-            limb.state = FOLLOWING
     return moving
 
 
-@kernel
+@lean_kernel
 def _set_paces(control: Control, paces: tuple[float, float, float], dt: float) -> None:
     ramp, repose, most = paces
     for index in range(len(control.limbs)):
@@ -175,15 +173,12 @@ def _set_paces(control: Control, paces: tuple[float, float, float], dt: float) -
         if limb.state == REPOSING:
             limb.pace = min(repose, most)
         elif limb.state == RAMPING:
-            limb.ramped += dt
-            limb.pace = min(ramp * max(limb.ramped / _RAMP_TIME, 1.0), most)
-            if limb.ramped > _RAMP_TIME and not _is_paced(limb):  # It is as near as it can get.
+            # It may keep up with the operator. Only closing the distance is slow.
+            keeping_up = vec.norm(vec.load(limb.twist)) / limb.reach + vec.norm(vec.load(limb.twist, 3))
+            limb.pace = min(ramp + keeping_up, most)
+            limb.kept_up = 0.0 if limb.hindrance in (SPEED_LIMIT, LEASH) else limb.kept_up + dt
+            if limb.kept_up > _RAMP_END:
                 limb.state = FOLLOWING
-
-
-@kernel
-def _is_paced(limb: State) -> bool:
-    return limb.hindrance in (SPEED_LIMIT, LEASH)
 
 
 @kernel

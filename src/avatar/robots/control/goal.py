@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from avatar.core.jit import State, kernel
+from avatar.core.jit import State, kernel, lean_kernel
 from avatar.core.roles import HAND
 from avatar.core.types import Array
 from avatar.geometry import Vec
@@ -19,6 +19,7 @@ from avatar.robots.collision.contacts import near_contacts
 from avatar.robots.control.constrained import add_row, solve_constrained
 from avatar.robots.control.state import (
     FOLLOWING,
+    FULL_ARM,
     JOINT_LIMIT,
     LEASH,
     NOTHING,
@@ -32,12 +33,7 @@ from avatar.robots.control.state import (
 )
 from avatar.robots.model.limits import LOWER, SPEED, UPPER
 
-LEVER = 0.4
-"""The share of an arm's reach that a miss of one radian counts as."""
-
-_SHORT_LEVER = 0.1  # the same for an arm with too few joints to match every orientation
-_ROLL_WEIGHT = 0.05  # For such an arm, the roll about the direction of approach gives way before that does.
-_FULL_ARM = 6  # joints
+_ROLL_WEIGHT = 0.05  # With few joints, the roll about the direction of approach gives way before that does.
 _ON_TARGET = 0.01  # of the reach. A miss pulls no harder for being larger than this.
 _ELBOW_WEIGHT = 5e-3  # beside 1 for the tool's position, so the elbow moves the tool by under 1 mm
 _REST_WEIGHT = 1e-6  # per squared reach: unwinds what nothing else decides
@@ -46,12 +42,11 @@ _FIRM_REST_WEIGHT = (
 )
 _DAMPING = 2e-6  # s, per squared reach: spare freedom settles in about a tenth of a second
 _CURVATURE = 1.0  # reaches. An aim beyond reach bends the cost by about its pull times this.
-_LONGEST_STRIDE = 0.2  # rad over which the linear model holds
 _MARGIN = 0.0015  # m that the goal keeps beyond the clearance, since the joints cut corners to it
-_MARGIN_GROWTH = 0.5  # and this share of its stride more
+_MARGIN_GROWTH = 0.2  # and this share of its stride more
 _BACKING_OFF = 0.3  # the share of a lost margin that one step regains
 _TREMBLE = 0.002  # m a step: noise, which must not ease out an arm that was engaged inside its clearance
-_LOOKOUT = 0.01  # m, plus two strides: obstacles further off than this cannot matter yet
+_LOOKOUT = (0.005, 0.03)  # m at rest and at most. In between, it grows by two strides.
 _MOST_CONTACTS = 32
 _STUCK = 1e6  # the damping of a limb that is not to move
 
@@ -64,12 +59,14 @@ def seek(control: Control, lead: float, dt: float, measured: Array, leash: float
     """
     limbs, goal, size = control.limbs, control.goal, len(control.goal)
     normal, pull, step = np.zeros((size, size)), np.zeros(size), np.empty(size)
-    stride = 0.0
+    columns, row, stride = np.empty((6, size)), np.zeros(size), 0.0
     for index in range(len(limbs)):
         limb, damping = limbs[index], _STUCK
         if limb.state in (RAMPING, FOLLOWING):
-            damping = _add_tool(control, index, lead, normal, pull) + _DAMPING * limb.reach**2 / dt
-            _add_posture(control, index, normal, pull)
+            damping = (
+                _add_tool(control, index, lead, columns, row, normal, pull) + _DAMPING * limb.reach**2 / dt
+            )
+            _add_posture(control, index, columns, row, normal, pull)
         for i in range(limb.first, limb.end):
             normal[i, i] += damping
         stride = max(stride, limb.stride)
@@ -79,7 +76,7 @@ def seek(control: Control, lead: float, dt: float, measured: Array, leash: float
         rows[i, i], least[i] = 1.0, min(control.bounds[LOWER, i] - goal[i], 0.0)
         rows[size + i, i], least[size + i] = -1.0, min(goal[i] - control.bounds[UPPER, i], 0.0)
     gaps, pairs = least[2 * size :], np.empty(_MOST_CONTACTS, np.int64)
-    within = _LOOKOUT + 2.0 * stride
+    within = min(_LOOKOUT[0] + 2.0 * stride, _LOOKOUT[1])
     count = near_contacts(
         control.table, control.obstacles, control.poses, within, gaps, rows[2 * size :], pairs
     )
@@ -101,7 +98,7 @@ def seek(control: Control, lead: float, dt: float, measured: Array, leash: float
             limb.miss, limb.angle = vec.norm(miss), vec.norm(turn)
 
 
-@kernel
+@lean_kernel
 def _least_opening(gap: float, gradient: Array, stride: float, reach: float) -> float:
     """How much a gap must grow in this step. One that is too small does so only while the arm is moving."""
     lever = 0.0
@@ -112,7 +109,7 @@ def _least_opening(gap: float, gradient: Array, stride: float, reach: float) -> 
     return _BACKING_OFF * min(_MARGIN - gap, lever * max(stride - _TREMBLE * (gap < 0.0), 0.0))
 
 
-@kernel
+@lean_kernel
 def _error(control: Control, index: int, lead: float) -> tuple[Vec, Vec]:
     """The translation and the rotation vector that would take a limb's tool to its aim, `lead` seconds on."""
     limb = control.limbs[index]
@@ -127,33 +124,36 @@ def _error(control: Control, index: int, lead: float) -> tuple[Vec, Vec]:
     return vec.sub(place, position) if limb.role >= HAND else vec.ZERO, turn
 
 
-@kernel
-def _own_jacobian(control: Control, limb: State, link: int, point: Vec) -> Array:
-    columns = np.empty((6, len(control.goal)))
+@lean_kernel
+def _own_jacobian(control: Control, limb: State, link: int, point: Vec, columns: Array) -> None:
+    """Fill `columns` `(6, joints)`, leaving out the waist's, which has its own aim."""
     jacobian(control.table, control.poses, link, point, columns)
-    columns[:, : limb.first] = 0.0
-    return columns
+    for axis in range(len(columns)):
+        for i in range(limb.first):
+            columns[axis, i] = 0.0
 
 
-@kernel
-def _along(columns: Array, at: int, way: Vec, row: Array) -> None:
-    """Fill `row` with how each joint moves three rows of a Jacobian along `way`."""
+@lean_kernel
+def _along(columns: Array, at: int, way: Vec, row: Array, kept: float = 0.0) -> None:
+    """Fill `row` with how each joint moves three rows of a Jacobian along `way`, plus a `kept` share of it."""
     for i in range(len(row)):
-        row[i] = vec.dot(way, (columns[at, i], columns[at + 1, i], columns[at + 2, i]))
+        row[i] = kept * row[i] + vec.dot(way, (columns[at, i], columns[at + 1, i], columns[at + 2, i]))
 
 
-@kernel
-def _add_tool(control: Control, index: int, lead: float, normal: Array, pull: Array) -> float:
+@lean_kernel
+def _add_tool(
+    control: Control, index: int, lead: float, columns: Array, row: Array, normal: Array, pull: Array
+) -> float:
     """Add the tool's pose to the normal equations. Returns the damping that its miss calls for."""
-    limb, row = control.limbs[index], np.empty(len(pull))
-    is_arm, short = limb.role >= HAND, limb.role >= HAND and limb.end - limb.first < _FULL_ARM
-    lever, near = (_SHORT_LEVER if short else LEVER) * limb.reach, _ON_TARGET * limb.reach
+    limb = control.limbs[index]
+    is_arm, short = limb.role >= HAND, limb.role >= HAND and limb.end - limb.first < FULL_ARM
+    lever, near = limb.lever, _ON_TARGET * limb.reach
     off, askew = 1.0 + limb.miss / near, 1.0 + lever * limb.angle / near
     weight, turn_weight = is_arm / off, lever**2 / askew
     if control.firm:
         weight, turn_weight = weight * max(askew / off, 1.0), turn_weight * max(off / askew, 1.0)
     miss, turn = _error(control, index, lead)
-    columns = _own_jacobian(control, limb, limb.link, tool_pose(limb, control.poses)[0])
+    _own_jacobian(control, limb, limb.link, tool_pose(limb, control.poses)[0], columns)
     approach = quat.rotate(quat.load(control.poses[limb.link]), vec.unit(vec.load(limb.approach)))
     across = vec.perpendicular(approach, vec.Z)
     for axis, way in enumerate((approach, across, vec.cross(approach, across))):
@@ -170,8 +170,10 @@ def _add_tool(control: Control, index: int, lead: float, normal: Array, pull: Ar
     return _CURVATURE * (weight * limb.miss * limb.reach + turn_weight * limb.angle)
 
 
-@kernel
-def _add_posture(control: Control, index: int, normal: Array, pull: Array) -> None:
+@lean_kernel
+def _add_posture(
+    control: Control, index: int, columns: Array, row: Array, normal: Array, pull: Array
+) -> None:
     """Add the rest posture, and the elbow's arc about the line from shoulder to wrist."""
     limb, poses = control.limbs[index], control.poses
     stiffness = (_FIRM_REST_WEIGHT if control.firm else _REST_WEIGHT) * limb.reach**2
@@ -184,20 +186,18 @@ def _add_posture(control: Control, index: int, normal: Array, pull: Array) -> No
     wrist, elbow = arm_triangle(limb, poses, origin, R_room_trunk)
     line, wanted = vec.unit(wrist), quat.rotate(R_room_trunk, vec.load(limb.bend))
     bend = vec.reject(elbow, line)
-    round_line, row, wrist_row = vec.cross(line, vec.unit(bend)), np.empty(len(pull)), np.empty(len(pull))
-    at_elbow, at_wrist = (
-        point_on(poses[limb.elbow_link], vec.load(limb.elbow)),
-        point_on(poses[limb.link], vec.load(limb.wrist)),
+    around = vec.cross(line, vec.unit(bend))
+    _own_jacobian(
+        control, limb, limb.elbow_link, point_on(poses[limb.elbow_link], vec.load(limb.elbow)), columns
     )
-    _along(_own_jacobian(control, limb, limb.elbow_link, at_elbow), 0, round_line, row)
-    _along(_own_jacobian(control, limb, limb.link, at_wrist), 0, round_line, wrist_row)
-    for i in range(len(row)):
-        row[i] -= wrist_row[i] * vec.dot(elbow, line) / vec.norm(wrist)
+    _along(columns, 0, around, row)
+    _own_jacobian(control, limb, limb.link, point_on(poses[limb.link], vec.load(limb.wrist)), columns)
+    _along(columns, 0, vec.scale(around, -vec.dot(elbow, line) / vec.norm(wrist)), row, 1.0)
     arc, sure = vec.norm(bend) * vec.angle_about(line, bend, wanted), vec.norm(vec.reject(wanted, line))
     add_row(row, arc, _ELBOW_WEIGHT * sure**2, normal, pull)
 
 
-@kernel
+@lean_kernel
 def _blame(limb: State, rows: Array, forces: Array, pairs: np.ndarray) -> None:
     """Note the constraint that pushes hardest on this limb's joints."""
     size, hardest, limb.hindrance = rows.shape[1], 0.0, NOTHING
@@ -212,14 +212,14 @@ def _blame(limb: State, rows: Array, forces: Array, pairs: np.ndarray) -> None:
             )
 
 
-@kernel
+@lean_kernel
 def take_step(control: Control, limb: State, step: Array, dt: float, measured: Array, leash: float) -> None:
     """Move a limb's goal by as much of `step` `(joints,)` as its speed and the leash allow."""
     goal, share = control.goal, 1.0
     for i in range(limb.first, limb.end):
         if not math.isfinite(step[i]):
             return
-        fastest = min(min(control.limits[SPEED, i], limb.pace) * dt, _LONGEST_STRIDE)
+        fastest = min(min(control.limits[SPEED, i], limb.pace) * dt, limb.trust)
         slack = max(leash - math.copysign(1.0, step[i]) * (goal[i] - measured[i]), 0.0)
         if share * abs(step[i]) > min(fastest, slack):
             share = min(fastest, slack) / abs(step[i])

@@ -10,7 +10,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from avatar.core.jit import State, kernel
+from avatar.core.jit import State, lean_kernel
 from avatar.core.roles import CHEST, HAND
 from avatar.core.user import User
 from avatar.geometry import Quat, Vec
@@ -55,14 +55,14 @@ MAPPING = np.dtype(
 Mappings = NDArray[np.void]
 
 STRETCH = 0.96  # A straight human arm is this share of the robot's reach, clear of its singularity.
-_BRISK = 0.2  # m/s at which a hand closes a gap as fast as it moves. Slow, careful work closes almost none.
-_GENTLE = 0.25  # m/s at most by which a gap shrinks
+_BRISK = 0.1  # m/s at which a hand closes a gap as fast as it moves. Slow, careful work closes almost none.
+_GENTLE = 0.4  # m/s at most by which a gap shrinks
 _RADIUS = 0.25  # m: makes those speeds into rad/s
 _WAIST_RADIUS = 0.1  # m: likewise for the waist, which may turn freely once the hands go with it
 _ELBOW_SLACK = 0.25  # rad of swivel that is half followed. Less is mostly a side effect of reaching.
 _ELBOW_LAG = 0.25  # s
 _ELBOW_TRAVEL = 0.2  # m that the hand moves while the elbow makes up for what it missed while held
-_SMOOTHING = 0.012  # s, for the aim's velocity
+_SMOOTHING = 0.006  # s, for the aim's velocity
 
 
 def new_mappings(robot: Robot, user: User) -> Mappings:
@@ -81,7 +81,7 @@ def new_mappings(robot: Robot, user: User) -> Mappings:
     return mappings
 
 
-@kernel
+@lean_kernel
 def aim_limbs(control: Control, mappings: Mappings, intents: Intents, dt: float) -> None:
     """Set each limb's aim and state. A limb holds while its role is not tracked, or it is clutched."""
     limbs, arms, following = control.limbs, 0, 0
@@ -93,7 +93,7 @@ def aim_limbs(control: Control, mappings: Mappings, intents: Intents, dt: float)
         arms += is_arm
         if not (free and intent.tracking == TRACKED):
             limb.state, mapping.detached = HOLDING, mapping.detached or mapping.clutched
-            limb.aim[:] = math.nan
+            _set_aim(limb, (math.nan, math.nan, math.nan), (math.nan, math.nan, math.nan, math.nan))
             continue
         following += is_arm
         origin, turn = trunk_pose(limbs, control.trunk, index, control.poses)
@@ -101,7 +101,8 @@ def aim_limbs(control: Control, mappings: Mappings, intents: Intents, dt: float)
         if resumes:
             position, R_room_tool = tool_pose(limb, control.poses)
             _set_aim(limb, quat.unrotate(turn, vec.sub(position, origin)), quat.relative(turn, R_room_tool))
-            limb.twist[:] = 0.0
+            vec.store(limb.twist, vec.ZERO)
+            vec.store(limb.twist, vec.ZERO, 3)
         if is_arm:
             _aim_tool(limb, mapping, intent, resumes, dt)
             if limb.elbow_link >= 0:
@@ -116,18 +117,18 @@ def aim_limbs(control: Control, mappings: Mappings, intents: Intents, dt: float)
         mapping.placed = True
 
 
-@kernel
+@lean_kernel
 def _set_aim(limb: State, position: Vec, turn: Quat) -> None:
     vec.store(limb.aim, position)
     quat.store(limb.aim, quat.normalise(turn))
 
 
-@kernel
+@lean_kernel
 def _ramp(limb: State) -> None:
-    limb.state, limb.ramped = RAMPING, 0.0
+    limb.state, limb.kept_up = RAMPING, 0.0
 
 
-@kernel
+@lean_kernel
 def _aim_tool(limb: State, mapping: State, intent: State, resumes: bool, dt: float) -> None:
     was, was_turn, lever = vec.load(limb.aim), quat.load(limb.aim), vec.load(mapping.lever)
     point, turn = vec.sub(was, quat.rotate(was_turn, lever)), was_turn
@@ -159,7 +160,7 @@ def _aim_tool(limb: State, mapping: State, intent: State, resumes: bool, dt: flo
         vec.store(limb.twist, smoothed, 3 * part)
 
 
-@kernel
+@lean_kernel
 def _close_gap(
     mapping: State, intent: State, point: Vec, turn: Quat, at_once: bool, dt: float
 ) -> tuple[Vec, Quat]:
@@ -181,7 +182,7 @@ def _close_gap(
     return vec.along(place, vec.unit(gaps[0]), mapping.gap[0]), quat.multiply(spin, facing)
 
 
-@kernel
+@lean_kernel
 def _follow_bend(limb: State, mapping: State, intent: State) -> None:
     """The robot's elbow points as the operator's does."""
     bend = vec.scale(vec.load(intent.bend), abs(mapping.elbow_sign))
@@ -191,7 +192,7 @@ def _follow_bend(limb: State, mapping: State, intent: State) -> None:
     vec.store(limb.bend, bend)
 
 
-@kernel
+@lean_kernel
 def _follow_swivel(
     limb: State, mapping: State, intent: State, line: Vec, elbow: Vec, resumes: bool, dt: float
 ) -> None:
@@ -213,7 +214,7 @@ def _follow_swivel(
     vec.store(limb.bend, quat.rotate(quat.about(line, mapping.swivel), upright))
 
 
-@kernel
+@lean_kernel
 def _aim_trunk(limb: State, mapping: State, intent: State, resumes: bool, dt: float) -> None:
     """The waist moves the tools, so once it is placed it turns only while the hands move in the room."""
     turn, share = quat.load(limb.aim), 1.0

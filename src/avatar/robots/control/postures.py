@@ -10,14 +10,14 @@ from avatar.core.jit import kernel
 from avatar.core.types import Array
 from avatar.kinematics.motion import forward
 from avatar.robots.collision.contacts import least_gap
-from avatar.robots.control.goal import LEVER, seek
+from avatar.robots.control.goal import seek
 from avatar.robots.control.pursuit import is_clear
-from avatar.robots.control.state import HOLDING, RAMPING, Control
+from avatar.robots.control.state import HOLDING, RAMPING, TRUST, Control
 
 _STARTS = 12  # besides home
 _SPREAD = 1.0  # rad about home, for those starts and for waypoints
-_ITERATIONS = 30
-_WORTH_IT = 0.02  # reaches by which the miss must fall, besides being halved
+_ITERATIONS, _SETTLED = 30, 0.001  # at most, and the stride in m that ends them
+_WORTH_IT = 0.05  # reaches by which the miss must fall, besides being halved
 _SAME = 0.5  # rad within which two solutions are one posture
 _TRAVEL = 0.03  # reaches of miss that a radian further from home is as bad as
 
@@ -27,6 +27,10 @@ class Posture(NamedTuple):
 
     q: Array
     miss: float
+
+    def beats(self, miss: float) -> bool:
+        """Whether it is worth the way from a posture with this `miss`."""
+        return 2 * self.miss + _WORTH_IT < miss
 
 
 class Postures:
@@ -39,31 +43,31 @@ class Postures:
 
     def helps(self, arm: int) -> bool:
         """Whether the next start leads to a posture much nearer the aim. It tries one, to be quick."""
-        here = miss_of(self._control.limbs[arm])
-        return 2 * self._solve(arm, next(self._starts[arm])).miss + _WORTH_IT < here
+        return self._solve(arm, next(self._starts[arm])).beats(miss_of(self._control.limbs[arm]))
 
-    def route(self, arm: int, thorough: bool) -> list[Array]:
-        """The waypoints to the best posture that a clear way leads to. None if the arm is already in it.
+    def route(self, arm: int, afresh: bool) -> list[Array]:
+        """The waypoints to the best posture that a clear way leads to; none if the arm is already in it.
 
-        Unless `thorough`, other starts than home are tried only if neither that nor the arm's own reaches.
+        An arm that starts `afresh` takes the posture that home leads to, unless its own is much better.
         """
         here = self._solve(arm, self._control.goal)
-        found = [here, self._solve(arm, self._home)]
-        if thorough or min(posture.miss for posture in found) > _WORTH_IT:
-            found += [self._solve(arm, start) for start in islice(self._starts[arm], _STARTS + 1)]
+        if afresh:
+            usual = self._solve(arm, self._home)
+            found = [] if here.beats(usual.miss) or not math.isfinite(usual.miss) else [usual]
+        else:
+            found = [self._solve(arm, start) for start in islice(self._starts[arm], _STARTS + 1)]
+            found = [posture for posture in found if posture.beats(here.miss)]
         for posture in sorted(found, key=lambda each: each.miss + _TRAVEL * math.dist(each.q, self._home)):
-            if np.abs(posture.q - here.q).max() < _SAME:
-                break
-            if math.isfinite(posture.miss) and (way := self._way_to(arm, posture.q)):
+            if np.abs(posture.q - here.q).max() > _SAME and (way := self._way_to(arm, posture.q)):
                 return way
         return []
 
     def _solve(self, arm: int, start: Array) -> Posture:
         control = self._control
         limbs, goal = control.limbs.copy(), self._with_arm(arm, start)
-        limbs["state"], limbs["pace"] = HOLDING, math.inf
+        limbs["state"], limbs["pace"], limbs["trust"] = HOLDING, math.inf, TRUST[1]
         limbs["state"][arm] = RAMPING
-        clear = _settle(control._replace(limbs=limbs, goal=goal, poses=control.poses.copy()))
+        clear = _settle(control._replace(limbs=limbs, goal=goal, poses=control.poses.copy()), arm)
         return Posture(goal, miss_of(limbs[arm]) if clear else math.inf)
 
     def _with_arm(self, arm: int, q: Array) -> Array:
@@ -74,27 +78,28 @@ class Postures:
 
     def _way_to(self, arm: int, end: Array) -> list[Array]:
         """Straight there, or by one waypoint."""
-        control, start, poses = self._control, self._control.goal, self._control.poses.copy()
-        if is_clear(control, start, start, end, poses):
+        control, start = self._control, self._control.goal
+        scratch = start.copy(), control.poses.copy()
+        if is_clear(control, start, end, *scratch):
             return [end]
         for spread in np.linspace(0.0, 2 * _SPREAD, 4 * _STARTS):
             middle = self._with_arm(arm, self._rng.normal(0.5 * (start + end), spread))
-            if is_clear(control, start, start, middle, poses) and is_clear(
-                control, start, middle, end, poses
-            ):
+            if is_clear(control, start, middle, *scratch) and is_clear(control, middle, end, *scratch):
                 return [middle, end]
         return []
 
 
 def miss_of(limb: np.void) -> float:
     """How far a limb's goal leaves its tool from the aim, in reaches, its angle included."""
-    return limb["miss"] / limb["reach"] + LEVER * limb["angle"]
+    return (limb["miss"] + limb["lever"] * limb["angle"]) / limb["reach"]
 
 
 @kernel
-def _settle(control: Control) -> bool:
+def _settle(control: Control, arm: int) -> bool:
     """Seek with no limit on speed. Returns whether the goal ends clear."""
     forward(control.table, control.goal, control.poses)
     for _ in range(_ITERATIONS):
         seek(control, 0.0, 1.0, control.goal, math.inf)
+        if control.limbs[arm].stride < _SETTLED:
+            break
     return least_gap(control.obstacles, control.poses, 0.0) >= 0.0

@@ -9,11 +9,11 @@ import math
 
 import numpy as np
 
-from avatar.core.jit import State, kernel
+from avatar.core.jit import State, kernel, lean_kernel
 from avatar.core.types import Array
 from avatar.kinematics.motion import forward
 from avatar.robots.collision.contacts import least_gap
-from avatar.robots.control.state import HOLDING, RAMPING, REPOSING, Control
+from avatar.robots.control.state import HOLDING, RAMPING, REPOSING, TRUST, Control
 from avatar.robots.model.limits import ACCELERATION, LOWER, SPEED, UPPER
 
 LAG = 0.03
@@ -22,6 +22,7 @@ LAG = 0.03
 _HEADROOM = 0.99  # Keeps a command within the limits even after it is rounded for a file.
 _EASING = 0.8  # of the acceleration: how a limb slows for its goal, which leaves some for steering
 _CHECK_STRIDE = 0.05  # rad between the poses that are checked along a way
+_DOUBT, _FAITH = 0.4, 1.5  # how the goal's steps shorten when they cannot be pursued, and lengthen again
 _ROUNDING = 1e-6  # m by which a gap that is already too small may seem to shrink
 
 
@@ -29,7 +30,7 @@ _ROUNDING = 1e-6  # m by which a gap that is already too small may seem to shrin
 def pursue(control: Control, dt: float) -> None:
     """Advance `q` and `v` by `dt`, at a steady acceleration."""
     limbs, q, v = control.limbs, control.q, control.v
-    velocity, poses = np.empty(len(q)), control.poses.copy()
+    (velocity, after, stop, there), poses = np.empty((4, len(q))), control.poses.copy()
     # First every limb goes on; then each in turn brakes; then all do.
     for braking in range(-1, len(limbs) + 1):
         for index in range(len(limbs)):
@@ -37,7 +38,8 @@ def pursue(control: Control, dt: float) -> None:
             _steer(
                 control, limbs[index], _closing_rate(control, limbs[index], dt) if goes else 0.0, dt, velocity
             )
-        if braking == len(limbs) or _can_stop(control, velocity, dt, poses):
+        within_limits = _braking_way(control, velocity, dt, after, stop)
+        if braking == len(limbs) or (within_limits and is_clear(control, after, stop, there, poses)):
             break
     for i in range(len(q)):
         lower, upper = min(control.limits[LOWER, i], q[i]), max(control.limits[UPPER, i], q[i])
@@ -45,17 +47,18 @@ def pursue(control: Control, dt: float) -> None:
 
     for index in range(len(limbs)):
         limb = limbs[index]
-        # A goal that cannot be pursued comes back, so that it finds its way from where the limb is.
-        share = 1.0 if limb.state == HOLDING else 0.5 if braking in (index, len(limbs)) else 0.0
-        coast = 0.5 * _braking_time(control, limb, v, dt)
-        if limb.state == REPOSING and share > 0.0:  # Its way is not clear after all.
-            limb.state, limb.ramped = RAMPING, 0.0
-        for i in range(limb.first, limb.end):
-            control.goal[i] += share * (q[i] + coast * v[i] - control.goal[i])
+        refused = limb.state != HOLDING and braking in (index, len(limbs))
+        limb.trust = max(limb.trust * _DOUBT, TRUST[0]) if refused else min(limb.trust * _FAITH, TRUST[1])
+        if refused and limb.state == REPOSING:  # Its way is not clear after all.
+            limb.state, limb.kept_up = RAMPING, 0.0
+        if refused or limb.state == HOLDING:  # The goal comes back, to find its way from where the limb is.
+            coast = 0.5 * _braking_time(control, limb, v, dt)
+            for i in range(limb.first, limb.end):
+                control.goal[i] = q[i] + coast * v[i]
     forward(control.table, control.goal, control.poses)
 
 
-@kernel
+@lean_kernel
 def _closing_rate(control: Control, limb: State, dt: float) -> float:
     """The share of the way to the goal to cover in a second, such that every joint can stop there."""
     rate = 1.0 / LAG
@@ -67,7 +70,7 @@ def _closing_rate(control: Control, limb: State, dt: float) -> float:
     return rate
 
 
-@kernel
+@lean_kernel
 def _steer(control: Control, limb: State, rate: float, dt: float, velocity: Array) -> None:
     """Fill in the limb's `velocity`: as far from `v` towards that `rate` as its acceleration allows."""
     v, share = control.v, 1.0
@@ -79,7 +82,7 @@ def _steer(control: Control, limb: State, rate: float, dt: float, velocity: Arra
         velocity[i] += (1.0 - share) * (v[i] - velocity[i])
 
 
-@kernel
+@lean_kernel
 def _braking_time(control: Control, limb: State, velocity: Array, dt: float) -> float:
     """Seconds to rest, with a step to spare since braking ends on one."""
     time = 0.0
@@ -88,24 +91,24 @@ def _braking_time(control: Control, limb: State, velocity: Array, dt: float) -> 
     return time + dt
 
 
-@kernel
-def _can_stop(control: Control, velocity: Array, dt: float, poses: Array) -> bool:
-    """Whether all stays within limits and clear, if this step ends at `velocity`. `poses` is scratch."""
+@lean_kernel
+def _braking_way(control: Control, velocity: Array, dt: float, after: Array, stop: Array) -> bool:
+    """Fill in where a step to `velocity` ends, and where braking would. Returns whether that is in range."""
     limbs, q = control.limbs, control.q
-    after, stop = q + 0.5 * dt * (control.v + velocity), np.empty(len(q))
     for index in range(len(limbs)):
         coast = 0.5 * _braking_time(control, limbs[index], velocity, dt)
         for i in range(limbs[index].first, limbs[index].end):
+            after[i] = q[i] + 0.5 * dt * (control.v[i] + velocity[i])
             stop[i] = after[i] + coast * velocity[i]
             if not min(control.limits[LOWER, i], q[i]) <= stop[i] <= max(control.limits[UPPER, i], q[i]):
                 return False
-    return is_clear(control, q, after, stop, poses)
+    return True
 
 
-@kernel
-def is_clear(control: Control, now: Array, start: Array, end: Array, poses: Array) -> bool:
-    """Whether the straight way from `start` to `end` is clear, or at least no worse than `now` is."""
-    there, longest, floor = np.empty(len(now)), 0.0, 0.0
+@lean_kernel
+def is_clear(control: Control, start: Array, end: Array, there: Array, poses: Array) -> bool:
+    """Whether the straight way from `start` to `end` is clear, or no worse than `q`. The rest is scratch."""
+    now, longest, floor = control.q, 0.0, 0.0
     for i in range(len(now)):
         longest = max(longest, abs(end[i] - start[i]))
     samples = 1 + int(longest / _CHECK_STRIDE)

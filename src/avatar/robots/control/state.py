@@ -30,6 +30,13 @@ NOTHING, OBSTACLE, JOINT_LIMIT, SPEED_LIMIT, LEASH = range(5)
 """What holds a limb's goal back."""
 
 LEAST_BEND = 0.12  # rad from straight: the elbow never locks, and so never flips to the other side.
+TRUST = (
+    0.004,
+    0.2,
+)  # rad a step: over the first no corner is cut, and over the second the linear model holds
+FULL_ARM = 6  # joints that give the tool any orientation
+_LEVER = 0.4  # reaches
+_SHORT_LEVER = 0.15  # where not every orientation can be matched: a person's, or with few joints
 
 LIMB = np.dtype(
     [
@@ -46,10 +53,11 @@ LIMB = np.dtype(
         ("shoulder", "f8", 3),  # on the trunk, as is the first joint's axis
         ("axis", "f8", 3),
         ("reach", "f8"),
+        ("lever", "f8"),  # m that a miss of one radian counts as
         # What it is doing.
         ("state", "i8"),
         ("pace", "f8"),  # rad/s that its joints may turn at, if that is less than their limits
-        ("ramped", "f8"),  # seconds in RAMPING
+        ("kept_up", "f8"),  # seconds for which a ramp has not been slowed
         # What it is asked for, on the trunk.
         ("aim", "f8", 7),
         ("twist", "f8", 6),  # the aim's velocity
@@ -62,6 +70,7 @@ LIMB = np.dtype(
         ("miss", "f8"),  # m
         ("angle", "f8"),  # rad
         ("stride", "f8"),  # m by which the last step can have moved any of it
+        ("trust", "f8"),  # rad that the next step may turn a joint by
         ("hindrance", "i8"),
         ("culprit", "i8"),  # the pair of shapes, or the joint
     ]
@@ -115,6 +124,8 @@ def new_control(robot: Robot, q: Array, obstacles: Obstacles) -> Control:
             robot.arms[0].reach,
         )
     trunk, firm = len(robot.arms) if robot.waist else -1, robot.mapping == "tool"
+    limbs["trust"], full = TRUST[1], limbs["end"] - limbs["first"] >= FULL_ARM
+    limbs["lever"] = np.where(firm & full, _LEVER, _SHORT_LEVER) * limbs["reach"]
     rest, poses = np.array(q if firm else robot.home), chain.poses(q)
     return Control(
         chain.table,
