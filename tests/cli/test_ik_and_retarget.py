@@ -1,4 +1,3 @@
-import re
 
 import numpy as np
 import pytest
@@ -14,7 +13,7 @@ from avatar.kinematics.tree import Tree
 from avatar.resources import resource
 from avatar.trackers.simulated import simulate
 from tests.kinematics.robots import description
-from tests.robots.bench import assert_within_limits, robot_named
+from tests.robots.bench import assert_within_limits, eased, frame, robot_named, turn
 
 URDF = resource("urdf/demo_arm.urdf.xacro")
 ARM = Tree.from_file(URDF).chain("tool")
@@ -71,19 +70,41 @@ def test_a_path_starts_from_a_posture_that_can_follow_it(tmp_path):
         assert "200 of 200" in said
 
 
-def test_retarget_names_a_lift_that_brings_the_hand_above_the_table(tmp_path):
-    write_tracker_csv(tmp_path / "in.csv", simulate(duration=3.0, rate=30.0))
-    command = (
+@pytest.mark.parametrize("name", ["ur5", "panda"])
+def test_retarget_fits_a_recording_into_a_table_arms_workspace(tmp_path, name):
+    write_tracker_csv(tmp_path / "in.csv", simulate(duration=20.0, rate=30.0))
+    out = tmp_path / "out.csv"
+    said = run(
+        retarget, tmp_path / "in.csv", "--robot", name, "--urdf", description(name), "--targets", "-o", out
+    )
+    robot, targets = robot_named(name), [f"right_target_{axis}" for axis in "xyz"]
+    table = read_table(out, [*robot.joints, *targets, "right_target_position_error"])
+    tips = robot.tree.pose(robot.tree.configuration({j: table[j] for j in robot.joints}), robot.arms[0].tip)
+    distances = np.linalg.norm(tips[:, :3] - table.stack(targets), axis=1)
+    assert np.ptp(tips[:, :3], axis=0).max() > 0.2
+    assert distances.mean() < 0.02
+    assert table["right_target_position_error"] == pytest.approx(distances, abs=1e-4)
+    assert f"is {1000 * distances.mean():.1f} mm" in said
+
+
+def test_retarget_lowers_the_tool_straight_down(tmp_path):
+    drop = eased(0.0, 0.25, 3)[::3]
+    frames = np.array([frame((0.42, 0.05, -z), roll=-0.8) for z in drop])
+    write_tracker_csv(tmp_path / "in.csv", Recording(np.arange(len(drop)) / 30, frames))
+    run(
+        retarget,
         tmp_path / "in.csv",
         "--robot",
-        "ur5",
+        "panda",
         "--urdf",
-        description("ur5"),
+        description("panda"),
         "-o",
-        tmp_path / "out.csv",
+        tmp_path / "q.csv",
     )
-    lift = re.search(r"under the table in 100% of frames: try --lift (0\.\d+)", run(retarget, *command))[1]
-    assert "under the table" not in run(retarget, *command, "--lift", lift)
+    robot = robot_named("panda")
+    tools = robot.hands(read_table(tmp_path / "q.csv", robot.joints).stack(robot.joints))[:, 0]
+    assert np.ptp(tools[:, :3], axis=0) == pytest.approx((0, 0, 0.25), abs=0.002)
+    assert turn(tools) < 0.2
 
 
 @pytest.mark.parametrize(

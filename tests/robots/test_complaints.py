@@ -37,7 +37,7 @@ def swivels(robot, q):
 @pytest.mark.parametrize("robot", ["demo", "g1", "iiwa", "panda", "xarm7"])
 def test_one_hand_pose_with_two_swivels_moves_only_the_elbow(robot):
     hand, low, high = (0.38, -0.05, 0.0), 0.5, 1.6
-    bench = Bench(robot).engaged(frame(hand, low))
+    bench = Bench(robot_named(robot, "body")).engaged(frame(hand, low))
     q = bench.run([frame(hand, swivel) for swivel in eased(low, high, 2)] + [frame(hand, high)] * 100)
     hands = bench.robot.hands(q)
     assert travel(bench.robot.elbows(q)) > 0.1 * bench.robot.arms[0].reach
@@ -163,7 +163,7 @@ def test_a_lagging_robot_neither_runs_away_nor_oscillates_at_a_limit():
 @pytest.mark.parametrize("robot", ["demo", "g1", "iiwa"])
 def test_rolling_the_wrist_leaves_the_elbow_still(robot):
     hand = (0.38, -0.05, 0.0)
-    bench = Bench(robot).engaged(frame(hand, 1.2, -0.4))
+    bench = Bench(robot_named(robot, "body")).engaged(frame(hand, 1.2, -0.4))
     rolls = -0.4 + np.pi / 2 * np.concatenate([eased(0, 1, 1), eased(1, -1, 2), eased(-1, 0, 1)])
     q = bench.run([frame(hand, 1.2, roll) for roll in rolls])
     assert np.ptp(q, axis=0).max() > 3

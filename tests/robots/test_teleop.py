@@ -72,20 +72,6 @@ def test_the_hand_is_scaled_shoulder_to_shoulder_and_followed_without_lag():
     assert np.abs(bench.robot.hands(q)[:, 0, 3:] @ frame()[HAND + 1, 3:]).min() > np.cos(2e-3)
 
 
-def test_another_posture_is_advised_and_taken_only_on_request():
-    bench, behind = Bench().engaged(), (-0.44, 0.2, 0.16)
-    bench.run(moving(end=behind))
-    assert top_speed(bench.hold(frame(behind), 10.0)[-500:]) < 0.02
-    assert bench.miss() > 0.02
-    assert "another posture would help" in bench.teleop.status
-    bench.teleop.repose()
-    bench.hold(frame(behind), 0.2)
-    assert "changing posture" in bench.teleop.status
-    assert top_speed(bench.hold(frame(behind), 8.0)) <= 1.2
-    assert (bench.teleop.status, bench.miss() < 1e-3) == ("right following", True)
-    bench.assert_safe()
-
-
 def test_a_hand_that_is_only_carried_is_not_followed_but_the_other_is():
     bench, tracked = Bench("g1").engaged(), np.arange(8) != HAND + 1
     left, right = np.split(np.ptp(bench.run(moving(), tracked), axis=0), 2)

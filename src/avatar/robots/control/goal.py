@@ -41,6 +41,7 @@ _FIRM_REST_WEIGHT = (
     1.5e-5  # In the tool mapping it also keeps the shoulder from spinning for a little swivel.
 )
 _DAMPING = 2e-6  # s, per squared reach: spare freedom settles in about a tenth of a second
+_WRIST_DAMPING = 0.2  # of that beyond the elbow, so that turning the hand does not rock the elbow
 _CURVATURE = 1.0  # reaches. An aim beyond reach bends the cost by about its pull times this.
 _MARGIN = 0.0015  # m that the goal keeps beyond the clearance, since the joints cut corners to it
 _MARGIN_GROWTH = 0.2  # and this share of its stride more
@@ -63,12 +64,12 @@ def seek(control: Control, lead: float, dt: float, measured: Array, leash: float
     for index in range(len(limbs)):
         limb, damping = limbs[index], _STUCK
         if limb.state in (RAMPING, FOLLOWING):
-            damping = (
-                _add_tool(control, index, lead, columns, row, normal, pull) + _DAMPING * limb.reach**2 / dt
-            )
+            damping = _add_tool(control, index, lead, columns, row, normal, pull)
             _add_posture(control, index, columns, row, normal, pull)
         for i in range(limb.first, limb.end):
-            normal[i, i] += damping
+            normal[i, i] += (
+                damping + _DAMPING * (_WRIST_DAMPING if i > limb.hinge else 1.0) * limb.reach**2 / dt
+            )
         stride = max(stride, limb.stride)
 
     rows, least = np.zeros((2 * size + _MOST_CONTACTS, size)), np.empty(2 * size + _MOST_CONTACTS)
@@ -135,7 +136,7 @@ def _own_jacobian(control: Control, limb: State, link: int, point: Vec, columns:
 
 @lean_kernel
 def _along(columns: Array, at: int, way: Vec, row: Array, kept: float = 0.0) -> None:
-    """Fill `row` with how each joint moves three rows of a Jacobian along `way`, plus a `kept` share of it."""
+    """Fill `row` with how each joint moves three rows of a Jacobian along `way`, plus `kept` of itself."""
     for i in range(len(row)):
         row[i] = kept * row[i] + vec.dot(way, (columns[at, i], columns[at + 1, i], columns[at + 2, i]))
 

@@ -43,6 +43,7 @@ LIMB = np.dtype(
         # What it is.
         ("role", "i8"),  # the operator's part that it follows
         ("first", "i8"),  # its joints
+        ("hinge", "i8"),  # the elbow's
         ("end", "i8"),
         ("link", "i8"),  # the tip
         ("tool", "f8", 7),  # T_tip_tool
@@ -107,12 +108,13 @@ def new_control(robot: Robot, q: Array, obstacles: Obstacles) -> Control:
     """At rest at `q`, with every limb holding."""
     parts = {role: part for role, part in ((CHEST, robot.waist), (HEAD, robot.neck)) if part}
     chain, limbs = robot.chain, np.zeros(len(robot.arms) + len(parts), LIMB)
-    limbs["elbow_link"], limbs["aim"] = -1, np.nan
+    limbs["elbow_link"], limbs["hinge"], limbs["aim"] = -1, len(q), np.nan
     bounds, axes = robot.limits[[LOWER, UPPER]], axis_lines(chain, robot.home)[1]
     for limb, arm, columns in zip(limbs, robot.arms, robot.columns, strict=False):
         limb["role"], limb["first"], limb["end"] = HAND + SIDES.index(arm.side), columns.start, columns.stop
         limb["link"], limb["tool"], limb["approach"] = chain.index(arm.tip), arm.tool, arm.approach
         limb["wrist"], limb["elbow"], limb["shoulder"] = arm.wrist, arm.elbow, arm.shoulder
+        limb["hinge"] = columns.start + arm.hinge
         limb["axis"], limb["reach"] = axes[columns.start], arm.reach
         limb["elbow_link"] = chain.index(arm.elbow_link) if arm.swivels else -1
         bounds[:, columns] = _bent_as(arm, q[columns])
