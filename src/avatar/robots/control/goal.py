@@ -35,12 +35,12 @@ from avatar.robots.model.limits import LOWER, SPEED, UPPER
 
 _ROLL_WEIGHT = 0.05  # With few joints, the roll about the direction of approach gives way before that does.
 _ON_TARGET = 0.01  # of the reach. A miss pulls no harder for being larger than this.
-_ELBOW_WEIGHT = 5e-3  # beside 1 for the tool's position, so the elbow moves the tool by under 1 mm
-_REST_WEIGHT = 1e-6  # per squared reach: unwinds what nothing else decides
+_ELBOW_WEIGHT = 2.3e-3  # beside 1 for the tool's position, so the elbow moves the tool by under 1 mm
+_REST_WEIGHT = 5e-7  # per squared reach: unwinds what nothing else decides
 _FIRM_REST_WEIGHT = (
     1.5e-5  # In the tool mapping it also keeps the shoulder from spinning for a little swivel.
 )
-_DAMPING = 2e-6  # s, per squared reach: spare freedom settles in about a tenth of a second
+_DAMPING = 6e-7  # s, per squared reach: spare freedom settles in about a tenth of a second
 _WRIST_DAMPING = 0.2  # of that beyond the elbow, so that turning the hand does not rock the elbow
 _CURVATURE = 1.0  # reaches. An aim beyond reach bends the cost by about its pull times this.
 _MARGIN = 0.0015  # m that the goal keeps beyond the clearance, since the joints cut corners to it

@@ -28,6 +28,7 @@ INTENT = np.dtype(
         ("pose", "f8", 7),  # a hand from its relaxed shoulder, the head on the chest, the chest as it faces
         ("bend", "f8", 3),  # the way that the elbow points; shorter than 1 as the arm straightens
         ("swivel", "f8"),  # the same as an angle about the arm, from elbow down, without wrapping
+        ("usual_swivel", "f8"),  # what the arm's direction alone would give, less a constant
         ("speed", "f8"),  # m/s of meant motion
         ("left_behind", "?"),  # whether the body or the head moves without the hand, and so drags the elbow
         ("leaps", "i8"),  # how often the hand has turned up somewhere else after a loss or a jump
@@ -50,6 +51,7 @@ _LEAP, _LEVER = 0.03, 0.15  # m that are worth ramping to, and m that a radian c
 _NECK: Vec = (-0.09, 0.0, -0.08)  # m from the eyes to the point that the head turns about
 _BEYOND = 0.3  # m past the outstretched wrist at which a controller can be in nobody's hand
 _SURE_BEND = 0.04  # m between the elbow and the line to the wrist; less says little about the swivel
+_FLARE = (0.7, 0.85)  # rad by which the network's elbow goes out as the arm turns outwards, and upwards
 _DOWN: Vec = (0.0, 0.0, -1.0)
 
 _BODY = np.dtype(
@@ -339,6 +341,7 @@ def _read_arm(body: State, frame: Array, side: int, axes: Quat, out: State) -> N
         # Down, as an arm would carry it from straight ahead: that is undefined only straight behind.
         down = quat.rotate(quat.between(vec.X, line), _DOWN)
         out.swivel = wrap(vec.angle_about(line, down, bend), out.swivel)
+        out.usual_swivel = _FLARE[0] * line[1] + _FLARE[1] * line[2] * (1 - 2 * side)
 
 
 @kernel

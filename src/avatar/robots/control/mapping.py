@@ -45,7 +45,7 @@ MAPPING = np.dtype(
         ("gap", "f8", 2),  # m and rad from where the aim belongs
         ("elbow_sign", "f8"),  # 1 to follow, -1 to mirror, 0 to leave alone
         ("swivel", "f8"),  # the robot's, about its first axis
-        ("swivel_zero", "f8", 2),  # the robot's and the operator's that go together
+        ("swivel_zero", "f8", 3),  # the robot's, the operator's and the usual one, which go together
         ("zeroed", "?"),  # whether those are set for this posture
         ("swivel_gap", "f8"),
     ]
@@ -59,7 +59,7 @@ _BRISK = 0.1  # m/s at which a hand closes a gap as fast as it moves. Slow, care
 _GENTLE = 0.4  # m/s at most by which a gap shrinks
 _RADIUS = 0.25  # m: makes those speeds into rad/s
 _WAIST_RADIUS = 0.1  # m: likewise for the waist, which may turn freely once the hands go with it
-_ELBOW_SLACK = 0.25  # rad of swivel that is half followed. Less is mostly a side effect of reaching.
+_ELBOW_SLACK = 0.25  # rad of swivel that is half followed. Less is mostly the prediction's error.
 _ELBOW_LAG = 0.25  # s
 _ELBOW_TRAVEL = 0.2  # m that the hand moves while the elbow makes up for what it missed while held
 _SMOOTHING = 0.006  # s, for the aim's velocity
@@ -202,11 +202,13 @@ def _follow_swivel(
         mapping.swivel = vec.angle_about(line, upright, elbow)
     if not mapping.zeroed:
         mapping.zeroed, mapping.swivel_gap = True, 0.0
-        mapping.swivel_zero[0], mapping.swivel_zero[1] = mapping.swivel, intent.swivel
+        vec.store(mapping.swivel_zero, (mapping.swivel, intent.swivel, intent.usual_swivel))
         # Out is out, whether the robot's elbow is raised or hangs.
         mapping.elbow_sign = math.copysign(mapping.elbow_sign, -vec.reject(elbow, line)[2])
-    change = intent.swivel - mapping.swivel_zero[1]
-    wanted = mapping.swivel_zero[0] + mapping.elbow_sign * change**3 / (change**2 + _ELBOW_SLACK**2)
+    robots, operators, usual = vec.load(mapping.swivel_zero)
+    change, side_effect = intent.swivel - operators, intent.usual_swivel - usual
+    change -= min(max(change, min(side_effect, 0.0)), max(side_effect, 0.0))  # as far as reaching explains it
+    wanted = robots + mapping.elbow_sign * change**3 / (change**2 + _ELBOW_SLACK**2)
     if resumes or intent.left_behind:
         mapping.swivel_gap = mapping.swivel - wanted
     mapping.swivel_gap *= math.exp(-intent.speed * dt / _ELBOW_TRAVEL)

@@ -73,5 +73,5 @@ def _between(first: Intents, second: Intents, newest: Intents, share: float, out
             b.speed,
             b.leaps,
         )
-        between.left_behind = b.left_behind
+        between.left_behind, between.usual_swivel = b.left_behind, b.usual_swivel
         between.tracking = max(b.tracking, newest[role].tracking)  # News of a loss does not wait its turn.
