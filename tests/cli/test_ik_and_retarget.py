@@ -1,4 +1,3 @@
-
 import numpy as np
 import pytest
 from typer.testing import CliRunner
@@ -150,7 +149,7 @@ def test_retarget_follows_holds_through_a_loss_and_starts_each_take_on_target(tm
     assert_within_limits(robot, time, q)
     assert np.ptp(q[(time > 3.25) & (time < 4)], axis=0).max() == 0
     assert distances[[0, np.argmax(time > 9)]].max() < 1e-3
-    assert np.nanmedian(distances) < 1e-3
+    assert np.nanmedian(distances) < 2e-3  # Limiting jerk costs a little.
 
 
 def test_retarget_needs_the_hand_and_never_overwrites_its_input(tmp_path):

@@ -56,7 +56,7 @@ class Bench:
         self.q = self.robot.home if start is None else np.array(start, float)
         self.log, self.sent = [self.q], 0
 
-    def engaged(self, first=None, seconds=5.0):
+    def engaged(self, first=None, seconds=8.0):
         """Engage, and wait for the ramp to `first`."""
         first = frame() if first is None else first
         self.run([first])

@@ -109,8 +109,11 @@ def play(robot, scene, chest, seed):
 
     run([still] * 50)
     bench.teleop.engage(bench.now)
-    before = run([still] * 50)[-1]
-    while any(arm.state not in ("following", "blocked") for arm in bench.teleop.arms):
+    for _ in range(12):
         before = run([still] * 100)[-1]
+        if all(arm.state in ("following", "blocked") for arm in bench.teleop.arms):
+            break
+    else:
+        raise AssertionError(bench.teleop.status)
     frames = scene(rng, still)
     return robot.hands(np.array([before, *run(frames + frames[-1:] * 200)]))

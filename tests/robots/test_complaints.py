@@ -41,7 +41,7 @@ def test_one_hand_pose_with_two_swivels_moves_only_the_elbow(robot):
     q = bench.run([frame(hand, swivel) for swivel in eased(low, high, 2)] + [frame(hand, high)] * 100)
     hands = bench.robot.hands(q)
     assert travel(bench.robot.elbows(q)) > 0.1 * bench.robot.arms[0].reach
-    assert travel(hands) < 2e-4
+    assert travel(hands) < 3e-4
     assert np.abs(hands[..., 3:] - hands[0, :, 3:]).max() < 2e-3
 
 

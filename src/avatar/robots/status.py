@@ -66,7 +66,7 @@ def arm_statuses(robot: Robot, controller: Controller, measured: Array) -> list[
         usual = _USUAL_LAG * np.linalg.norm(limb["twist"].reshape(2, 3), axis=1) + _ON_TARGET
         goal_is_off = limb["miss"] > _ON_TARGET[0] or limb["angle"] > _ON_TARGET[1]
         cause = ""
-        if state == "following" and goal_is_off and limb["hindrance"] != SPEED_LIMIT:
+        if limb["state"] != REPOSING and goal_is_off and limb["hindrance"] != SPEED_LIMIT:
             state, cause = "blocked", _hindrance(robot, limb)
         elif (off > usual).any():
             lead = np.abs(controller.command - measured) - np.abs(

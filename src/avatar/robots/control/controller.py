@@ -29,6 +29,7 @@ from avatar.robots.model.robot import Robot
 
 _LONGEST_STEP = 0.017  # s. Longer ones are split, so that a slow caller gets the same motion.
 _MOST_LEAD = 0.06  # s of the lag that looking ahead cancels. More would overshoot a hand that stops short.
+_FAR = 0.15  # reaches from its aim, beyond which a tool returns slowly
 _RAMP_END = 0.1  # s for which a goal keeps up with its aim before a ramp is over
 _AT_WAYPOINT = 0.02  # rad
 _LOOK_ROUND = 0.5  # s between tries at another posture, while the tool is off
@@ -107,7 +108,7 @@ class Controller:
             )
 
     def _is_off(self, arm: int) -> bool:
-        return self._limbs[arm]["state"] == FOLLOWING and miss_of(self._limbs[arm]) > _OFF
+        return self._limbs[arm]["state"] in (RAMPING, FOLLOWING) and miss_of(self._limbs[arm]) > _OFF
 
     def _change_postures(self) -> None:
         for arm in self._arms:
@@ -169,14 +170,18 @@ def _set_paces(control: Control, paces: tuple[float, float, float], dt: float) -
     ramp, repose, most = paces
     for index in range(len(control.limbs)):
         limb = control.limbs[index]
-        limb.pace = most
+        limb.pace, paced, far = most, limb.hindrance in (SPEED_LIMIT, LEASH), limb.miss > _FAR * limb.reach
+        if (
+            limb.state == FOLLOWING and far and not paced
+        ):  # It is blocked, and must not lunge when it is freed.
+            limb.state = RAMPING
         if limb.state == REPOSING:
             limb.pace = min(repose, most)
         elif limb.state == RAMPING:
             # It may keep up with the operator. Only closing the distance is slow.
             keeping_up = vec.norm(vec.load(limb.twist)) / limb.reach + vec.norm(vec.load(limb.twist, 3))
             limb.pace = min(ramp + keeping_up, most)
-            limb.kept_up = 0.0 if limb.hindrance in (SPEED_LIMIT, LEASH) else limb.kept_up + dt
+            limb.kept_up = 0.0 if paced or far else limb.kept_up + dt
             if limb.kept_up > _RAMP_END:
                 limb.state = FOLLOWING
 

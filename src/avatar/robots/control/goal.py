@@ -19,7 +19,6 @@ from avatar.robots.collision.contacts import near_contacts
 from avatar.robots.control.constrained import add_row, solve_constrained
 from avatar.robots.control.state import (
     FOLLOWING,
-    FULL_ARM,
     JOINT_LIMIT,
     LEASH,
     NOTHING,
@@ -34,15 +33,18 @@ from avatar.robots.control.state import (
 from avatar.robots.model.limits import LOWER, SPEED, UPPER
 
 _ROLL_WEIGHT = 0.05  # With few joints, the roll about the direction of approach gives way before that does.
+_MOST_ROLL = 0.1  # rad of it that pull
 _ON_TARGET = 0.01  # of the reach. A miss pulls no harder for being larger than this.
 _ELBOW_WEIGHT = 2.3e-3  # beside 1 for the tool's position, so the elbow moves the tool by under 1 mm
-_REST_WEIGHT = 5e-7  # per squared reach: unwinds what nothing else decides
-_FIRM_REST_WEIGHT = (
-    1.5e-5  # In the tool mapping it also keeps the shoulder from spinning for a little swivel.
-)
-_DAMPING = 6e-7  # s, per squared reach: spare freedom settles in about a tenth of a second
+# Each pair is for the body mapping, then for the tool mapping, whose elbow is gentler. Both are per reach².
+_REST_WEIGHT = (
+    5e-7,
+    5e-6,
+)  # unwinds what nothing else decides, and spares the shoulder a spin for a little swivel
+_DAMPING = (6e-7, 6e-6)  # s
 _WRIST_DAMPING = 0.2  # of that beyond the elbow, so that turning the hand does not rock the elbow
-_CURVATURE = 1.0  # reaches. An aim beyond reach bends the cost by about its pull times this.
+_FRICTION = 0.02  # reaches by which a radian must bring a blocked tool nearer
+_TETHER = 0.2  # rad that a goal may lead by in the tool mapping, so that the chord to it keeps to the line
 _MARGIN = 0.0015  # m that the goal keeps beyond the clearance, since the joints cut corners to it
 _MARGIN_GROWTH = 0.2  # and this share of its stride more
 _BACKING_OFF = 0.3  # the share of a lost margin that one step regains
@@ -62,14 +64,13 @@ def seek(control: Control, lead: float, dt: float, measured: Array, leash: float
     normal, pull, step = np.zeros((size, size)), np.zeros(size), np.empty(size)
     columns, row, stride = np.empty((6, size)), np.zeros(size), 0.0
     for index in range(len(limbs)):
-        limb, damping = limbs[index], _STUCK
+        limb, strain = limbs[index], _STUCK
         if limb.state in (RAMPING, FOLLOWING):
-            damping = _add_tool(control, index, lead, columns, row, normal, pull)
+            strain = limb.strain = _add_tool(control, index, lead, columns, row, normal, pull)
             _add_posture(control, index, columns, row, normal, pull)
+        damping = _DAMPING[int(control.firm)] * limb.reach**2 / dt
         for i in range(limb.first, limb.end):
-            normal[i, i] += (
-                damping + _DAMPING * (_WRIST_DAMPING if i > limb.hinge else 1.0) * limb.reach**2 / dt
-            )
+            normal[i, i] += strain + damping * (_WRIST_DAMPING if i > limb.hinge else 1.0)
         stride = max(stride, limb.stride)
 
     rows, least = np.zeros((2 * size + _MOST_CONTACTS, size)), np.empty(2 * size + _MOST_CONTACTS)
@@ -90,6 +91,7 @@ def seek(control: Control, lead: float, dt: float, measured: Array, leash: float
         limb.stride = 0.0
         if limb.state in (RAMPING, FOLLOWING):
             _blame(limb, rows, forces, pairs)
+            _rub(limb, pull, step)
             take_step(control, limb, step, dt, measured, leash)
     forward(control.table, goal, control.poses)
     for index in range(len(limbs)):
@@ -116,12 +118,17 @@ def _error(control: Control, index: int, lead: float) -> tuple[Vec, Vec]:
     limb = control.limbs[index]
     origin, R_room_trunk = trunk_pose(control.limbs, control.trunk, index, control.poses)
     position, R_room_tool = tool_pose(limb, control.poses)
-    lead = lead if limb.state == FOLLOWING else 0.0
     place = vec.add(
         origin, quat.rotate(R_room_trunk, vec.along(vec.load(limb.aim), vec.load(limb.twist), lead))
     )
     ahead = quat.multiply(quat.exp(vec.scale(vec.load(limb.twist, 3), lead)), quat.load(limb.aim))
-    turn = quat.log(quat.multiply(quat.multiply(R_room_trunk, ahead), quat.inverse(R_room_tool)))
+    wanted = quat.multiply(quat.multiply(R_room_trunk, ahead), quat.inverse(R_room_tool))
+    turn = quat.log(wanted)
+    if limb.short:
+        tilt, roll = quat.swing_twist(wanted, _approach(limb, control.poses))
+        turn = vec.along(
+            quat.log(tilt), _approach(limb, control.poses), min(max(roll, -_MOST_ROLL), _MOST_ROLL)
+        )
     return vec.sub(place, position) if limb.role >= HAND else vec.ZERO, turn
 
 
@@ -142,20 +149,33 @@ def _along(columns: Array, at: int, way: Vec, row: Array, kept: float = 0.0) -> 
 
 
 @lean_kernel
+def _misses(limb: State) -> tuple[float, float]:
+    """By how many times the position and the orientation are off target: 1 while they are on it."""
+    near = _ON_TARGET * limb.reach
+    return 1.0 + limb.miss / near, 1.0 + limb.lever * limb.angle / near
+
+
+@lean_kernel
+def _approach(limb: State, poses: Array) -> Vec:
+    return quat.rotate(quat.load(poses[limb.link]), vec.unit(vec.load(limb.approach)))
+
+
+@lean_kernel
 def _add_tool(
     control: Control, index: int, lead: float, columns: Array, row: Array, normal: Array, pull: Array
 ) -> float:
-    """Add the tool's pose to the normal equations. Returns the damping that its miss calls for."""
+    """Add the tool's pose to the normal equations. Returns the strain: its miss's pull times its lever.
+
+    An aim beyond reach bends the cost by about that much, so it is the damping that keeps a step stable.
+    """
     limb = control.limbs[index]
-    is_arm, short = limb.role >= HAND, limb.role >= HAND and limb.end - limb.first < FULL_ARM
-    lever, near = limb.lever, _ON_TARGET * limb.reach
-    off, askew = 1.0 + limb.miss / near, 1.0 + lever * limb.angle / near
-    weight, turn_weight = is_arm / off, lever**2 / askew
+    off, askew = _misses(limb)
+    weight, turn_weight = (limb.role >= HAND) / off, limb.lever**2 / askew
     if control.firm:
         weight, turn_weight = weight * max(askew / off, 1.0), turn_weight * max(off / askew, 1.0)
     miss, turn = _error(control, index, lead)
     _own_jacobian(control, limb, limb.link, tool_pose(limb, control.poses)[0], columns)
-    approach = quat.rotate(quat.load(control.poses[limb.link]), vec.unit(vec.load(limb.approach)))
+    approach = _approach(limb, control.poses)
     across = vec.perpendicular(approach, vec.Z)
     for axis, way in enumerate((approach, across, vec.cross(approach, across))):
         _along(columns, 0, way, row)
@@ -164,11 +184,12 @@ def _add_tool(
         add_row(
             row,
             vec.dot(way, turn),
-            turn_weight * (_ROLL_WEIGHT if short and axis == 0 else 1.0),
+            turn_weight * (_ROLL_WEIGHT if limb.short and axis == 0 else 1.0),
             normal,
             pull,
         )
-    return _CURVATURE * (weight * limb.miss * limb.reach + turn_weight * limb.angle)
+    # The slight miss of a tool that is on target is no strain, and damping for it would rock the elbow.
+    return weight * limb.miss * limb.reach * (1 - 1 / off) + turn_weight * limb.angle * (1 - 1 / askew)
 
 
 @lean_kernel
@@ -177,7 +198,8 @@ def _add_posture(
 ) -> None:
     """Add the rest posture, and the elbow's arc about the line from shoulder to wrist."""
     limb, poses = control.limbs[index], control.poses
-    stiffness = (_FIRM_REST_WEIGHT if control.firm else _REST_WEIGHT) * limb.reach**2
+    share = 1.0 / max(_misses(limb))  # Else it would creep on for long against the damping of a miss.
+    stiffness = share * _REST_WEIGHT[int(control.firm)] * limb.reach**2
     for i in range(limb.first, limb.end):
         normal[i, i] += stiffness
         pull[i] += stiffness * (control.rest[i] - control.goal[i])
@@ -195,7 +217,7 @@ def _add_posture(
     _own_jacobian(control, limb, limb.link, point_on(poses[limb.link], vec.load(limb.wrist)), columns)
     _along(columns, 0, vec.scale(around, -vec.dot(elbow, line) / vec.norm(wrist)), row, 1.0)
     arc, sure = vec.norm(bend) * vec.angle_about(line, bend, wanted), vec.norm(vec.reject(wanted, line))
-    add_row(row, arc, _ELBOW_WEIGHT * sure**2, normal, pull)
+    add_row(row, arc, share * _ELBOW_WEIGHT * sure**2, normal, pull)
 
 
 @lean_kernel
@@ -214,6 +236,17 @@ def _blame(limb: State, rows: Array, forces: Array, pairs: np.ndarray) -> None:
 
 
 @lean_kernel
+def _rub(limb: State, pull: Array, step: Array) -> None:
+    """Friction in step with the strain, so that a blocked limb rests rather than creep on for a trifle."""
+    gain, length = 0.0, 0.0
+    for i in range(limb.first, limb.end):
+        gain, length = gain + pull[i] * step[i], max(length, abs(step[i]))
+    if gain > 0.0 and limb.hindrance != OBSTACLE:  # Along an obstacle it must slide freely.
+        for i in range(limb.first, limb.end):
+            step[i] *= max(1.0 - _FRICTION * limb.strain * length / gain, 0.0)
+
+
+@lean_kernel
 def take_step(control: Control, limb: State, step: Array, dt: float, measured: Array, leash: float) -> None:
     """Move a limb's goal by as much of `step` `(joints,)` as its speed and the leash allow."""
     goal, share = control.goal, 1.0
@@ -221,7 +254,10 @@ def take_step(control: Control, limb: State, step: Array, dt: float, measured: A
         if not math.isfinite(step[i]):
             return
         fastest = min(min(control.limits[SPEED, i], limb.pace) * dt, limb.trust)
-        slack = max(leash - math.copysign(1.0, step[i]) * (goal[i] - measured[i]), 0.0)
+        way = math.copysign(1.0, step[i])
+        if control.firm:
+            fastest = min(fastest, max(_TETHER - way * (goal[i] - control.q[i]), 0.0))
+        slack = max(leash - way * (goal[i] - measured[i]), 0.0)
         if share * abs(step[i]) > min(fastest, slack):
             share = min(fastest, slack) / abs(step[i])
             limb.hindrance, limb.culprit = LEASH if slack < fastest else SPEED_LIMIT, i

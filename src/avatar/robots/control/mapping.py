@@ -62,7 +62,12 @@ _WAIST_RADIUS = 0.1  # m: likewise for the waist, which may turn freely once the
 _ELBOW_SLACK = 0.25  # rad of swivel that is half followed. Less is mostly the prediction's error.
 _ELBOW_LAG = 0.25  # s
 _ELBOW_TRAVEL = 0.2  # m that the hand moves while the elbow makes up for what it missed while held
-_SMOOTHING = 0.006  # s, for the aim's velocity
+_SMOOTHING = (
+    0.006,
+    0.06,
+)  # s for the aim's velocity in motion, and more at rest, where it would be all noise
+_AT_REST = 0.05  # m/s between those
+_ELBOW_SPEED = (1.5, 20.0)  # rad/s, and more for each m/s of the hand: a pop of the elbow would jog the tool
 
 
 def new_mappings(robot: Robot, user: User) -> Mappings:
@@ -111,7 +116,7 @@ def aim_limbs(control: Control, mappings: Mappings, intents: Intents, dt: float)
                 if control.firm:
                     _follow_swivel(limb, mapping, intent, line, elbow, resumes, dt)
                 else:
-                    _follow_bend(limb, mapping, intent)
+                    _follow_bend(limb, mapping, intent, dt)
         else:
             _aim_trunk(limb, mapping, intent, resumes, dt)
         mapping.placed = True
@@ -153,11 +158,10 @@ def _aim_tool(limb: State, mapping: State, intent: State, resumes: bool, dt: flo
         _ramp(limb)
         return
     steps = vec.sub(vec.load(limb.aim), was), quat.log(quat.multiply(turn, quat.inverse(was_turn)))
-    for part, step in enumerate(steps):
-        smoothed = vec.lerp(
-            vec.scale(step, 1.0 / dt), vec.load(limb.twist, 3 * part), math.exp(-dt / _SMOOTHING)
-        )
-        vec.store(limb.twist, smoothed, 3 * part)
+    for part, slow in enumerate((_AT_REST, _AT_REST / _RADIUS)):
+        velocity = vec.load(limb.twist, 3 * part)
+        kept = math.exp(-dt / (_SMOOTHING[0] + _SMOOTHING[1] / (1.0 + (vec.norm(velocity) / slow) ** 2)))
+        vec.store(limb.twist, vec.lerp(vec.scale(steps[part], 1.0 / dt), velocity, kept), 3 * part)
 
 
 @lean_kernel
@@ -183,13 +187,15 @@ def _close_gap(
 
 
 @lean_kernel
-def _follow_bend(limb: State, mapping: State, intent: State) -> None:
+def _follow_bend(limb: State, mapping: State, intent: State, dt: float) -> None:
     """The robot's elbow points as the operator's does."""
     bend = vec.scale(vec.load(intent.bend), abs(mapping.elbow_sign))
     if mapping.elbow_sign < 0.0:
         up = vec.perpendicular(vec.unit(vec.load(intent.pose)), vec.Z)
         bend = vec.along(bend, up, -2.0 * vec.dot(bend, up))
-    vec.store(limb.bend, bend)
+    change, speed = vec.sub(bend, vec.load(limb.bend)), _ELBOW_SPEED[0] + _ELBOW_SPEED[1] * intent.speed
+    most = math.inf if not mapping.placed else 0.0 if intent.left_behind else speed * dt
+    vec.store(limb.bend, vec.along(vec.load(limb.bend), vec.unit(change), min(vec.norm(change), most)))
 
 
 @lean_kernel

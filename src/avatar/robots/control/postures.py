@@ -43,7 +43,10 @@ class Postures:
 
     def helps(self, arm: int) -> bool:
         """Whether the next start leads to a posture much nearer the aim. It tries one, to be quick."""
-        return self._solve(arm, next(self._starts[arm])).beats(miss_of(self._control.limbs[arm]))
+        there = self._solve(arm, next(self._starts[arm]))
+        return there.beats(miss_of(self._control.limbs[arm])) and there.beats(
+            self._solve(arm, self._control.goal).miss
+        )
 
     def route(self, arm: int, afresh: bool) -> list[Array]:
         """The waypoints to the best posture that a clear way leads to; none if the arm is already in it.
@@ -67,7 +70,7 @@ class Postures:
         limbs, goal = control.limbs.copy(), self._with_arm(arm, start)
         limbs["state"], limbs["pace"], limbs["trust"] = HOLDING, math.inf, TRUST[1]
         limbs["state"][arm] = RAMPING
-        clear = _settle(control._replace(limbs=limbs, goal=goal, poses=control.poses.copy()), arm)
+        clear = _settle(control._replace(limbs=limbs, goal=goal, q=goal, poses=control.poses.copy()), arm)
         return Posture(goal, miss_of(limbs[arm]) if clear else math.inf)
 
     def _with_arm(self, arm: int, q: Array) -> Array:

@@ -34,7 +34,6 @@ TRUST = (
     0.004,
     0.2,
 )  # rad a step: over the first no corner is cut, and over the second the linear model holds
-FULL_ARM = 6  # joints that give the tool any orientation
 _LEVER = 0.4  # reaches
 _SHORT_LEVER = 0.15  # where not every orientation can be matched: a person's, or with few joints
 
@@ -54,6 +53,7 @@ LIMB = np.dtype(
         ("shoulder", "f8", 3),  # on the trunk, as is the first joint's axis
         ("axis", "f8", 3),
         ("reach", "f8"),
+        ("short", "?"),  # whether it is an arm with too few joints for every orientation
         ("lever", "f8"),  # m that a miss of one radian counts as
         # What it is doing.
         ("state", "i8"),
@@ -70,6 +70,7 @@ LIMB = np.dtype(
         # How its goal does.
         ("miss", "f8"),  # m
         ("angle", "f8"),  # rad
+        ("strain", "f8"),  # how hard those pull
         ("stride", "f8"),  # m by which the last step can have moved any of it
         ("trust", "f8"),  # rad that the next step may turn a joint by
         ("hindrance", "i8"),
@@ -114,7 +115,7 @@ def new_control(robot: Robot, q: Array, obstacles: Obstacles) -> Control:
         limb["role"], limb["first"], limb["end"] = HAND + SIDES.index(arm.side), columns.start, columns.stop
         limb["link"], limb["tool"], limb["approach"] = chain.index(arm.tip), arm.tool, arm.approach
         limb["wrist"], limb["elbow"], limb["shoulder"] = arm.wrist, arm.elbow, arm.shoulder
-        limb["hinge"] = columns.start + arm.hinge
+        limb["hinge"], limb["short"] = columns.start + arm.hinge, not arm.turns
         limb["axis"], limb["reach"] = axes[columns.start], arm.reach
         limb["elbow_link"] = chain.index(arm.elbow_link) if arm.swivels else -1
         bounds[:, columns] = _bent_as(arm, q[columns])
@@ -126,8 +127,8 @@ def new_control(robot: Robot, q: Array, obstacles: Obstacles) -> Control:
             robot.arms[0].reach,
         )
     trunk, firm = len(robot.arms) if robot.waist else -1, robot.mapping == "tool"
-    limbs["trust"], full = TRUST[1], limbs["end"] - limbs["first"] >= FULL_ARM
-    limbs["lever"] = np.where(firm & full, _LEVER, _SHORT_LEVER) * limbs["reach"]
+    limbs["trust"] = TRUST[1]
+    limbs["lever"] = np.where(firm & ~limbs["short"], _LEVER, _SHORT_LEVER) * limbs["reach"]
     rest, poses = np.array(q if firm else robot.home), chain.poses(q)
     return Control(
         chain.table,

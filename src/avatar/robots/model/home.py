@@ -27,7 +27,9 @@ _HAND_DROP, _HAND_RISE, _OVER_TABLE = 0.35, 0.3, 0.3  # It keeps that far over a
 _ELBOW_AHEAD, _ELBOW_ASIDE, _ELBOW_DOWN, _ELBOW_UP = 0.1, 0.3, -0.4, 0.6
 _LOW_SHOULDER = 0.6  # over the table: an elbow that cannot swivel goes up if the shoulder is lower
 
-_TOOL_AHEAD, _TOOL_HEIGHT = 0.6, 0.35  # the middle of a table arm's workspace; the height is from the table
+# How far ahead and above the table: the middle of a table arm's workspace, then places that lean it forward.
+_TOOL_PLACES = ((0.6, 0.35), (0.68, 0.28), (0.75, 0.25))
+_LEAST_LEAN = 0.3  # rad of the upper arm from the first axis. Nearer to it, the elbow cannot swivel.
 _FINGER_HEIGHT = 0.25  # the least height of fingers that reach beyond the tool point
 _TOOL_LEVER = 2.0  # long, so that the tool's place gives way before its direction
 _FACING = 0.01  # the cost of facing away from the room's x, which settles a tie
@@ -97,15 +99,26 @@ def table_home(arm: Skeleton, tool: Array, approach: Array, hand: Array, table: 
         hand: `(N, 3)` points of all that the last joint carries, in that frame too.
         table: Its height in metres.
     """
-    chain, up = arm.chain, np.array(vec.Z)
+    for place in _TOOL_PLACES:
+        q = _pointing_down(arm, tool, approach, hand, table, place)
+        first, _, third = axis_lines(arm.chain, q)[1][:3]
+        if arm.hinge < 3 or abs(first @ third) < np.cos(_LEAST_LEAN):
+            break
+    return q
+
+
+def _pointing_down(
+    arm: Skeleton, tool: Array, approach: Array, hand: Array, table: float, where: tuple[float, float]
+) -> Array:
+    (distance, height), chain, up = where, arm.chain, np.array(vec.Z)
     # The first joint's middle faces the work, across the second axis, but which way is not stated.
     across = np.array(vec.unit(vec.load(np.cross(axis_lines(chain, chain.middle)[1][1], up))))
     endless = np.isinf(chain.upper[0] - chain.lower[0])
     fingers = ((hand - tool) @ approach).max(initial=0.0) / arm.reach
-    height = max(_TOOL_HEIGHT, fingers + _FINGER_HEIGHT) + (table - arm.shoulder[2]) / arm.reach
+    height = max(height, fingers + _FINGER_HEIGHT) + (table - arm.shoulder[2]) / arm.reach
     found = []
     for ahead in [np.array(vec.X)] if endless else [across, -across]:
-        place = _TOOL_AHEAD * ahead + height * up
+        place = distance * ahead + height * up
         goals = [
             _Goal(arm.hinge + 1, arm.elbow, _ELBOW_AHEAD * ahead + _ELBOW_UP * up, _ELBOW_WEIGHT),
             _Goal(-1, tool, place),
