@@ -11,7 +11,7 @@ from avatar.cli.support.progress import progress
 from avatar.core.errors import AvatarError, FileError
 from avatar.core.files.output import check_output
 from avatar.core.types import Array
-from avatar.formats.table.sheet import Table, read_table, write_table
+from avatar.formats.table.sheet import Sheet, read_table, write_table
 from avatar.kinematics.ik import SOLVERS, Follower, Solver, lasting_start, make_solver
 from avatar.kinematics.tree import Tree
 
@@ -93,7 +93,7 @@ def _start(text: str | None) -> list[float] | None:
         raise AvatarError(f"--start takes numbers with commas between, not {text!r}") from None
 
 
-def _goals(table: Table, solver: Solver) -> list[Array]:
+def _goals(table: Sheet, solver: Solver) -> list[Array]:
     """Each row's pose, or only its position if its quaternion is empty."""
     positions = table.filled(_POSITION)
     distances, chain = np.linalg.norm(positions, axis=1), solver.chain
@@ -110,14 +110,14 @@ def _goals(table: Table, solver: Solver) -> list[Array]:
     return [pose if whole else pose[:3] for pose, whole in zip(poses, given, strict=True)]
 
 
-def _elbows(table: Table) -> list[Array | None]:
+def _elbows(table: Sheet) -> list[Array | None]:
     if _ELBOW[0] not in table:
         return [None] * len(table)
     given = _whole_or_empty(table, _ELBOW)
     return [point if whole else None for point, whole in zip(table.stack(_ELBOW), given, strict=True)]
 
 
-def _whole_or_empty(table: Table, names: tuple[str, ...]) -> np.ndarray:
+def _whole_or_empty(table: Sheet, names: tuple[str, ...]) -> np.ndarray:
     empty = np.isnan(table.stack(names))
     table.refuse(empty.sum(axis=1) % len(names) > 0, f"give all of {', '.join(names)}, or none")
     return ~empty[:, 0]

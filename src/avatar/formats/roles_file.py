@@ -1,10 +1,13 @@
-"""The roles file, which says what is what in a BVH, AMC or bag whose names are not recognised."""
+"""The roles file, which says what is what in a table, skeleton or bag whose names or units are not recognised."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import TypeVar
 
-from avatar.core.errors import FileError
+from avatar.core.errors import AvatarError, FileError
+from avatar.core.parameter import SettingError
 from avatar.core.roles import ROLES
 from avatar.core.settings import SettingsFile
 from avatar.core.types import PathName
@@ -14,7 +17,7 @@ VERSION = 1
 
 @dataclass(frozen=True)
 class Roles:
-    """The joint, topic or frame of each role, if the file names it. Each format adds keys of its own."""
+    """The columns, joint, topic or frame of each role, if the file names it. Each format adds keys of its own."""
 
     head: str = ""
     chest: str = ""
@@ -31,11 +34,6 @@ class Roles:
         """By role, the names that were given."""
         return {role: name for role in ROLES if (name := getattr(self, role))}
 
-    def error(self, key: str, cause: str) -> FileError:
-        """An error that names the line of `key`, which the file gave."""
-        assert self._file
-        return self._file.error(cause, key)
-
 
 _Roles = TypeVar("_Roles", bound=Roles)
 
@@ -46,9 +44,34 @@ def roles_path(path: PathName) -> Path:
     return path.with_name(f"{path.name if path.is_dir() else path.stem}.roles.yaml")
 
 
-def read_roles(path: PathName, kind: type[_Roles]) -> _Roles:
-    """The recording's own roles file, or else its folder's `roles.yaml`, or else the defaults."""
+def roles_file(path: PathName) -> SettingsFile | None:
+    """The recording's own roles file, or else its folder's `roles.yaml`."""
     own = roles_path(path)
-    for file in map(SettingsFile, filter(Path.is_file, (own, own.with_name("roles.yaml")))):
-        return replace(file.read(kind, VERSION), _file=file)
-    return kind()
+    return next(map(SettingsFile, filter(Path.is_file, (own, own.with_name("roles.yaml")))), None)
+
+
+def read_roles(file: SettingsFile | None, kind: type[_Roles], stated: Mapping[str, object]) -> _Roles:
+    """The keys of `file`, overruled by those that the caller has `stated`."""
+    roles = replace(file.read(kind, VERSION), _file=file) if file else kind()
+    declared = {key.name: key for key in fields(kind)}
+    for key, value in stated.items():
+        from avatar.core.validation import checked
+
+        if key not in declared:
+            raise AvatarError(f"{key} does not apply to this kind of file")
+        roles = replace(roles, **{key: checked(declared[key], value)})
+    return roles
+
+
+@contextmanager
+def stating(path: PathName, roles: Roles) -> Iterator[None]:
+    """Name the recording, or the line of its roles file, in an error; and say where things are stated."""
+    try:
+        yield
+    except FileError:
+        raise
+    except AvatarError as error:
+        if isinstance(error, SettingError) and roles._file:
+            raise roles._file.error(str(error), *error.keys) from None
+        where = f"\nThat goes in {roles_path(path)}, as `key: value`." * ("state " in str(error))
+        raise FileError(path, f"{error}{where}") from None

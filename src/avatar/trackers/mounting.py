@@ -11,6 +11,7 @@ from transforms3d.euler import euler2quat
 from avatar.core.errors import AvatarError
 from avatar.core.roles import ROLES
 from avatar.core.user import User
+from avatar.formats.logs.controllers import WRISTS
 from avatar.geometry.poses import IDENTITY
 from avatar.trackers.axes import Pose
 
@@ -91,13 +92,13 @@ SENSORS = Mounting(
 )
 """Small sensors, cable to the rear: on the crown, the breastbone, the back of the hand and the upper arm."""
 
-GRIPS = Mounting(both("hand", offset(-0.046, -0.02, 0.066, roll=90.0, pitch=55.0)))
+GRIPS = Mounting(both("hand", offset(*WRISTS["grips"])))
 """OpenXR's grip pose. The wrist is 8 cm behind the fist's centre, and the handle leans 35 degrees."""
 
 VIVE = Mounting(
     {
         "chest": offset(-0.12, 0.0, 0.05),
-        **both("hand", offset(-0.168, -0.02, 0.047, roll=90.0, pitch=35.0)),
+        **both("hand", offset(*WRISTS["vive"])),
         **both("elbow", offset(-0.05, 0.0, -0.08)),
     }
 )

@@ -12,7 +12,7 @@ from avatar.core.errors import FileError
 from avatar.core.files.scratch import scratch_folder
 from avatar.core.types import PathName
 
-BAG_FILE = re.compile(r"(?i).*\.(mcap|db3)(\.zstd)?")
+BAG_FILE = re.compile(r"(?i).*\.((mcap|db3)(\.zstd)?|bag(\.active)?)")
 _FORMULA = r"\s*[=+\-@]"
 _CELL_START = r"(?:^|(?<=[;\t]))"  # In some countries a spreadsheet splits CSV at semicolons.
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)

@@ -1,4 +1,4 @@
-"""ROS 2 bags, read and written without ROS."""
+"""Bags without ROS: ROS 2's are read and written, and ROS 1's are read."""
 
 from avatar.formats.bag.reader import read_bag
 from avatar.formats.bag.storage import is_bag

@@ -9,12 +9,16 @@ import numpy as np
 from avatar.core.errors import FileError
 from avatar.core.files.text import LARGEST
 from avatar.core.merge import HOLD
+from avatar.core.parameter import SettingError
 from avatar.core.recording import Recording, empty_frames
 from avatar.core.roles import HAND, ROLES
 from avatar.core.types import Array
 from avatar.formats.bag.messages import NANOSECOND, TF, deserialise, stamp_of
 from avatar.formats.bag.storage import Storage
-from avatar.formats.roles_file import Roles, roles_path
+from avatar.formats.logs.conventions import Conventions
+from avatar.formats.logs.names import CONTROLLERS, parse_name
+from avatar.formats.logs.standard import Standardiser
+from avatar.formats.roles_file import roles_path
 
 _POSE_TYPES = (
     "geometry_msgs/msg/PoseStamped",
@@ -22,6 +26,7 @@ _POSE_TYPES = (
     "geometry_msgs/msg/TransformStamped",
     "nav_msgs/msg/Odometry",
 )
+_XR_WORDS = CONTROLLERS | {"hmd", "headset"}  # A robot has a head and wrists too.
 
 
 @dataclass
@@ -49,7 +54,7 @@ class _Track:
 
 
 @dataclass(frozen=True)
-class BagRoles(Roles):
+class BagRoles(Conventions):
     """A bag's roles file, with the `namespace` of one of several avatars and the TF frame that is `world`."""
 
     namespace: str = ""
@@ -73,6 +78,13 @@ def read_foreign(storage: Storage, roles: BagRoles) -> Recording:
     frames = empty_frames(len(stamps))
     for role, source in sources.items():
         frames[:, ROLES.index(role)] = locate(parents, lambda name: tracks[name].at(stamps), source, world[0])
+    standard = Standardiser(frames, roles, promised=True)
+    standard.scale()
+    standard.turn()
+    hands = [name for role, name in sources.items() if role.endswith("hand")]
+    words = {word for name in hands for word in parse_name(name).device.words}
+    standard.mount(None if CONTROLLERS.isdisjoint(words) else words)
+    standard.tell(storage.path)
     return Recording(stamps * NANOSECOND, frames)
 
 
@@ -113,14 +125,15 @@ def _sources(storage: Storage, tracks: dict[str, _Track], roles: BagRoles) -> di
     for role, name in roles.named.items():
         sources[role] = next((known for known in (name, f"/{name}", name.lstrip("/")) if known in tracks), "")
         if not sources[role]:
-            raise roles.error(
-                role, f"{storage.path} has no poses called {name!r}. {_listed(storage, tracks)}"
+            raise SettingError(
+                f"{storage.path} has no poses called {name!r}. {_listed(storage, tracks)}", role
             )
     if sources:
         return sources
     for role in ROLES:
         named = [name for name in tracks if name.removesuffix("/pose").rpartition("/")[2] == role]
         named = [name for name in named if name.endswith(f"tracker/{role}")] or named
+        named = named or _usually_named(tracks, role)
         if len(named) == 1:
             sources[role] = named[0]
     if not any(role.endswith("hand") for role in sources):
@@ -130,6 +143,13 @@ def _sources(storage: Storage, tracks: dict[str, _Track], roles: BagRoles) -> di
             storage.path, f"has no messages on a `trackers` topic. {advice}{_listed(storage, tracks)}"
         )
     return sources
+
+
+def _usually_named(tracks: dict[str, _Track], role: str) -> list[str]:
+    """Such as `/vive/hmd/pose` or `controller_left`. Topics come first, since drivers often repeat them in TF."""
+    devices = {name: parse_name(name).device for name, track in tracks.items() if not track.static}
+    named = [name for name, device in devices.items() if device.role == role and _XR_WORDS & {*device.words}]
+    return [name for name in named if name.startswith("/")] or named
 
 
 def _listed(storage: Storage, tracks: dict[str, _Track]) -> str:

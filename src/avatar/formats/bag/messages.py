@@ -35,6 +35,19 @@ def deserialise(kind: str, data: bytes) -> Any:
         raise AvatarError(f"a {kind} message is damaged") from error
 
 
+def ros2_name(kind: str) -> str:
+    """What ROS 2 calls a ROS 1 type."""
+    return TF if kind == "tf/tfMessage" else kind.replace("/", "/msg/")
+
+
+def from_ros1(kind: str, data: bytes) -> bytes:
+    """The bytes of a ROS 1 message of a standard type, as ROS 2 would send it."""
+    try:
+        return bytes(typestore().ros1_to_cdr(data, kind))
+    except Exception as error:  # As for `deserialise`.
+        raise AvatarError(f"a {kind} message is damaged") from error
+
+
 def header(stamp: int, frame_id: str = "") -> object:
     """A `std_msgs/Header`. `stamp` is in nanoseconds."""
     types = typestore().types

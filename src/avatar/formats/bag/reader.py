@@ -1,6 +1,7 @@
 """A bag's trackers, buttons and calibration as a recording."""
 
 from array import array
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -16,24 +17,28 @@ from avatar.formats.bag import transforms
 from avatar.formats.bag.foreign import BagRoles, read_foreign
 from avatar.formats.bag.messages import JOY, NANOSECOND, STRING, TF, deserialise
 from avatar.formats.bag.storage import Storage
-from avatar.formats.roles_file import read_roles, roles_path
+from avatar.formats.roles_file import read_roles, roles_file, roles_path, stating
 from avatar.formats.user import standalone, user_from_yaml
 
 _TOPICS = {"trackers": TF, "buttons": JOY, "calibration": STRING}
 _MAX_DRIVERS = 16
 
 
-def read_bag(path: PathName) -> Recording:
-    """Read a bag's folder, or a bare `.mcap` or `.db3` file, up to the point at which it was cut short."""
+def read_bag(path: PathName, stated: Mapping[str, object] = {}, user: User | None = None) -> Recording:
+    """Read a bag's folder, or a bare `.mcap`, `.db3` or ROS 1 file, up to where it was cut short.
+
+    `stated` overrules its roles file, and `user` wore the trackers.
+    """
     storage = Storage(path)
-    roles = read_roles(storage.path, BagRoles)
-    try:
-        ours = None if roles.named else _read_ours(storage, roles.namespace.strip("/"))
-        recording = ours or read_foreign(storage, roles)
-    except FileError:
-        raise
-    except (AvatarError, zstandard.ZstdError) as error:
-        raise FileError(path, str(error)) from error
+    roles = read_roles(roles_file(storage.path), BagRoles, stated)
+    with stating(path, roles):
+        try:
+            ours = None if roles.named else _read_ours(storage, roles.namespace.strip("/"))
+            recording = ours or read_foreign(storage, roles.worn_by(user))
+        except zstandard.ZstdError as error:
+            raise FileError(path, str(error)) from error
+    if ours and stated:
+        raise FileError(path, f"is in our own units and axes, so {', '.join(stated)} does not apply")
     if fault := wrong_unit(recording.frames):
         raise FileError(path, fault[1])
     return recording

@@ -1,7 +1,9 @@
 """The messages in a bag's files. `metadata.yaml` is never needed, since a crash can leave it out."""
 
 import logging
+import re
 import sqlite3
+import struct
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import replace
@@ -15,6 +17,8 @@ from mcap.stream_reader import StreamReader, breakup_chunk
 from avatar.core.errors import FileError
 from avatar.core.files.output import BAG_FILE
 from avatar.core.types import PathName
+from avatar.formats.bag import ros1
+from avatar.formats.bag.messages import from_ros1, ros2_name
 from avatar.formats.unpacking import Unpacker
 
 Entry = tuple[str, int, bytes]
@@ -47,7 +51,7 @@ class Storage:
         self.topics: dict[str, str] = {}
         self.merged: set[str] = set()
         if not is_bag(path):
-            raise FileError(path, "is not a bag: it has no .mcap or .db3 file")
+            raise FileError(path, "is not a bag: it has no .mcap, .db3 or .bag file")
 
     def messages(self, wanted: _Choice) -> Iterator[Entry]:
         """In recorded order, the messages of the topics for which `wanted(topic, type)` is true."""
@@ -55,7 +59,8 @@ class Storage:
             if not file.stat().st_size:  # As a recorder leaves it when killed at the start of a new file.
                 continue
             unpacker = Unpacker(file)
-            read = self._sqlite if file.name.lower().endswith((".db3", ".db3.zstd")) else self._mcap
+            suffix = Path(re.sub(r"\.(zstd|active)$", "", file.name.lower())).suffix
+            read = {".db3": self._sqlite, ".bag": self._ros1}.get(suffix, self._mcap)
             with unpacker.whole() as plain:
                 for topic, received, data in read(file, plain, unpacker, wanted):
                     yield topic, received, unpacker.part("zstd", data) if data[:4] == _ZSTD else data
@@ -75,6 +80,21 @@ class Storage:
                     self.merged.add(record.topic)
                 if wanted(record.topic, kind):
                     chosen[record.id] = record.topic
+
+    def _ros1(self, file: Path, plain: Path, unpacker: Unpacker, wanted: _Choice) -> Iterator[Entry]:
+        chosen: dict[bytes, str] = {}
+        try:
+            for header, data in ros1.records(plain, unpacker, _MAX_RECORD):
+                if header[b"op"] == ros1.MESSAGE and (topic := chosen.get(header[b"conn"])):
+                    seconds, nanoseconds = struct.unpack("<II", header[b"time"])
+                    yield topic, seconds * 10**9 + nanoseconds, from_ros1(self.topics[topic], data)
+                elif header[b"op"] == ros1.CONNECTION:
+                    topic = header[b"topic"].decode()
+                    self.topics[topic] = ros2_name(ros1.fields(data)[b"type"].decode())
+                    if wanted(topic, self.topics[topic]):
+                        chosen[header[b"conn"]] = topic
+        except (KeyError, UnicodeError, struct.error) as error:
+            raise FileError(file, "has a damaged record") from error
 
     def _sqlite(self, file: Path, plain: Path, _: Unpacker, wanted: _Choice) -> Iterator[Entry]:
         mode = "mode=ro" if Path(f"{plain}-wal").exists() else "immutable=1"
@@ -122,5 +142,8 @@ def _files(path: Path) -> list[Path]:
     folder = path.parent if path.name == "metadata.yaml" else path
     beside = folder.iterdir() if folder.is_dir() else [path]
     files = {file for file in beside if BAG_FILE.fullmatch(file.name) and file.is_file()}
+    files = {
+        file for file in files if file == path or ".bag" not in file.suffixes
+    }  # Each is a bag by itself.
     files -= {file.with_name(f"{file.name}.zstd") for file in files}
     return sorted(files, key=lambda file: (len(file.name), file.name))

@@ -15,7 +15,7 @@ from avatar.core.files.text import MAX_LINE, MAX_TITLE_LINES, checked_text, numb
 from avatar.core.types import Array, PathName
 from avatar.formats.capture.points import MAX_MARKERS, UNITS, Capture, new_capture
 from avatar.formats.table.cells import RowParser
-from avatar.formats.table.sheet import Table, concatenated
+from avatar.formats.table.sheet import Sheet, concatenated
 
 _ROUNDING = 0.006  # Seconds by which a time with two decimals may be off.
 _STARTS_WITH_NUMBER = re.compile(r'[\s"]*[-+]?\d')
@@ -39,7 +39,7 @@ def read_trc(path: PathName) -> Capture:
         places, blocks = bytearray(), []
         for values, lines in map(parser.parse, text_blocks(path, file, line + 1)):
             places += values[2:].T.tobytes()
-            blocks.append(Table(path, {"frame": values[0].copy(), "time": values[1].copy()}, lines))
+            blocks.append(Sheet(path, {"frame": values[0].copy(), "time": values[1].copy()}, lines))
     table, facts = concatenated(blocks), _facts(above)
     if not len(table):
         raise FileError(path, "has a header but no rows")
@@ -126,7 +126,7 @@ def _skip_to_rows(path: PathName, file: TextIO, line: int) -> tuple[int, str]:
     raise FileError(path, "has a header but no rows")
 
 
-def _time(table: Table, stated_rate: str | None) -> Array:
+def _time(table: Sheet, stated_rate: str | None) -> Array:
     """Times are often rounded. So frame numbers and the rate rule, as long as they agree with them."""
     time = table.time()
     if stated_rate and (rate := number(table.path, stated_rate, None)) > 0:

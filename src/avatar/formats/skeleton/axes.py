@@ -27,6 +27,8 @@ _TALL = 2.4  # Arm lengths from the lowest joint to the highest, which only a st
 _ALONG = 0.9  # The cosine (26°) above which two directions count as one.
 _ROUGHLY_ALONG = 0.7  # The same (46°) for a spine, which leans.
 _APART = 0.05  # Shoulder widths from the chest's joint at which a joint gives the spine a direction.
+_BACKWARDS = -0.5  # The mean cosine between the feet and the chest's front that no twist of the spine gives.
+_SAMPLE = 50  # Frames that are enough to see how someone usually stands.
 _TINY = 1e-12  # A length that keeps a zero vector from being divided by zero.
 
 
@@ -49,6 +51,9 @@ class SkeletonAxes:
         self.top = _nearest_axis(_across(rising, self.left))
         if not width > 0 or abs(self.left @ self.top) > _ALONG:
             raise unmapped(clip, "its shoulders are not on either side of its neck")
+        if self._toes_point_back():
+            cause = "its toes point behind it, so it is mirrored or has left and right exchanged"
+            raise unmapped(clip, cause)
         self.stands = self._rest_stands()
         self._level = (
             self._rest("left_shoulder") - self._rest("right_shoulder") if self.stands else left - right
@@ -83,7 +88,7 @@ class SkeletonAxes:
         if not self.stands or resting[1:].sum() < _ALONG:
             return moving
         # Someone who lies down also has their spine along another axis, but no floor under their feet.
-        sample = self.clip[:: 1 + len(self.clip) // 50]
+        sample = self.clip[:: 1 + len(self.clip) // _SAMPLE]
         points = unit * np.array([sample.poses(k)[:, :3] for k in range(len(sample.joints))])
         heights, widths = points @ moving, points @ resting
         tall = np.median(np.ptp(heights, axis=0)) > _TALL * unit * self.arm_length()
@@ -104,6 +109,18 @@ class SkeletonAxes:
     def _above_chest(self) -> list[int]:
         below = self.clip.chain(self.joints["chest"])
         return [index for index in self.clip.chain(self.joints["head"]) if index not in below]
+
+    def _toes_point_back(self) -> bool:
+        """Whether the feet usually point away from where the chest faces."""
+        joints, sample = self.clip.joints, self.clip[:: 1 + len(self.clip) // _SAMPLE]
+        feet = [k for k, joint in enumerate(joints) if re.search("foot$|ankle$", name_parts(joint.name)[1])]
+        toes = [(joint.parent, k) for k, joint in enumerate(joints) if joint.parent in feet]
+        forward = _directions(sample.poses(self.joints["chest"]), np.cross(self.left, self.top))
+        cosines = [
+            (_unit(sample.poses(toe)[:, :3] - sample.poses(foot)[:, :3]) * forward).sum(axis=1)
+            for foot, toe in toes
+        ]
+        return bool(cosines) and bool(np.mean(cosines) < _BACKWARDS)
 
     def _rest_stands(self) -> bool:
         """Whether the arms rest as mirror images, out to the side or down, with the head above."""

@@ -1,5 +1,6 @@
 """BVH: a joint hierarchy, then one line of channels for each frame."""
 
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -14,6 +15,7 @@ from avatar.formats.skeleton.clip import MAX_CHANNELS, MAX_JOINTS, Clip, Skeleto
 
 _MOTION = re.compile(r"(?im)^[ \t]*MOTION\s+Frames[\s:]*(\d{1,12})\s+Frame\s*Time[\s:]*([^\s:]+)")
 _SHORTEST_PERIOD = 1e-5  # Seconds. No capture is faster.
+_LONG_BONES = 3  # The third longest offset is a limb's: limbs come in pairs, and two places may be longer.
 _ROOT = re.compile(r"(?im)^[ \t]*ROOT\b")
 _CHANNEL = re.compile(r"(?i)([xyz])(rotation|position|scale)")
 
@@ -34,7 +36,9 @@ def read_bvh(path: PathName) -> Iterator[Clip]:
             raise FileError(path, f"Frame Time is {period:g}, but must be the seconds between frames", line)
         rows = number_blocks(path, chain([(line, text[motion.end() :])], blocks), width)
         opening, origins, count = next(rows), np.zeros(width), 0
-        skeleton = tuple(_with_shifts(joint, opening, origins) for joint in joints)
+        lengths = sorted(math.hypot(*joint.offset) for joint in joints if joint.parent >= 0)
+        limb = min(lengths[-_LONG_BONES:], default=0.0)
+        skeleton = tuple(_with_shifts(joint, opening, origins, limb) for joint in joints)
         for channels in chain([opening], rows):
             to_radians(channels, joints)
             count += len(channels)
@@ -85,16 +89,20 @@ def _with_channels(
     return replace(joint, turns=tuple(found["rotation"]), shifts=tuple(found["position"]))
 
 
-def _with_shifts(joint: SkeletonJoint, channels: Array, origins: Array) -> SkeletonJoint:
+def _with_shifts(joint: SkeletonJoint, channels: Array, origins: Array, limb: float) -> SkeletonJoint:
     """Settle what position channels mean: most exporters write the whole offset, some a change to it.
 
-    For a change, the offset goes into `origins`, which is then to be added to each row of channels.
+    A change starts out far shorter than the bone. An offset longer than a `limb` is no bone but a place in
+    the room, which says nothing of its channels. For a change, the offset goes into `origins`, which is
+    then to be added to each row of channels.
     """
     if joint.parent < 0 or not joint.shifts:
         return joint
     axes, columns = map(list, zip(*joint.shifts, strict=True))
     offset, usual = np.array(joint.offset), np.median(channels[:, columns], axis=0)
-    if np.linalg.norm(usual) < 0.5 * np.linalg.norm(offset[axes]):
+    bone = np.linalg.norm(offset[axes])
+    shortest = np.linalg.norm([usual, channels[0, columns] if bone > limb else usual], axis=1).min()
+    if shortest < 0.5 * min(bone, limb):
         origins[columns] = offset[axes]
     elif not offset.any():
         offset[axes] = channels[0, columns]

@@ -9,6 +9,7 @@ import re
 import numpy as np
 
 from avatar.core.errors import FileError
+from avatar.core.parameter import SettingError
 from avatar.core.roles import SIDES
 from avatar.formats.roles_file import Roles, roles_path
 from avatar.formats.skeleton.clip import Clip
@@ -22,11 +23,11 @@ def find_joints(clip: Clip, roles: Roles) -> dict[str, int]:
     names = [joint.name.casefold() for joint in clip.joints]
     for role, name in roles.named.items():
         if name.casefold() not in names:
-            raise roles.error(role, f"{clip.path} has no joint {name!r}. {_listed(clip)}")
+            raise SettingError(f"{clip.path} has no joint {name!r}. {_listed(clip)}", role)
     found = {role: names.index(name.casefold()) for role, name in roles.named.items()}
     parts = [name_parts(joint.name) for joint in clip.joints]
     if "head" not in found:
-        found["head"] = _named(clip, parts, "", ("head", "skull"), "head")
+        found["head"] = _head(clip, parts)
     for side in SIDES:
         if f"{side}_hand" not in found:
             # Where a forearm is called the radius, the `wrist` is only its twisting half.
@@ -65,6 +66,18 @@ def _named(clip: Clip, parts: list[tuple[str, str]], side: str, endings: tuple[s
             if its_side == side and core.endswith(ending) and not core.endswith(f"ik{ending}"):
                 return index
     raise unmapped(clip, f"no joint has a name that means the {what}")
+
+
+def _head(clip: Clip, parts: list[tuple[str, str]]) -> int:
+    """The joint of that name, or else the end of the neck."""
+    try:
+        return _named(clip, parts, "", ("head", "skull"), "head")
+    except FileError:
+        necks = [index for index, (side, core) in enumerate(parts) if not side and core.endswith("neck")]
+        ends = [k for k, joint in enumerate(clip.joints) if joint.parent in necks and not parts[k][0]]
+        if not ends:
+            raise
+        return max(ends, key=lambda end: len(clip.chain(end)))
 
 
 def _bone_above(clip: Clip, parts: list[tuple[str, str]], below: int, role: str) -> int:

@@ -12,6 +12,7 @@ from avatar.core.files.text import LARGEST, Block
 from avatar.core.types import Array, PathName
 
 MAX_COLUMNS = 10_000
+TIME_OF_DAY = r"(\d\d?):(\d\d):(\d\d)(?:[.,:](\d+))?"
 _MAX_CELLS = 2**25  # In a block, which has room for a tenth as many unless its rows end early.
 _EMPTY = ["", "nan", "na", "n/a", "#n/a", "null", "none", "-"]
 _COMMENT = r"^#+\s"  # Unlike a label such as #1.
@@ -26,6 +27,7 @@ class RowParser:
         width: How many cells the header has.
         wanted: The caller's name for each column that is read, by its index.
         ragged: Whether a row may have more cells than the header.
+        dated: The column, if any, that holds a `TIME_OF_DAY`. It is read as seconds since midnight.
     """
 
     path: PathName
@@ -33,6 +35,7 @@ class RowParser:
     width: int
     wanted: dict[int, str]
     ragged: bool = False
+    dated: int | None = None
     _marks: dict[str, int] = field(default_factory=dict)  # The first line with each decimal mark.
 
     def parse(self, block: Block) -> tuple[Array, np.ndarray]:
@@ -45,7 +48,7 @@ class RowParser:
             text = "\n".join(" ".join(row.split()) for row in text.split("\n"))
         if '"' in text:
             self._check_quotes(first, text)
-        rows = self._plain(first, text)
+        rows = self._plain(first, text) if self.dated is None else None
         if rows is None:
             rows = self._untidy(first, text)
         lines = rows["line"].to_numpy()
@@ -102,6 +105,8 @@ class RowParser:
         cells = cells.filter(~pl.col("0").str.contains(comment).fill_null(False))
         plain = wanted.str.replace_many([",", "\N{MINUS SIGN}"], [".", "-"])
         rows = cells.with_columns(plain.cast(pl.Float64, strict=False))
+        if self.dated is not None:
+            rows = rows.with_columns(cells.select(_seconds_of_day(str(self.dated))))
         for key, name in zip(self._keys, self.wanted.values(), strict=True):
             if rows[key].null_count() > cells[key].null_count():
                 unread = cells.select("line", key).filter(rows[key].is_null())
@@ -127,9 +132,16 @@ class RowParser:
 
     def _check_marks(self, cells: pl.DataFrame, marks: list[str]) -> None:
         for mark in marks:
-            marked = pl.any_horizontal(pl.col(self._keys).str.contains(mark, literal=True))
+            keys = [key for key in self._keys if key != str(self.dated)]
+            marked = pl.any_horizontal(pl.col(keys).str.contains(mark, literal=True))
             for line in cells.filter(marked)["line"][:1]:
                 self._marks[mark] = line
         if len(self._marks) == 2:
             cause = "has numbers with points and with commas, so one may mark thousands; use only one"
             raise FileError(self.path, cause, max(self._marks.values()))
+
+
+def _seconds_of_day(key: str) -> pl.Expr:
+    hours, minutes, seconds, fraction = (pl.col(key).str.extract(TIME_OF_DAY, group) for group in range(1, 5))
+    whole = (hours.cast(pl.Float64, strict=False) * 60 + minutes.cast(pl.Float64, strict=False)) * 60
+    return (whole + (seconds + "." + fraction.fill_null("0")).cast(pl.Float64, strict=False)).alias(key)

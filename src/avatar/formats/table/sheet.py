@@ -2,9 +2,11 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from itertools import chain
 from typing import TextIO
 
 import numpy as np
@@ -21,6 +23,8 @@ DECIMALS = 8
 UNIT_TOLERANCE = 0.1
 """How far from 1 a quaternion's length may be: enough for two decimals, but not for other numbers."""
 _ROUNDED_BELOW = 1e6  # Rounding a number as large as an epoch time would only disturb it.
+_ALIKE = 0.75  # From 0 to 1: how like a name a cell must be to be offered as a slip for it.
+_FIRST_ROWS = 200  # That are split into cells at once, to choose columns by.
 _ROWS = 8192  # Written at a time, which bounds the memory.
 
 
@@ -31,25 +35,25 @@ class Header:
     line: int | None = None
     cells: Sequence[str] = ()
 
-    def likeness(self, name: str, known: Iterable[str], cutoff: float = 0.75) -> str | None:
+    def likeness(self, name: str, known: Iterable[str]) -> str | None:
         """The cell, other than those `known`, that may have been meant for `name`."""
-        keys, key = set(map(_key, known)), _key(name)
-        others = {_key(cell): cell for cell in self.cells if _key(cell) not in keys}
-        close = get_close_matches(key, others, 1, cutoff) or [
+        keys, key = set(map(header_key, known)), header_key(name)
+        others = {header_key(cell): cell for cell in self.cells if header_key(cell) not in keys}
+        close = get_close_matches(key, others, 1, _ALIKE) or [
             other for other in others if other.startswith(key)
         ]
         return others[close[0]].strip()[:40] if close else None
 
-    def lacks(self, path: PathName, missing: Sequence[str], like: str | None) -> FileError:
-        """The error for `missing` columns, with a hint at the cell that is `like` the first."""
+    def lacking(self, missing: Sequence[str], like: str | None) -> str:
+        """What to say of `missing` columns, with a hint at the cell that is `like` the first."""
         hint = f" (it has {like!r})" if like else ""
         if re.search(r"[(\[_ ](mm|cm|ms|ns|deg)\b", hint):
             hint += "; values must be in metres, radians and seconds"
-        return FileError(path, f"the header has no column {', '.join(missing)}{hint}", self.line)
+        return f"the header has no column {', '.join(missing)}{hint}"
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class Sheet:
     """Columns `(N,)` under the names asked for, with NaN for empty cells, and each row's line number."""
 
     path: PathName
@@ -65,7 +69,8 @@ class Table:
 
     def __getitem__(self, name: str) -> Array:
         if name not in self.columns:
-            raise self.header.lacks(self.path, [name], self.header.likeness(name, self.columns))
+            cause = self.header.lacking([name], self.header.likeness(name, self.columns))
+            raise FileError(self.path, cause, self.header.line)
         return self.columns[name]
 
     def error(self, row: int, cause: str) -> FileError:
@@ -109,25 +114,72 @@ class Table:
         return length
 
 
-def read_table(path: PathName, required: Sequence[str], optional: Sequence[str] = ()) -> Table:
-    """Read the named columns. Letter case, spaces and punctuation in the header do not matter."""
-    return concatenated(list(read_blocks(path, required, optional)))
+class SheetReader:
+    """An open table whose header has been found.
 
+    Attributes:
+        rows: The cells of the first rows.
+    """
 
-def read_blocks(path: PathName, required: Sequence[str], optional: Sequence[str] = ()) -> Iterator[Table]:
-    """Like `read_table`, some thousands of rows at a time."""
-    count = 0
-    with open_text(path) as file:
-        header, parser = _find_header(path, file, required, optional)
-        for values, lines in map(parser.parse, text_blocks(path, file, (header.line or 0) + 1)):
+    def __init__(self, path: PathName, file: TextIO, header: Header, separator: str) -> None:
+        self.path, self.header, self._separator = path, header, separator
+        self._blocks = text_blocks(path, file, (header.line or 0) + 1)
+        self._first = next(self._blocks, (0, ""))
+        self.rows = [_split(row, separator) for row in self._first[1].split("\n", _FIRST_ROWS)[:_FIRST_ROWS]]
+
+    def columns_named(self, names: Sequence[str]) -> dict[int, str]:
+        """Those of `names` that it has, by place. Letter case, spaces and punctuation do not matter."""
+        columns = _named(self.header.cells, names)
+        found = list(columns.values())
+        for name in (name for name in found if found.count(name) > 1):
+            raise FileError(self.path, f"has two columns called {name}", self.header.line)
+        return columns
+
+    def blocks(self, wanted: Mapping[int, str], dated: int | None = None) -> Iterator[Sheet]:
+        """The `wanted` columns under these names, some thousands of rows at a time. `dated` is as `RowParser`'s."""
+        wanted = dict(sorted(wanted.items()))
+        parser, count = RowParser(self.path, self._separator, len(self.header.cells), wanted, dated=dated), 0
+        for values, lines in map(parser.parse, chain([self._first] * bool(self._first[1]), self._blocks)):
             count += len(lines)
             if len(lines):
-                yield Table(path, dict(zip(parser.wanted.values(), values, strict=True)), lines, header)
-    if not count:
-        raise FileError(path, "has a header but no rows")
+                yield Sheet(self.path, dict(zip(wanted.values(), values, strict=True)), lines, self.header)
+        if not count:
+            raise FileError(self.path, "has a header but no rows")
 
 
-def concatenated(blocks: Sequence[Table]) -> Table:
+@contextmanager
+def open_sheet(
+    path: PathName, is_header: Callable[[Sequence[str]], bool], sought: str
+) -> Iterator[SheetReader]:
+    """The table under the first line that `is_header`, which is one that names what is `sought`."""
+    with open_text(path) as file:
+        for header, separator in _possible_headers(path, file):
+            if is_header(header.cells):
+                yield SheetReader(path, file, header, separator)
+                return
+    raise FileError(path, f"has no header row that names {sought}")
+
+
+def read_table(path: PathName, required: Sequence[str], optional: Sequence[str] = ()) -> Sheet:
+    """Read the named columns. Letter case, spaces and punctuation in the header do not matter."""
+    names = [*required, *optional]
+    nearest: tuple[Collection[str], Header] = ((), Header())
+    with open_text(path) as file:
+        for header, separator in _possible_headers(path, file):
+            found = _named(header.cells, names).values()
+            if len(found) >= min(2, len(names)) and set(required) <= set(found):
+                sheet = SheetReader(path, file, header, separator)
+                return concatenated(list(sheet.blocks(sheet.columns_named(names))))
+            if len(found) > len(nearest[0]):
+                nearest = (found, header)
+    given, header = nearest
+    missing = [name for name in required if name not in given] or optional[:3]
+    if given:
+        raise FileError(path, header.lacking(missing, header.likeness(missing[0], names)), header.line)
+    raise FileError(path, f"has no header row that names {', '.join(missing)}")
+
+
+def concatenated(blocks: Sequence[Sheet]) -> Sheet:
     """The blocks of one file as one table."""
     columns = {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0].columns}
     return replace(blocks[0], columns=columns, lines=np.concatenate([block.lines for block in blocks]))
@@ -157,7 +209,8 @@ def _cells(values: np.ndarray) -> np.ndarray | list[str]:
     return values.astype(np.int64) if values.dtype.kind in "biu" else [as_text(str(v)) for v in values]
 
 
-def _key(name: str) -> str:
+def header_key(name: str) -> str:
+    """What all spellings of a column's name have in common."""
     return re.sub(r"[(\[](s|sec|seconds|m|metres|meters|rad)[)\]]|[\W_]", "", name.casefold())
 
 
@@ -169,12 +222,13 @@ def _split(text: str, separator: str) -> list[str]:
         return []
 
 
-def _find_header(
-    path: PathName, file: TextIO, required: Sequence[str], optional: Sequence[str]
-) -> tuple[Header, RowParser]:
-    """Read up to the first line that has every required name."""
-    names = {_key(name): name for name in (*required, *optional)}
-    nearest: tuple[list[str], Header] = ([], Header())
+def _named(cells: Sequence[str], names: Sequence[str]) -> dict[int, str]:
+    by_key = {header_key(name): name for name in names}
+    return {k: by_key[key] for k, key in enumerate(map(header_key, cells)) if key in by_key}
+
+
+def _possible_headers(path: PathName, file: TextIO) -> Iterator[tuple[Header, str]]:
+    """Each of the first lines, split at each separator."""
     for line in range(1, MAX_TITLE_LINES + 2):
         text = read_line(path, file, line)
         if line == 1 and not text:
@@ -183,16 +237,4 @@ def _find_header(
             cells = _split(text, separator)
             if len(cells) > MAX_COLUMNS:
                 raise FileError(path, f"has more than the limit of {MAX_COLUMNS} columns", line)
-            wanted = {k: names[key] for k, key in enumerate(map(_key, cells)) if key in names}
-            found = list(wanted.values())
-            if len(found) >= min(2, len(names)) and set(required) <= set(found):
-                for name in (name for name in found if found.count(name) > 1):
-                    raise FileError(path, f"has two columns called {name}", line)
-                return Header(line, cells), RowParser(path, separator, len(cells), wanted)
-            if len(found) > len(nearest[0]):
-                nearest = (found, Header(line, cells))
-    found, header = nearest
-    missing = [name for name in required if name not in found] or optional[:3]
-    if found:
-        raise header.lacks(path, missing, header.likeness(missing[0], names.values()))
-    raise FileError(path, f"has no header row that names {', '.join(missing)}")
+            yield Header(line, cells), separator

@@ -1,0 +1,1 @@
+"""Tracker logs: tables of poses in any column names, units and axes, of which tracker CSV is one."""
