@@ -107,7 +107,7 @@ def _obtain(
     source: Path | None, rig: Rig | None, save: Path | None, steps: Sequence[Step] | None
 ) -> Recording:
     if source:
-        recording = read_recording(source)
+        recording = read_recording(source, mounting="none")
     elif rig:
         with rig:
             wait_for_wearer(rig)

@@ -17,6 +17,7 @@ COMMANDS = {
     "demo": "Show a moving avatar in the browser.",
     "view": "Play a recording in the browser.",
     "solve": "Turn tracked motion into body poses.",
+    "send": "Send the avatar to a VTuber or game tool, over VMC.",
     "listen": "Check a tracking device.",
     "calibrate": "Measure a person and how their trackers sit.",
     "data": "Import, inspect and prepare recordings.",

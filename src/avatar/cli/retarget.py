@@ -15,6 +15,7 @@ from avatar.core.errors import FileError
 from avatar.core.files.output import check_output
 from avatar.formats.read import read_recording
 from avatar.formats.table.sheet import write_table
+from avatar.formats.user import read_user
 from avatar.pipeline import Avatar
 from avatar.robots import RobotMotion
 from avatar.robots import retarget as drive
@@ -43,7 +44,7 @@ def retarget(
     with working("Reading"):
         robot = choice.load()
         check_output(output, [".csv"], source, choice.robot, *presets().values(), robot.urdf, user, model)
-        recording = read_recording(source)
+        recording = read_recording(source, user=read_user(user) if user else None)
         if buttons and recording.buttons is None:
             raise FileError(source, "has no buttons to replay")
         avatar = Avatar.for_recording(recording, user, model, method)

@@ -12,7 +12,7 @@ from avatar.core.user import User
 TAKE_GAP = 1.0
 """A pause of more seconds than this starts a new take."""
 
-_WIDEST = 10.0  # Metres. Before they are aligned, two devices can put one body in two parts of a room.
+WIDEST = 10.0  # Metres. Before they are aligned, two devices can put one body in two parts of a room.
 _SAMPLE = 4000  # Frames that are enough to tell the unit by.
 _NEARLY_ALWAYS = 0.9  # The share of frames. A wrong unit spoils them all, and a glitch only a few.
 
@@ -22,7 +22,7 @@ def empty_frames(*shape: int) -> Array:
     return np.full((*shape, len(ROLES), 7), np.nan)
 
 
-def wrong_unit(frames: Array, widest: float = _WIDEST) -> tuple[int, str] | None:
+def wrong_unit(frames: Array, widest: float = WIDEST) -> tuple[int, str] | None:
     """A row and a cause, if the head and hands are nearly always more than `widest` metres apart."""
     stride = len(frames) // _SAMPLE + 1
     for first, second in ((HEAD, HAND), (HEAD, HAND + 1), (HAND, HAND + 1)):

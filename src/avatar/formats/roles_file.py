@@ -13,6 +13,8 @@ from avatar.core.settings import SettingsFile
 from avatar.core.types import PathName
 
 VERSION = 1
+ALWAYS_TRUE = {"mounting": "none"}
+"""What may be stated of any file, since it asks for nothing to be done."""
 
 
 @dataclass(frozen=True)
@@ -57,9 +59,10 @@ def read_roles(file: SettingsFile | None, kind: type[_Roles], stated: Mapping[st
     for key, value in stated.items():
         from avatar.core.validation import checked
 
-        if key not in declared:
+        if key in declared:
+            roles = replace(roles, **{key: checked(declared[key], value)})
+        elif (key, value) not in ALWAYS_TRUE.items():
             raise AvatarError(f"{key} does not apply to this kind of file")
-        roles = replace(roles, **{key: checked(declared[key], value)})
     return roles
 
 

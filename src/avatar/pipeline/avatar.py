@@ -8,7 +8,7 @@ from avatar.core.recording import Recording, wrong_unit
 from avatar.core.user import User
 from avatar.pipeline.corrector import Corrector
 from avatar.pipeline.elbows import Method
-from avatar.pipeline.inputs import FrameLike, UserLike, as_frames, as_user
+from avatar.pipeline.inputs import FrameLike, UserLike, as_frames, as_user, is_in_metres
 from avatar.pipeline.predictor import ModelLike, Predictor
 from avatar.pipeline.results import Poses
 from avatar.pipeline.smooth import smooth_targets
@@ -30,6 +30,7 @@ class Avatar:
         self.user: User = as_user(user)
         self.predictor = Predictor(self.user, model, method)
         self.corrector = Corrector(self.user, limits)
+        self._in_metres = False
 
     @classmethod
     def for_recording(
@@ -60,6 +61,8 @@ class Avatar:
             trackers: World poses `x y z qx qy qz qw` by role, or an array `([N,] 8, 7)` in the order of
                 `ROLES`. A role that is missing, None or NaN is lost.
         """
+        if not self._in_metres:
+            self._in_metres = is_in_metres(as_frames(time, trackers)[1])
         return self.corrector.step(time, self.predictor.step(time, trackers))
 
     def solve(self, recording: Recording, smooth: bool = False) -> Poses:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from itertools import combinations
 from os import PathLike
 
 import numpy as np
@@ -9,8 +10,8 @@ from numpy.typing import ArrayLike
 
 from avatar.core.errors import AvatarError
 from avatar.core.jit import kernel
-from avatar.core.recording import TAKE_GAP, empty_frames
-from avatar.core.roles import ELBOW, ROLES
+from avatar.core.recording import TAKE_GAP, WIDEST, empty_frames, wrong_unit
+from avatar.core.roles import ELBOW, HAND, HEAD, ROLES
 from avatar.core.types import Array
 from avatar.core.user import User
 from avatar.formats.user import read_user
@@ -50,6 +51,23 @@ def as_frames(time: ArrayLike, frames: FrameLike) -> tuple[Array, Array, bool]:
     if not (np.isfinite(times).all() if many else math.isfinite(times)):
         raise AvatarError("Every time must be a finite number of seconds")
     return times.ravel(), frames if many else frames[None], many
+
+
+def is_in_metres(frames: Array) -> bool:
+    """Whether frames `(N, 8, 7)` show that they are. If they show that they are not, raise.
+
+    One tracker that is far off is a glitch, so in a single frame all of the head and hands must be apart.
+    """
+    if len(frames) != 1:
+        fault, shown = wrong_unit(frames), len(frames) > 1
+    else:
+        places = [frames[0, role, :3].tolist() for role in (HEAD, HAND, HAND + 1)]
+        spans = [span for pair in combinations(places, 2) if (span := math.dist(*pair)) < math.inf]
+        shown = bool(spans) and min(spans) <= WIDEST
+        fault = wrong_unit(frames) if spans and not shown else None
+    if fault:
+        raise AvatarError(fault[1])
+    return shown
 
 
 def _by_role(poses: Mapping[str, ArrayLike | None], shape: tuple[int, ...]) -> Array:

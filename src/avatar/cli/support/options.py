@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-Input = Annotated[Path, typer.Argument(metavar="INPUT", help="Tracker CSV, bag, BVH or AMC.")]
+Input = Annotated[Path, typer.Argument(metavar="INPUT", help="A tracker log, bag, BVH, AMC or MVNX.")]
 Output = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
 UserFile = Annotated[Path | None, typer.Option("--user", help="A user file: size and calibration.")]
 ModelFile = Annotated[

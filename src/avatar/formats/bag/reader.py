@@ -17,7 +17,7 @@ from avatar.formats.bag import transforms
 from avatar.formats.bag.foreign import BagRoles, read_foreign
 from avatar.formats.bag.messages import JOY, NANOSECOND, STRING, TF, deserialise
 from avatar.formats.bag.storage import Storage
-from avatar.formats.roles_file import read_roles, roles_file, roles_path, stating
+from avatar.formats.roles_file import ALWAYS_TRUE, read_roles, roles_file, roles_path, stating
 from avatar.formats.user import standalone, user_from_yaml
 
 _TOPICS = {"trackers": TF, "buttons": JOY, "calibration": STRING}
@@ -37,7 +37,7 @@ def read_bag(path: PathName, stated: Mapping[str, object] = {}, user: User | Non
             recording = ours or read_foreign(storage, roles.worn_by(user))
         except zstandard.ZstdError as error:
             raise FileError(path, str(error)) from error
-    if ours and stated:
+    if ours and stated.items() - ALWAYS_TRUE.items():
         raise FileError(path, f"is in our own units and axes, so {', '.join(stated)} does not apply")
     if fault := wrong_unit(recording.frames):
         raise FileError(path, fault[1])

@@ -55,6 +55,13 @@ def from_axes(poses: Array, axes: str) -> Array:
     return np.take(poses, [*order, *(order + 3), 6], axis=-1) * [*signs, *(handedness * signs), 1]
 
 
+def to_axes(poses: Array, axes: str) -> Array:
+    """The inverse of `from_axes`."""
+    sources = from_axes(np.arange(1.0, 8.0), axes)
+    order = np.abs(sources).argsort()
+    return np.take(poses, order, axis=-1) * np.sign(sources[order])
+
+
 def describe_axes(axes: str) -> str:
     """Such as `unity (x right, y up, z forward)`."""
     words = dict(zip("FLUBRD", ("forward", "left", "up", "back", "right", "down"), strict=True))

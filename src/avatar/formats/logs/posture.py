@@ -143,10 +143,11 @@ def is_reordered(sample: Array, shift: int, axes: str, promised: bool) -> bool:
     """Whether rolling the quaternions by `shift` makes far more of a person. `axes` may be empty."""
     if promised and _is_plain(sample):
         return False
+    axes = axes or AXES["ros"] * promised
     other = np.concatenate([sample[..., :3], np.roll(sample[..., 3:], shift, axis=-1)], axis=-1)
     given, rolled = (max(_postures(s, axes).values(), key=lambda p: p.score) for s in (sample, other))
-    turned = rolled.upright - given.upright > _CLEARLY or (not promised and rolled.upright > _CLEARLY)
-    return turned and rolled.score - given.score > _REORDERED
+    person = rolled.upright > _CLEARLY and not (promised and given.upright > _HARDLY)
+    return person and rolled.score - given.score > _REORDERED
 
 
 def axes_of(poses: Array) -> Array:

@@ -152,7 +152,7 @@ class _Log:
         standard.scale(*units)
         if any(not pose.quaternion and pose.angles for pose in self._poses.values()):
             self._turn_by_angles(frames, standard)
-        elif not self._roles.quaternion:
+        elif not (self._roles.quaternion or (self._promised and self._roles.mounting == "none")):
             self._order_quaternions(frames, standard)
         standard.turn()
         hands = [self._poses[role].device for role in ROLES[HAND:ELBOW] if role in self._poses]

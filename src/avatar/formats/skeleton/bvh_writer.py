@@ -4,12 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
 from avatar.core.files.output import writing
 from avatar.core.types import Array, PathName
 from avatar.geometry import Vec
 
-_AXES = [1, 2, 0]  # BVH's x, y and z are our y, z and x.
+Y_UP = [1, 2, 0]
+"""The x, y and z of animation tools are our y, z and x."""
 _TURNS = "Zrotation Xrotation Yrotation"
 
 
@@ -37,9 +39,11 @@ def write_bvh(path: PathName, bones: Mapping[str, Bone], period: float) -> None:
     channels: list[Array] = []
     hierarchy = _hierarchy(bones, next(iter(bones)), channels)
     motion = ["MOTION", f"Frames: {len(channels[0])}", f"Frame Time: {period:.9f}"]
-    with writing(path) as temporary:
-        header = "\n".join(["HIERARCHY", *hierarchy, *motion])
-        np.savetxt(temporary, np.hstack(channels), "%.4f", header=header, comments="")
+    rows = pl.DataFrame([column for values in channels for column in values.T], orient="col")
+    with writing(path) as temporary, temporary.open("wb") as file:
+        file.write("\n".join(["HIERARCHY", *hierarchy, *motion, ""]).encode())
+        for part in rows.iter_slices():
+            file.write(part.write_csv(include_header=False, separator=" ", float_precision=4).encode())
 
 
 def _hierarchy(bones: Mapping[str, Bone], name: str, channels: list[Array]) -> list[str]:
@@ -48,7 +52,7 @@ def _hierarchy(bones: Mapping[str, Bone], name: str, channels: list[Array]) -> l
     inside = [_offset(bone.offset), f"CHANNELS 3 {_TURNS}"]
     if bone.positions is not None:
         inside[1] = f"CHANNELS 6 Xposition Yposition Zposition {_TURNS}"
-        channels.append(100 * bone.positions[:, _AXES])
+        channels.append(100 * bone.positions[:, Y_UP])
     channels.append(np.degrees(_angles(bone.turns)))
     children = [child for child, other in bones.items() if other.parent == name]
     for child in children:
@@ -62,7 +66,7 @@ def _angles(turns: Array) -> Array:
     """`(N, 3)` Euler angles without jumps, which animation tools would interpolate through."""
     from scipy.spatial.transform import Rotation  # Slow to import.
 
-    angles = Rotation.from_quat(turns[:, [*_AXES, 3]]).as_euler("ZXY")
+    angles = Rotation.from_quat(turns[:, [*Y_UP, 3]]).as_euler("ZXY")
     twins = angles * (1, -1, 1) + np.pi
     direct, crossed = (np.cos(other[1:] - angles[:-1]).sum(axis=1) for other in (angles, twins))
     on_twin = np.cumsum(np.append(False, crossed > direct)) % 2 == 1
@@ -70,4 +74,4 @@ def _angles(turns: Array) -> Array:
 
 
 def _offset(offset: Sequence[float]) -> str:
-    return "OFFSET " + " ".join(f"{100 * offset[axis] + 0.0:.4f}" for axis in _AXES)
+    return "OFFSET " + " ".join(f"{100 * offset[axis] + 0.0:.4f}" for axis in Y_UP)

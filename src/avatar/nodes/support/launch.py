@@ -31,6 +31,7 @@ _LOG_LEVELS = ["debug", "info", "warn", "error", "fatal"]
 _LAUNCHS_OWN = ("launch-prefix", "launch-prefix-filter")  # options that `ros2 launch` turns into arguments
 _ALIKE = 0.75  # share of letters in common from which a name counts as misspelt
 _RESPAWN = 0.5  # seconds
+_VMC_PORT = "39539"
 _STATE_PUBLISHER = "robot_state_publisher"
 
 
@@ -70,6 +71,7 @@ def avatar_arguments() -> list[DeclareLaunchArgument]:
         argument("limits", "false", "Draw the joint limits.", BOOLEAN),
         argument("target_tf", "false", "Also publish the targets on /tf.", BOOLEAN),
         argument("hri", "false", "Also publish the body as ROS4HRI expects it (REP 155).", BOOLEAN),
+        argument("vmc", "", "Send the avatar over VMC to this port, or to HOST:PORT."),
     ]
 
 
@@ -150,7 +152,18 @@ def avatar_graph(context: LaunchContext, scene: str | None = None, modes: Sequen
         else node(context, "scene", file=scene, parent_frame=parent),
         *([node(context, "limit_markers")] if value(context, "limits") == "true" else []),
         *([node(context, "hri_body")] if value(context, "hri") == "true" else []),
+        *_vmc_sender(context),
     ]
+
+
+def _vmc_sender(context: LaunchContext) -> list[Node]:
+    to, trackers = value(context, "vmc"), value(context, "tracker").replace(" ", "").lower().split(",")
+    listening = value(context, "port") if trackers[0] == "vmc" else ""
+    if "vmc" in trackers and to.removeprefix("127.0.0.1:").removeprefix("localhost:") == (
+        listening or _VMC_PORT
+    ):
+        raise AvatarError(f"vmc:={to} is the port on which tracker:=vmc listens; choose another")
+    return [node(context, "vmc_sender", to=to)] if to else []
 
 
 def describe_session(*modes: str) -> LaunchDescription:

@@ -13,6 +13,9 @@ from avatar.geometry.poses import IDENTITY, invert, transform
 from avatar.trackers.axes import Pose
 from avatar.trackers.mounting import VIVE, Mounting, both, exactly, offset
 
+OWN = "avatar://"
+"""Begins the names of the devices that we send, which are the body's parts themselves."""
+
 _PARTS = {"elbow": "elbow", "upperarm": "elbow", "hand": "hand", "wrist": "hand", "controller": "hand"}
 _MOST_NAMES = 1000  # so that a sender that keeps inventing names cannot fill the memory
 _APART = 0.1  # metres between two controllers, from which their sides can be told
@@ -112,6 +115,7 @@ class Names:
 
     def _mounting_of(self, name: str) -> Mounting:
         family = SLIMEVR if name.startswith(_COMPUTED) else VIVE | exactly("head")
+        family = exactly(*ROLES) if name.startswith(OWN) else family
         return family.only([] if (row := self.rows[name]) is None else [ROLES[row]])
 
 
