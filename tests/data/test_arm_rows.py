@@ -40,12 +40,22 @@ def test_every_form_is_recognised_and_gives_the_arm_back(origin, unit):
     assert np.linalg.norm(found[:, ELBOW + 1, :3] - true[:, ELBOW + 1, :3], axis=1).mean() < 0.02
 
 
+def test_small_degrees_are_not_taken_for_radians():
+    hanging = np.array([[0.26, -0.31, -0.19, 2, 3, 1, 0, 3, 5]])
+    arms = ArmRows.from_rows(hanging, USER)
+    assert arms.unit == "degrees"
+    np.testing.assert_allclose(arms.elbows[0], [0, -0.19, -0.31], atol=0.02)
+    assert arm_rows.units_of(np.array([[2.0, 5, 3, 4]])) == ("degrees",)
+    assert arm_rows.units_of(np.array([[2.0, 1.5, 3, 2]])) == ("radians", "degrees")
+
+
 def test_rows_that_do_not_fit_the_user_cannot_train():
     with pytest.raises(AvatarError, match="positions in metres"):
         ArmRows.from_rows(RAISED * [100, 100, 100, 1, 1, 1, 1, 1, 1], USER).recording()
 
 
 def test_testing_errors_go_the_short_way_round():
-    angles, squares = arm_rows.testing_errors(np.array([[355.0, 90, 5, 90], [10, 0, 100, 0], [0, 20, 0, 50]]))
+    rows = np.array([[355.0, 90, 5, 90], [10, 0, 100, 0], [0, 20, 0, 50]])
+    angles, squares = arm_rows.testing_errors(rows, "degrees")
     np.testing.assert_allclose(np.degrees(angles), [10, 0, 30], atol=1e-9)
     np.testing.assert_allclose(squares, [100, 8100, 900])

@@ -160,3 +160,36 @@ def acclaim():
             *(f"{name} " + " ".join(f"{v:.6f}" for v in values[row]) for name, values in channels.items()),
         ]
     return "\n".join([*asf, ""]), "\n".join([*amc, ""])
+
+
+def mvnx(count=COUNT, extra=""):
+    """`count` frames, going round again if need be. `extra` is more elements for each."""
+    places, turns = motion()
+    labels = {"Hips": "Pelvis", "Chest": "T8", "Head": "Head"}
+    for side in ("Right", "Left"):
+        labels |= {
+            f"{side}Arm": f"{side}UpperArm",
+            **{side + part: side + part for part in ("ForeArm", "Hand")},
+        }
+    values = {
+        "orientation": np.hstack([np.roll(turns[name].as_quat(), 1, axis=1) for name in labels]),
+        "position": np.hstack([places[name] for name in labels]),
+    }
+    bodies = [
+        "".join(f"<{tag}>{' '.join(f'{v:.6f}' for v in rows[row])}</{tag}>\n" for tag, rows in values.items())
+        for row in range(COUNT)
+    ]
+    lines = [
+        '<?xml version="1.0" encoding="UTF-8"?>',
+        f'<mvnx xmlns="http://www.xsens.com/mvn/mvnx" version="4"><subject frameRate="{RATE}"><segments>',
+        *(f'<segment label="{label}"/>' for label in labels.values()),
+        '</segments><sensors><sensor label="T8"/><sensor label="LeftForeArm"/></sensors><frames>',
+        f'<frame time="0" type="tpose">{bodies[9]}</frame>',
+        *(
+            f'<frame time="{round(1000 * k / RATE)}" index="{k}" type="normal">'
+            f"{bodies[k % COUNT]}{extra}</frame>"
+            for k in range(count)
+        ),
+        "</frames></subject></mvnx>",
+    ]
+    return "\n".join(lines)

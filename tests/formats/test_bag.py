@@ -1,3 +1,4 @@
+import bz2
 import sqlite3
 import subprocess
 import sys
@@ -10,7 +11,9 @@ import zstandard
 from mcap.writer import CompressionType
 from mcap.writer import Writer as McapWriter
 from rosbags.highlevel import AnyReader
+from rosbags.rosbag1 import Writer as Ros1Writer
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from scipy.spatial.transform import Rotation
 
 from avatar.body.calibrated import calibrated
@@ -21,6 +24,7 @@ from avatar.core.user import User
 from avatar.formats.bag import BagWriter, write_bag
 from avatar.formats.bag.messages import JOY, STRING, TF, header, serialise, typestore
 from avatar.formats.bag.transforms import encode
+from avatar.formats.logs.conventions import to_axes
 from avatar.formats.read import read_recording
 from avatar.formats.user import user_to_yaml
 from avatar.geometry.poses import compose, invert
@@ -327,10 +331,68 @@ def test_topics_and_tf_frames_can_be_given_roles(tmp_path):
 def test_a_bag_that_is_not_in_metres_is_refused(tmp_path, scale):
     frames = FRAMES * [*[scale] * 3, 1, 1, 1, 1]
     write_bag(tmp_path / "ours", Recording(np.arange(len(frames)) / 60, frames))
-    theirs = [pose_message(0, f"/{ROLES[role]}", "map", frames[0, role]) for role in (HEAD, HAND)]
-    for bag in (tmp_path / "ours", recorded(tmp_path / "theirs", theirs)):
-        with pytest.raises(FileError, match=r"head and left_hand are .* apart; positions must be in metres"):
-            read_recording(bag)
+    with pytest.raises(FileError, match=r"head and left_hand are .* apart; positions must be in metres"):
+        read_recording(tmp_path / "ours")
+
+
+@pytest.mark.parametrize("scale", [1, 1000])
+def test_a_foreign_bag_may_have_usual_names_and_other_axes(tmp_path, scale):
+    frames = to_axes(FRAMES, "RUB") * [*[scale] * 3, 1, 1, 1, 1]
+    topics = {HEAD: "/vive/hmd/pose", HAND: "/vive/left_controller/pose", HAND + 1: "/controller_right"}
+    messages = [
+        pose_message(row, topic, "map", frames[row, role])
+        for row in range(40)
+        for role, topic in topics.items()
+    ]
+    found = read_recording(recorded(tmp_path / "bag", messages), mounting="none")
+    actor.assert_same_poses(found.frames[:, list(topics)], FRAMES[:, list(topics)], 1e-9)
+
+
+def ros1(path, messages, compression=None):
+    bag, store = Ros1Writer(path), get_typestore(Stores.ROS1_NOETIC)
+    store.register(get_types_from_msg("geometry_msgs/TransformStamped[] transforms", TF))
+    if compression:
+        bag.set_compression(Ros1Writer.CompressionFormat[compression])
+    with bag:
+        bag.chunk_threshold = 2000
+        kinds = {topic: kind for topic, kind, _, _ in messages}
+        topics = {topic: bag.add_connection(topic, kind, typestore=store) for topic, kind in kinds.items()}
+        for topic, kind, stamp, data in messages:
+            bag.write(topics[topic], stamp, typestore().cdr_to_ros1(data, kind))
+    return path
+
+
+def head_and_hand(count):
+    heads = [pose_message(row, "/head", "map", FRAMES[row, HEAD]) for row in range(count)]
+    hands = [tf(row, "/map", "/left_hand", FRAMES[row, HAND]) for row in range(count)]
+    return sorted(heads + hands, key=lambda message: message[2])
+
+
+@pytest.mark.parametrize("compression", [None, "BZ2", "LZ4"])
+def test_a_ros1_bag_is_read_whole_or_up_to_where_it_was_cut(tmp_path, compression, caplog):
+    bag = ros1(tmp_path / "a.bag", head_and_hand(40), compression)
+    actor.assert_same_poses(read_recording(bag).frames[:, [HEAD, HAND]], FRAMES[:, [HEAD, HAND]], 1e-9)
+    data = bag.read_bytes()
+    (tmp_path / "a.bag.active").write_bytes(data[: data.rindex(b"compression=") + 100])
+    frames = read_recording(tmp_path / "a.bag.active").frames
+    assert 20 < len(frames) < 40
+    actor.assert_same_poses(frames[:, HAND], FRAMES[: len(frames), HAND], 1e-9)
+    assert "not closed properly" in caplog.text
+
+
+@pytest.mark.parametrize("compression", [None, "BZ2", "LZ4"])
+def test_damaged_ros1_bags_are_refused_or_in_order(tmp_path, compression):
+    bag = ros1(tmp_path / "a.bag", head_and_hand(12), compression)
+    for found in survivors(bag, lambda: read_recording(bag), 60):
+        assert (np.diff(found.time) >= 0).all()
+
+
+def test_a_small_ros1_bag_cannot_unpack_to_fill_the_memory(tmp_path):
+    header = b"".join(len(field).to_bytes(4, "little") + field for field in (b"op=\5", b"compression=bz2"))
+    parts = [len(part).to_bytes(4, "little") + part for part in (header, bz2.compress(bytes(2**23)) * 16)]
+    (tmp_path / "a.bag").write_bytes(b"#ROSBAG V2.0\n" + b"".join(parts))
+    with pytest.raises(FileError, match="limit of 1000 times its size"):
+        read_recording(tmp_path / "a.bag")
 
 
 def test_devices_that_are_not_yet_aligned_are_no_wrong_unit(tmp_path):

@@ -86,6 +86,29 @@ def test_the_start_of_a_clip_owes_nothing_to_the_rest(tmp_path, export):
         assert first(count).user == whole.user
 
 
+@pytest.mark.parametrize("shifts", [None, "whole", "change"])
+@pytest.mark.parametrize("far", [450, 45_000])
+def test_a_far_offset_under_a_reference_joint_is_replaced_by_its_channels(tmp_path, shifts, far):
+    head, _, motion = actor.bvh(shifts=shifts).partition("MOTION")
+    head = head.replace("OFFSET 0.0 0.0 0.0", f"OFFSET 0 94 -{far}", 1)
+    head = head.replace("ROOT Hips", "ROOT Reference\n{\nOFFSET 0 0 0\nJOINT Hips")
+    actor.assert_same_poses(read(saved(tmp_path, f"{head}}}\nMOTION{motion}")).frames, actor.expected())
+
+
+def test_with_no_head_the_end_of_the_neck_is_taken(tmp_path):
+    text = actor.bvh(rename=lambda name: name.replace("Head", "Neck1"))
+    actor.assert_same_poses(read(saved(tmp_path, text)).frames, actor.expected())
+
+
+def test_a_skeleton_whose_toes_point_backwards_is_refused_as_mirrored(tmp_path):
+    def with_toes(ahead):
+        return re.sub(r"(Foot\n{\n.*\n.*\nEnd Site\n{\nOFFSET) 0 0 0", rf"\1 0 -5 {ahead}", actor.bvh())
+
+    actor.assert_same_poses(read(saved(tmp_path, with_toes(15))).frames, actor.expected())
+    with pytest.raises(FileError, match="mirrored or has left and right exchanged"):
+        read(saved(tmp_path, with_toes(-15)))
+
+
 def test_an_unknown_unit_gives_an_average_arm(tmp_path):
     user = read(saved(tmp_path, actor.bvh(unit=0.2))).user
     assert user.height == pytest.approx(1.72, abs=0.01)

@@ -66,23 +66,20 @@ def test_a_pose_with_an_empty_cell_or_a_zero_quaternion_is_lost(tmp_path, record
     assert np.isnan([frames[0, HAND], frames[1, ELBOW], frames[2, HAND + 1]]).all()
 
 
-@pytest.mark.parametrize(
-    ("scale", "message"),
-    [
-        ((1000, 1000, 1000, 1, 1, 1, 1), "line 2: head and left_hand are .* must be in metres"),
-        ((100, 100, 100, 1, 1, 1, 1), "must be in metres"),
-        ((1, 1, 1, 90, 90, 90, 90), "line 2: head_qx, .* is not a unit quaternion"),
-    ],
-)
-def test_other_units_are_refused(tmp_path, recording, scale, message):
-    with pytest.raises(FileError, match=message):
-        rewritten(tmp_path, replace(recording, frames=recording.frames * scale))
+@pytest.mark.parametrize("scale", [100, 1000])
+def test_other_units_of_length_are_converted(tmp_path, recording, scale):
+    found = rewritten(tmp_path, replace(recording, frames=recording.frames * [*[scale] * 3, 1, 1, 1, 1]))
+    np.testing.assert_allclose(found.frames, recording.frames, atol=1e-7)
 
 
-def test_milliseconds_are_refused_but_separate_poses_are_not(tmp_path, recording):
+def test_numbers_that_are_no_quaternion_are_refused(tmp_path, recording):
+    with pytest.raises(FileError, match=r"line 2: head_qx, .* is not a unit quaternion"):
+        rewritten(tmp_path, replace(recording, frames=recording.frames * (1, 1, 1, 90, 90, 90, 90)))
+
+
+def test_milliseconds_are_converted_but_separate_poses_are_not(tmp_path, recording):
     time = np.arange(len(recording)) * 16.7
-    with pytest.raises(FileError, match=r"line 3: .* not milliseconds"):
-        rewritten(tmp_path, replace(recording, time=time))
+    np.testing.assert_allclose(rewritten(tmp_path, replace(recording, time=time)).time, time / 1000)
     shuffled = np.random.default_rng(0).permutation(recording.frames)
     assert len(rewritten(tmp_path, Recording(time, shuffled)).takes()) == len(time)
 
@@ -92,18 +89,20 @@ def test_a_role_with_a_misspelt_column_is_refused(tmp_path, recording):
     (tmp_path / "t.csv").write_text(
         (tmp_path / "t.csv").read_text().replace("right_hand_qw", "rihgt_hand_qw")
     )
-    with pytest.raises(FileError, match=r"line 1: .* no column right_hand_qw \(it has 'rihgt_hand_qw'"):
+    with pytest.raises(FileError, match=r"no column right_hand_qw \(it has 'rihgt_hand_qw'"):
         read_recording(tmp_path / "t.csv")
 
 
-@pytest.mark.parametrize(("role", "slip"), [("head", "hed"), ("head", "HMD"), ("left_hand", "left_wrist")])
+@pytest.mark.parametrize(
+    ("role", "slip"), [("head", "hed"), ("left_hand", "lfet_hand"), ("left_hand", "left_dev")]
+)
 def test_a_misnamed_role_is_refused_but_another_tracker_is_ignored(tmp_path, recording, role, slip):
     rewritten(tmp_path, recording)
     text = (tmp_path / "t.csv").read_text()
     (tmp_path / "t.csv").write_text(text.replace(role, slip))
-    with pytest.raises(FileError, match=rf"line 1: .* no column {role}_qw \(it has '{slip}_qw'"):
+    with pytest.raises(FileError, match=rf"no columns are named like the {role}; .*`{role}: {slip}`"):
         read_recording(tmp_path / "t.csv")
-    for other in ("left_foot", "waist", "heel"):
+    for other in ("left_foot", "waist", "heel", "cube"):
         (tmp_path / "t.csv").write_text(text.replace(role, other))
         assert len(read_recording(tmp_path / "t.csv")) == len(recording)
 

@@ -32,7 +32,7 @@ def test_only_arms_with_a_hand_and_an_elbow_are_scored():
     result = evaluate("x", recording)
     assert np.isfinite(result.distances("fixed rule")).sum(axis=0).tolist() == [0, len(recording) - 10]
     assert np.isfinite(list(summary([result]).values())).all()
-    angles, _ = arm_rows.testing_errors(evaluation.testing_rows([result]))
+    angles, _ = arm_rows.testing_errors(evaluation.testing_rows([result]), "degrees")
     np.testing.assert_allclose(angles, result.angles(MODEL)[10:, 1], atol=1e-9)
 
 

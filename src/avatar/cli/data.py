@@ -19,7 +19,7 @@ from avatar.data.checks import check as find_faults
 from avatar.data.dataset import Dataset
 from avatar.data.files import blaming, is_text_output, protect_inputs
 from avatar.data.split import apply_split, copy_recordings, find_recordings, split_people
-from avatar.data.text2002.arm_rows import testing_errors, unit_of
+from avatar.data.text2002.arm_rows import testing_errors, units_of
 from avatar.data.text2002.rows import KINDS, read_rows, write_rows
 
 _ANY = "Bags, folders of bags, tracker CSV, BVH, AMC or 2002 text files."
@@ -199,6 +199,9 @@ def convert(
 def errors(
     source: Annotated[Path, typer.Argument(metavar="INPUT", help="A 2002 testing file.")],
     output: Annotated[Path | None, typer.Option("--output", "-o", help="A log of each row's SSE.")] = None,
+    unit: Annotated[
+        Literal["degrees", "radians"] | None, typer.Option(help="If the angles are all small.")
+    ] = None,
 ) -> None:
     """Give the real error and the SSE between a testing file's tracked and predicted angles."""
     protect_inputs(output, [source])
@@ -207,15 +210,18 @@ def errors(
             source, "is not a 2002 testing file; `avatar evaluate` measures the error on a recording"
         )
     rows = read_rows(source)
+    units = (unit,) if unit else units_of(rows)
     with blaming(source):
-        angles, squares = testing_errors(rows)
+        angles, squares = testing_errors(rows, units[0])
+    if len(units) > 1:
+        raise FileError(source, "its angles are small enough for radians, but could be degrees; give --unit")
     if output:
         patterns = rows[:, 0] if rows.shape[1] == 5 else np.arange(1, len(rows) + 1)
         write_rows(output, np.column_stack([patterns, squares]))
     degrees = np.degrees(angles)
     spread = f"mean {degrees.mean():.3f}, RMS {np.sqrt((degrees**2).mean()):.3f}, largest {degrees.max():.3f}"
     typer.echo(f"{len(rows)} rows\nreal error in degrees: {spread}")
-    typer.echo(f"SSE ({unit_of(rows)}, squared): {squares.sum():.6g}")
+    typer.echo(f"SSE ({units[0]}, squared): {squares.sum():.6g}")
 
 
 def _joined(inputs: list[Path], output: Path, user: Path | None) -> Dataset:

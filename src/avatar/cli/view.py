@@ -13,6 +13,7 @@ from avatar.cli.support.serving import AvatarOptions, PageCommand, ServerOptions
 from avatar.core.errors import AvatarError
 from avatar.formats.capture.read import CAPTURE_SUFFIXES, read_capture
 from avatar.formats.read import read_recording
+from avatar.formats.user import read_user
 from avatar.pipeline import user_for
 from avatar.scene.layout import Layout
 from avatar.viewer.sources import Recorded
@@ -42,7 +43,7 @@ def view(
     if subject or mapping or up:
         raise AvatarError("--subject, --mapping and --up apply only to marker files")
     with working("Reading"):
-        recording = read_recording(source)
+        recording = read_recording(source, user=read_user(avatar.user) if avatar.user else None)
         user = user_for(recording, avatar.user)
     with server.stage(source.name) as stage:
         avatar.show(stage, Recorded(stage, recording), Layout(), user, choice)

@@ -22,7 +22,7 @@ from avatar.data.files import (
     read_data,
     write_data,
 )
-from avatar.data.text2002.arm_rows import ArmRows, Origin, unit_of
+from avatar.data.text2002.arm_rows import ArmRows, Origin, units_of
 from avatar.data.text2002.rows import KINDS
 
 
@@ -36,7 +36,7 @@ class Dataset:
     @classmethod
     def read(cls, path: Path, user: Path | User | None = None) -> "Dataset":
         """Read one file. `user` stands in for whatever the file says of the person."""
-        data, user = read_data(path), own_user(path, user)
+        data = read_data(path, user := own_user(path, user))
         return cls(as_recording(data, user) if user and isinstance(data, Recording) else data, user)
 
     @classmethod
@@ -72,7 +72,7 @@ class Dataset:
             return "a recording"
         kind, width = KINDS[self.data.shape[1]][0], self.data.shape[1]
         origin = f", from the {self._arms().origin}" if width >= 6 else ""
-        return kind if width == 2 else f"{kind} ({unit_of(self.data)}{origin})"
+        return kind if width == 2 else f"{kind} ({' or '.join(units_of(self.data))}{origin})"
 
     def as_text(self) -> "Dataset":
         """The rows of a 2002 file."""

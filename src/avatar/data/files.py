@@ -40,15 +40,16 @@ def check_data_output(
     return check_output(output, suffixes, *inputs, *map(user_beside, inputs), *others)
 
 
-def read_data(path: Path) -> Data:
-    """A recording, or the rows of a 2002 file."""
-    return read_rows(path) if is_rows(path) else read_recording(path, causal=False)
+def read_data(path: Path, user: User | None = None) -> Data:
+    """A recording, of `user` if given, or the rows of a 2002 file."""
+    return read_rows(path) if is_rows(path) else read_recording(path, causal=False, user=user)
 
 
 def read_example(path: Path, user: Path | User | None = None) -> Recording:
     """Any recording or nine-column file, with the user for whom it would be solved."""
     with blaming(path):
-        return as_recording(read_data(path), own_user(path, user))
+        person = own_user(path, user)
+        return as_recording(read_data(path, person), person)
 
 
 def as_recording(data: Data, user: User | None) -> Recording:

@@ -1,4 +1,4 @@
-"""The roles file, which says what is what in a table, skeleton or bag whose names or units are not recognised."""
+"""The roles file, which says what is what in a recording whose names or units are not recognised."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -19,7 +19,7 @@ ALWAYS_TRUE = {"mounting": "none"}
 
 @dataclass(frozen=True)
 class Roles:
-    """The columns, joint, topic or frame of each role, if the file names it. Each format adds keys of its own."""
+    """The columns, joint, topic or frame of each role, if named. Each format adds keys of its own."""
 
     head: str = ""
     chest: str = ""

@@ -9,6 +9,7 @@ from avatar.core.types import Array
 from avatar.core.user import User
 from avatar.exports.vmc import HOST, PORT, VmcSender, parse_address
 from avatar.nodes.support.calibration import follow_user
+from avatar.nodes.support.messages import from_time
 from avatar.nodes.support.node import AvatarNode, parameter, run
 from avatar.nodes.support.streams import STREAM_IN, subscribe_frames
 from avatar.pipeline import JOINTS
@@ -36,9 +37,7 @@ class VmcSenderNode(AvatarNode[Parameters]):
 
     def _add_joints(self, state: JointState) -> None:
         if tuple(state.name) == JOINTS:
-            self._add(
-                state.header.stamp.sec * 10**9 + state.header.stamp.nanosec, joints=np.array(state.position)
-            )
+            self._add(from_time(state.header.stamp), joints=np.array(state.position))
 
     def _add(self, stamp: int, **half: Array) -> None:
         self._halves[stamp] = both = self._halves.get(stamp, {}) | half

@@ -1,7 +1,7 @@
 """What the columns of the 2002 training and testing files mean. `docs/data.md` gives the axes and units."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -28,6 +28,7 @@ JUMP = 0.15
 
 _TURN = 2 * np.pi
 _MOST_RADIANS = 6.3  # a turn, and room for rounding
+_MOST_PITCH = 3.15  # half a turn, likewise
 _GOOD_FIT, _WORST_FIT = 0.15, 0.3  # shares of the forearm by which elbow and hand may be too near or too far
 _CHEST_HEIGHT = 0.8  # as a share of standing height
 _CUBE = 2.4  # reaches from the back: both ways, and a fifth more
@@ -61,7 +62,10 @@ class ArmRows:
         """The angles are from `usually`, unless only the other origin gives a forearm of the right length."""
         if rows.shape[1] not in (6, 9):
             raise AvatarError(f"this needs training data, and was given {KINDS[rows.shape[1]][0]}")
-        arms = {origin: cls._read(rows, user, origin) for origin in ("shoulder", "back")}  # type: ignore[arg-type]
+        arms = {
+            origin: min((cls._read(rows, user, origin, unit) for unit in units_of(rows)), key=cls.misfit)
+            for origin in get_args(Origin)
+        }
         other = arms["back" if usually == "shoulder" else "shoulder"]
         clear = other.misfit() < min(0.5 * arms[usually].misfit(), _GOOD_FIT * user.forearm)
         return other if clear else arms[usually]
@@ -113,8 +117,8 @@ class ArmRows:
         return np.linalg.norm(np.diff(self.hands, axis=0), axis=1) > JUMP
 
     @classmethod
-    def _read(cls, rows: Array, user: User, origin: Origin) -> "ArmRows":
-        places, angles, unit = rows[:, :3], rows[:, 3:].copy(), unit_of(rows)
+    def _read(cls, rows: Array, user: User, origin: Origin, unit: Unit) -> "ArmRows":
+        places, angles = rows[:, :3], rows[:, 3:].copy()
         if unit == "normalised":
             places = (places - 0.5) * _extent(user)
             angles = _LOW[-angles.shape[1] :] + angles * _SPAN[-angles.shape[1] :]
@@ -126,16 +130,15 @@ class ArmRows:
         return cls(places[:, [0, 2, 1]], angles[:, :-3], elbows, angles[:, -3], user, origin, unit)
 
 
-def unit_of(rows: Array) -> Unit:
-    """The files do not say, but only degrees go beyond a turn, and only normalised rows stay in 0 to 1."""
-    values = rows[:, -4:] if rows.shape[1] < 6 else rows
+def units_of(rows: Array) -> tuple[Unit, ...]:
+    """The units that the rows could be in. The files do not say, and small degrees look like radians."""
+    training = rows.shape[1] >= 6
+    values = rows if training else rows[:, -4:]
     if ((values >= 0) & (values <= 1)).all():
-        return "normalised"
-    return (
-        "degrees"
-        if np.abs(values if rows.shape[1] < 6 else values[:, 3:]).max() > _MOST_RADIANS
-        else "radians"
-    )
+        return ("normalised",)
+    angles, pitches = (rows[:, 3:], rows[:, -2]) if training else (values, values[:, 1])
+    beyond = np.abs(angles).max() > _MOST_RADIANS or np.abs(pitches).max() > _MOST_PITCH
+    return ("degrees",) if beyond else ("radians", "degrees")
 
 
 def pitches_and_yaws(vectors: Array) -> Array:
@@ -145,14 +148,14 @@ def pitches_and_yaws(vectors: Array) -> Array:
     return angles
 
 
-def testing_errors(rows: Array) -> tuple[Array, Array]:
+def testing_errors(rows: Array, unit: Unit) -> tuple[Array, Array]:
     """For each row of a testing file: radians between the two upper arms, and the squared error.
 
-    The squared error is that of yaw (the short way round) plus that of pitch, in the file's unit.
+    The squared error is that of yaw (the short way round) plus that of pitch, in the rows' `unit`.
     """
     if rows.shape[1] not in (4, 5):
         raise AvatarError(f"this needs testing data, and was given {KINDS[rows.shape[1]][0]}")
-    scale = np.array(_YAW_AND_PITCH[unit_of(rows)])
+    scale = np.array(_YAW_AND_PITCH[unit])
     true, predicted = rows[:, -4:-2] * scale, rows[:, -2:] * scale
     misses = (predicted - true + np.pi) % _TURN - np.pi
     half = (

@@ -146,7 +146,7 @@ def _sources(storage: Storage, tracks: dict[str, _Track], roles: BagRoles) -> di
 
 
 def _usually_named(tracks: dict[str, _Track], role: str) -> list[str]:
-    """Such as `/vive/hmd/pose` or `controller_left`. Topics come first, since drivers often repeat them in TF."""
+    """Such as `/vive/hmd/pose` or `controller_left`. Topics come first, since TF often repeats them."""
     devices = {name: parse_name(name).device for name, track in tracks.items() if not track.static}
     named = [name for name, device in devices.items() if device.role == role and _XR_WORDS & {*device.words}]
     return [name for name in named if name.startswith("/")] or named

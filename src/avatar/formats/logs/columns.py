@@ -179,11 +179,13 @@ def _check_none_missed(chosen: Mapping[str, PoseColumns], poses: list[PoseColumn
                 alike or (side and (handless or side in pose.device.words))
             ):
                 raise AvatarError(
-                    f"no columns are named like the {role}; state which, as in `{role}: {pose.device}`. {_listing(poses)}"
+                    f"no columns are named like the {role}; state which, as in `{role}: {pose.device}`. "
+                    f"{_listing(poses)}"
                 )
     if not any(role in chosen for role in ROLES[:ELBOW]):
         raise AvatarError(
-            f"no columns are named like the head or a hand; state `head`, `left_hand` and `right_hand`. {_listing(poses)}"
+            f"no columns are named like the head or a hand; state `head`, `left_hand` and `right_hand`. "
+            f"{_listing(poses)}"
         )
 
 

@@ -22,7 +22,7 @@ def quaternion_columns(pose: PoseColumns, order: str) -> list[int]:
 
 
 def angle_unit(frames: Array, poses: Mapping[str, PoseColumns]) -> str:
-    """`degrees` or `radians`, for `frames` `(N, 8, 7)` that hold the angles of `poses` after their positions."""
+    """`degrees` or `radians`, for `frames` `(N, 8, 7)` with the angles of `poses` after x y z."""
     if len(named := {pose.units.get(ANGLE, "") for pose in poses.values()} - {""}) == 1:
         return named.pop()
     angles = frames[:, [ROLES.index(role) for role in poses], 3:6]

@@ -151,7 +151,7 @@ def is_reordered(sample: Array, shift: int, axes: str, promised: bool) -> bool:
 
 
 def axes_of(poses: Array) -> Array:
-    """`(3, ..., 3)`: the x, y and z axes of poses `(..., 7)`. It needs no kernel, so reading starts at once."""
+    """`(3, ..., 3)`: the x, y and z axes of poses `(..., 7)`. With no kernel, reading starts at once."""
     vector, scalar = poses[..., 3:6], poses[..., 6:]
     axes = np.eye(3).reshape(3, *[1] * (poses.ndim - 1), 3)
     twice = 2 * np.cross(vector, axes)

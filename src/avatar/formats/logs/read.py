@@ -126,7 +126,7 @@ class _Log:
         return clock.in_seconds(time, unit)
 
     def _frames(self, table: Sheet) -> Array:
-        """`(N, 8, 7)`. A pose with an empty cell or a zero quaternion is lost. Angles are left as they are."""
+        """`(N, 8, 7)`. A pose with an empty cell or a zero quaternion is lost. Angles stay as they are."""
         frames = np.full((len(ROLES), 7, len(table)), np.nan)
         for role, columns in self._columns.items():
             poses, names = frames[row := ROLES.index(role)], [self._names[column] for column in columns]

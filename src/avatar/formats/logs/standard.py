@@ -52,7 +52,7 @@ class Standardiser:
                 rows[:] = from_axes(self.oriented(rows, axes) if self.oriented else rows, axes)
 
     def mount(self, hands: Collection[str] | None) -> None:
-        """To the wrists. `hands` has the words of their names, or is None if they are promised to be wrists."""
+        """To the wrists. `hands` has the words of their names, or is None if they promise to be wrists."""
         mounting = self._stated.mounting or "none"
         if hands is not None and not self._stated.mounting:
             mounting = self.found("mounting", find_mounting(sample_of(self._frames), hands), "none")

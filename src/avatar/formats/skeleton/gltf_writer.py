@@ -52,7 +52,7 @@ class _Buffer:
 
 
 def write_gltf(path: PathName, bones: Mapping[str, Bone], period: float, surfaces: Sequence[Surface]) -> None:
-    """Write `bones`, parents first, with `period` seconds between frames. Either `.glb` or `.gltf` is one file."""
+    """Write `bones`, parents first, with `period` seconds between frames. It is all in one file."""
     buffer, names, colours = _Buffer(), list(bones), list(dict.fromkeys(s.colour for s in surfaces))
     primitives = [
         _primitive(buffer, names, [surface for surface in surfaces if surface.colour == colour])

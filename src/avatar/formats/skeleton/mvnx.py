@@ -25,7 +25,7 @@ _SEGMENTS = (
 )
 """The segment that starts at each of `ROLES`."""
 _WIDTHS = {"position": 3, "orientation": 4}
-# Unrotated segments make a T-pose that faces x, in which the left fingers point along y and the right along -y.
+# Unrotated segments make a T-pose that faces x, with the left fingers along y and the right along -y.
 _T_SEGMENT_HANDS = pose(orientation=np.sqrt(0.5) * np.array([[0, 0, 1, 1], [0, 0, -1, 1]]))
 _RATES = (1.0, 1e5)  # Hz.
 _CHUNK = 2**20  # Bytes parsed at a time, which bounds the memory.

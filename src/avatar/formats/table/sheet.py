@@ -136,7 +136,10 @@ class SheetReader:
         return columns
 
     def blocks(self, wanted: Mapping[int, str], dated: int | None = None) -> Iterator[Sheet]:
-        """The `wanted` columns under these names, some thousands of rows at a time. `dated` is as `RowParser`'s."""
+        """The `wanted` columns under these names, some thousands of rows at a time.
+
+        `dated` is as for `RowParser`.
+        """
         wanted = dict(sorted(wanted.items()))
         parser, count = RowParser(self.path, self._separator, len(self.header.cells), wanted, dated=dated), 0
         for values, lines in map(parser.parse, chain([self._first] * bool(self._first[1]), self._blocks)):

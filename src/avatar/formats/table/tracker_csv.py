@@ -31,8 +31,10 @@ def write_tracker_csv(path: PathName, recording: Recording) -> None:
         columns.update(
             {name: np.full(len(recording), size) for name, size in zip(USER_COLUMNS, user.size, strict=True)}
         )
-        if user.limits:
-            _log.warning("A table cannot hold the person's own limit maps; give --user when you solve it.")
+        if user.limits or user.sides or user.model:
+            _log.warning(
+                "The table keeps one size for both arms, and no limits or model; --user gives those."
+            )
     write_table(path, columns)
 
 
