@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from avatar.formats.table.tracker_csv import read_tracker_csv
+from avatar.formats.read import read_recording
 from tests.trackers.emulators import Fastrak, Liberty
 from tests.trackers.motion import assert_same, until, waving
 
@@ -24,7 +24,7 @@ def test_it_writes_a_row_for_each_cycle_and_shows_each_roles_health(tmp_path):
         process = listen("fastrak", "--port", device.port, "--frames", 40, "-o", tmp_path / "out.csv")
         output, _ = process.communicate(timeout=200)
     assert process.returncode == 0, output
-    assert_same(read_tracker_csv(tmp_path / "out.csv").frames, sent[:40])
+    assert_same(read_recording(tmp_path / "out.csv").frames, sent[:40])
     assert re.search(r"right_hand +\w+ +\S+ +\S+ +1 ", output)  # one rejected
     assert all(word in output for word in ("right_hand", "Hz", "age ms", "Wrote 40 frames"))
 
@@ -36,7 +36,7 @@ def test_ctrl_c_keeps_what_has_come(tmp_path):
         process.send_signal(signal.SIGINT)
         output, _ = process.communicate(timeout=200)
     assert process.returncode == 0, output
-    assert_same(read_tracker_csv(tmp_path / "out.csv").frames[0], SENT[0])
+    assert_same(read_recording(tmp_path / "out.csv").frames[0], SENT[0])
 
 
 @pytest.mark.parametrize(

@@ -14,8 +14,9 @@ from tf2_msgs.msg import TFMessage
 from avatar.core.recording import empty_frames
 from avatar.core.roles import CHEST, ELBOW, HAND, HEAD
 from avatar.core.user import User
+from avatar.formats.read import read_recording
 from avatar.formats.table.sheet import read_table
-from avatar.formats.table.tracker_csv import read_tracker_csv, write_tracker_csv
+from avatar.formats.table.tracker_csv import write_tracker_csv
 from avatar.formats.user import user_to_yaml, write_user
 from avatar.nodes.support.messages import from_transform
 from avatar.nodes.support.streams import LATCHED
@@ -45,7 +46,7 @@ def test_live_joints_equal_those_of_avatar_solve(graph, tmp_path):
     body = Body(graph, user=tmp_path / "me.yaml")
     tf, elbows = graph.listen("/tf", TFMessage), graph.listen("right_elbow", PoseWithCovarianceStamped)
     bodies = frames_on(graph, "body")
-    live = body.play(read_tracker_csv(tmp_path / "in.csv"))
+    live = body.play(read_recording(tmp_path / "in.csv"))
 
     assert tuple(body.joints[-1].name) == JOINTS
     assert np.ptp(live, axis=0).max() > 0.5

@@ -56,7 +56,8 @@ def ik(
     )
     table = read_table(targets, [*_POSITION, *(_ELBOW if elbow else ())], [*_TURN, "time"])
     if "time" not in table and (like := table.header.likeness("time", table.columns)):
-        raise table.header.lacks(targets, ["time"], like)  # or the motion would lose its speed limits
+        # Or the motion would lose its speed limits.
+        raise FileError(targets, table.header.lacking(["time"], like), table.header.line)
     if speed is not None and "time" not in table:
         raise FileError(targets, "has no time column, which --speed needs")
     goals, elbows, first = _goals(table, method), _elbows(table), _start(start)

@@ -54,11 +54,10 @@ class VmcSender:
 
     def __init__(self, user: User, host: str = HOST, port: int = PORT) -> None:
         try:
-            family, *_, self.address = min(
-                socket.getaddrinfo(host, port, type=socket.SOCK_DGRAM)
-            )  # IPv4 first
+            family, *_, address = min(socket.getaddrinfo(host, port, type=socket.SOCK_DGRAM))  # IPv4 first
         except (OSError, UnicodeError) as error:
             raise AvatarError(f"cannot send to {host}: {error}") from None
+        self.address = (str(address[0]), port)
         self.resize(user)
         self._socket, self._start = socket.socket(family, socket.SOCK_DGRAM), time.monotonic()
 

@@ -40,7 +40,7 @@ class Conventions(Roles):
 
     def worn_by(self: _Stated, user: User | None) -> _Stated:
         """Nothing is worked out that the calibration of `user` already corrects."""
-        tilted = user and np.hypot(*user.world[3:5]) > _LEVEL
+        tilted = user and np.linalg.norm(user.world[3:5]) > _LEVEL
         mounted = user and any(role.endswith("hand") for role in user.offsets)
         return replace(
             self, axes=self.axes or "ros" * bool(tilted), mounting=self.mounting or "none" * bool(mounted)

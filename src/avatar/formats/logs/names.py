@@ -97,7 +97,8 @@ def parse_name(name: str) -> Name:
     words = " ".join(part for word in words_of(name) for part in _split(word) or [word])
     words = re.sub(r"\bcent(er|re) eye\b", "head", words)
     device: list[str] = []
-    kind, components, unit = "", [], ""
+    components: list[str] = []
+    kind = unit = ""
     for word in (said := words.split()):
         sided = any(other in _SIDES for other in device) or not {*said}.isdisjoint(SIDES)
         if word == "r" and not sided and not any(_PARTS.get(other) in ("head", "chest") for other in said):

@@ -100,7 +100,7 @@ def _with_shifts(joint: SkeletonJoint, channels: Array, origins: Array, limb: fl
         return joint
     axes, columns = map(list, zip(*joint.shifts, strict=True))
     offset, usual = np.array(joint.offset), np.median(channels[:, columns], axis=0)
-    bone = np.linalg.norm(offset[axes])
+    bone = math.hypot(*offset[axes])
     shortest = np.linalg.norm([usual, channels[0, columns] if bone > limb else usual], axis=1).min()
     if shortest < 0.5 * min(bone, limb):
         origins[columns] = offset[axes]

@@ -94,7 +94,8 @@ def _skin(buffer: _Buffer, bones: Mapping[str, Bone]) -> dict[str, Any]:
 
 def _animation(buffer: _Buffer, bones: Mapping[str, Bone], period: float) -> dict[str, Any]:
     times = buffer.add(np.arange(len(next(iter(bones.values())).turns)) * period, bounded=True)
-    samplers, channels = [], []
+    samplers: list[dict[str, int]] = []
+    channels = []
     for node, bone in enumerate(bones.values()):
         moved = {} if bone.positions is None else {"translation": bone.positions[:, Y_UP]}
         for name, values in {"rotation": bone.turns[:, [*Y_UP, 3]], **moved}.items():
@@ -138,7 +139,12 @@ def _save(path: Path, document: dict[str, Any], data: bytearray, binary: bool) -
         path.write_bytes(text)
         return
     text += b" " * (-len(text) % 4)
-    chunks = [struct.pack("<I4s", len(text), b"JSON"), text, struct.pack("<I4s", len(data), b"BIN"), data]
+    chunks: list[bytes | bytearray] = [
+        struct.pack("<I4s", len(text), b"JSON"),
+        text,
+        struct.pack("<I4s", len(data), b"BIN"),
+        data,
+    ]
     header = struct.Struct("<4sII")
     with path.open("wb") as file:
         file.writelines([header.pack(b"glTF", 2, header.size + sum(map(len, chunks))), *chunks])
