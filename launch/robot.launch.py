@@ -1,5 +1,7 @@
 """The operator drives a robot: simulated by default, or a real one through `output`. It waits for engage."""
 
+from typing import Any
+
 from launch import Action, LaunchContext, LaunchDescription
 
 from avatar.core.errors import AvatarError
@@ -15,6 +17,8 @@ from avatar.nodes.support.launch import (
 )
 
 _OUTPUTS = ["simulator", "position", "trajectory", "joint_state", "pose"]
+_BOOLEAN = ["true", "false"]
+_TEXTS = ("robot", "urdf", "base", "tip", "left_tip", "xacro", "mapping", "task")
 
 
 def generate_launch_description() -> LaunchDescription:
@@ -22,29 +26,53 @@ def generate_launch_description() -> LaunchDescription:
     return describe(
         _actions,
         *avatar_arguments(),
-        argument("robot", "demo", "A preset (demo, panda, iiwa, ur5, g1), a robot file, or a URDF."),
+        argument("robot", "demo", "A preset, such as panda or g1, a robot file, or a URDF, xacro or MJCF."),
         argument("urdf", "", "Your own description of the preset's robot."),
         argument("base", "", "The link that the arms are mounted on."),
         argument("tip", "", "The link that follows the right hand."),
         argument("left_tip", "", "The link that follows the left hand."),
-        argument("lift", "", "Metres to raise the hands by, to work above a table."),
+        argument("xacro", "", "Arguments for a xacro file, as name:=value with spaces between."),
+        argument("mapping", "", "tool or body. By default, what suits the robot's build."),
+        argument("lift", "", "Metres to raise the hands by. It implies the body mapping."),
+        argument("waist", "false", "Whether a humanoid's waist follows the chest.", _BOOLEAN),
+        argument("neck", "false", "Whether a humanoid's neck follows the head.", _BOOLEAN),
         argument("output", "simulator", "MuJoCo, or the kind of controller that your robot has.", _OUTPUTS),
         argument("topics", "", "The controller's topic, or one for each arm with a comma between."),
         argument("state_topic", "", "The robot's JointState, if it is not /joint_states."),
+        argument("task", "", "For the simulator: pick, stack, handover, a task file or an MJCF scene."),
+        argument("seed", "", "Places the first episode's objects. By default, random."),
+        argument("record", "", "A folder for the episodes, which becomes a LeRobot data set."),
+        argument("instruction", "", "What the operator is to do, if there is no task."),
+        argument("cameras", "", "The cameras to record, each as NAME=TOPIC, with commas between."),
     )
 
 
 def _actions(context: LaunchContext) -> list[Action]:
-    robot = {name: value(context, name) for name in ("robot", "urdf", "base", "tip", "left_tip")}
+    robot: dict[str, Any] = {name: value(context, name) for name in _TEXTS}
+    robot |= {name: value(context, name) == "true" or "" for name in ("waist", "neck")}
     robot["lift"] = number(context, "lift")
     wiring = {name: value(context, name) for name in ("output", "state_topic")}
     topics = value(context, "topics")
     simulated = wiring["output"] == "simulator"
-    if not (simulated or robot["urdf"] or "." in robot["robot"] or robot["robot"] == "demo"):
+    if not (simulated or robot["urdf"] or "." in robot["robot"] or robot["robot"] in ("demo", "demo_pair")):
         raise AvatarError("A real robot needs its own description, with its own limits: give urdf:=FILE")
+    if robot["task"] and not simulated:
+        raise AvatarError("task:= is for the simulator. For a real robot's episodes, give instruction:=")
     return [
         *avatar_graph(context),
         node(context, "robot_bridge", **robot, **wiring, topics=topics and topics.split(",")),
-        *([node(context, "robot_simulator", **robot)] if simulated else []),
+        *([node(context, "robot_simulator", **robot, seed=number(context, "seed"))] if simulated else []),
+        *_recorder(context, robot, "robot/joint_states" if simulated else wiring["state_topic"]),
         *rviz(context, "robot.rviz"),
     ]
+
+
+def _recorder(context: LaunchContext, robot: dict[str, Any], state_topic: str) -> list[Action]:
+    if not (folder := value(context, "record")):
+        return []
+    cameras = value(context, "cameras")
+    own: dict[str, Any] = {
+        "instruction": value(context, "instruction"),
+        "cameras": cameras and cameras.split(","),
+    }
+    return [node(context, "recorder", **robot, **own, episodes=folder, state_topic=state_topic)]

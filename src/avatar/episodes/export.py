@@ -11,6 +11,7 @@ from avatar.core.types import PathName
 from avatar.episodes.reading import UnfinishedError, read_episode, read_notes
 from avatar.formats.bag import is_bag
 from avatar.formats.lerobot.dataset import LeRobotWriter
+from avatar.formats.lerobot.episode import Episode
 from avatar.formats.lerobot.video import check_encoder
 
 BAGS = "bags"
@@ -65,10 +66,11 @@ def export(
     inputs: Iterable[PathName],
     folder: PathName,
     progress: Callable[[Sequence[Path]], Iterable[Path]] = iter,
+    edit: Callable[[Episode], Episode] = lambda episode: episode,
 ) -> Exported:
     """Add the kept episodes at or under `inputs` to the data set in `folder`, unless they are in it.
 
-    A bag that cannot be read, or does not suit the set, is left out and named in the result.
+    `edit` may trim or label each on its way. A bag that cannot be read, or does not suit the set, is left out and named in the result.
     """
     bags, folder, done = list(find_bags(inputs)), Path(folder), Exported()
     open_dataset(folder)
@@ -80,7 +82,7 @@ def export(
             try:
                 if (notes := read_notes(bag)) and notes.id in known:
                     continue
-                dataset.add(episode := read_episode(bag))
+                dataset.add(episode := edit(read_episode(bag)))
             except UnfinishedError:
                 done.unfinished.append(bag)
             except AvatarError as error:

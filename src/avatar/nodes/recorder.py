@@ -1,4 +1,7 @@
-"""Records the avatar's topics as standard rosbag2: enough to solve the motion again, and to train on it."""
+"""Records the avatar's topics as standard rosbag2: enough to solve the motion again, and to train on it.
+
+With `episodes`, it also records a robot's demonstrations.
+"""
 
 import itertools
 import os
@@ -19,6 +22,8 @@ from avatar.formats.bag.messages import STRING, deserialise, typestore
 from avatar.formats.bag.writer import BagWriter, calibration_message
 from avatar.formats.user import user_from_yaml
 from avatar.nodes.support.calibration import IN_FORCE
+from avatar.nodes.support.episodes import EpisodeParameters, Episodes
+from avatar.nodes.support.messages import type_name
 from avatar.nodes.support.node import STEADY, AvatarNode, parameter, run
 from avatar.nodes.support.streams import LATCHED, toggle_on_press
 
@@ -32,11 +37,11 @@ _TOPICS = {
 }
 # Unlike a display, a recording wants the frames that came while the disk was busy.
 _PATIENT = QoSProfile(depth=2000, reliability=ReliabilityPolicy.BEST_EFFORT)
-_FLUSH_PERIOD = 0.25
+_FLUSH_PERIOD = 0.25  # s: the most that a kill loses
 
 
 @dataclass(frozen=True)
-class Parameters:
+class Parameters(EpisodeParameters):
     """Of `recorder`."""
 
     output: str = parameter("", "The bag's folder. Empty: avatar-DATE-TIME, here.", live=True)
@@ -57,6 +62,7 @@ class Recorder(AvatarNode[Parameters]):
         typestore()  # slow to load, and better now than when the first take begins
         _free_folder(self.params.output)
         self.reconfigure(self.params)
+        self._episodes = Episodes(self, _TOPICS) if self.params.episodes else None
         for topic, kind in _TOPICS.items():
             qos = LATCHED if topic == IN_FORCE else _PATIENT
             self.create_subscription(kind, topic, partial(self._write, topic), qos, raw=True)
@@ -71,11 +77,16 @@ class Recorder(AvatarNode[Parameters]):
         if new.recording and not self._bag:
             self._open(_free_folder(new.output))
         elif not new.recording:
-            self.close()
+            self._finish()
         self._state.publish(Bool(data=new.recording))
 
     def close(self) -> None:
-        """Finish the bag, if one is open."""
+        """Finish the bag, if one is open, and the data set."""
+        self._finish()
+        if self._episodes:
+            self._episodes.close()
+
+    def _finish(self) -> None:
         if bag := self._bag:
             self._bag = None
             try:
@@ -89,8 +100,7 @@ class Recorder(AvatarNode[Parameters]):
     def _open(self, folder: Path) -> None:
         bag, self._epoch = BagWriter(folder), time.time_ns() - time.monotonic_ns()
         for topic, kind in _TOPICS.items():
-            name = f"{kind.__module__.partition('.')[0]}/msg/{kind.__name__}"
-            bag.add_topic(self._names[topic], name, latched=topic == IN_FORCE)
+            bag.add_topic(self._names[topic], type_name(kind), latched=topic == IN_FORCE)
         if self._calibration:
             bag.write(self._names[IN_FORCE], self._arrival(), self._calibration)
         self._bag = bag
@@ -105,6 +115,8 @@ class Recorder(AvatarNode[Parameters]):
             with suppress(AvatarError):  # Text that is no user is recorded as it came.
                 data = calibration_message(user_from_yaml(deserialise(STRING, data).data))
             self._calibration = data
+        if self._episodes:
+            self._episodes.write(topic, data, latched=topic == IN_FORCE)
         try:
             if self._bag:
                 self._bag.write(self._names[topic], self._arrival(), data)

@@ -10,13 +10,17 @@ from typing import Any
 
 import mujoco
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from avatar.core.errors import AvatarError
 from avatar.core.types import Array
 from avatar.formats.image import Image, to_jpeg
+from avatar.geometry.poses import pose
 from avatar.simulation.dynamics import Simulation
 
 WIDTH, HEIGHT, FRAME_RATE = 320, 240, 30
+DISTORTION = "plumb_bob"
+"""ROS's usual model, with all five coefficients zero."""
 
 _MOST_SHAPES = 5000
 _BACKLOG = 3  # frames that may wait to be drawn, to ride out a busy moment
@@ -61,12 +65,18 @@ class Cameras:
         self._receive({name: Image(time, rgb, to_jpeg(rgb)) for name, rgb in views.items()})
 
 
-def camera_info(simulation: Simulation, camera: str) -> dict[str, Any]:
-    """The fields of a camera's `sensor_msgs/CameraInfo`: an ideal pinhole, with square pixels."""
+def lens_matrices(simulation: Simulation, camera: str) -> dict[str, Array]:
+    """The flat `d`, `k`, `r` and `p` of a camera's `sensor_msgs/CameraInfo`: an ideal pinhole, with square pixels."""
     focal = HEIGHT / 2 / math.tan(math.radians(simulation.model.camera(camera).fovy[0]) / 2)
     projection = np.array([[focal, 0, (WIDTH - 1) / 2, 0], [0, focal, (HEIGHT - 1) / 2, 0], [0, 0, 1, 0]])
-    size = {"width": WIDTH, "height": HEIGHT, "distortion_model": "plumb_bob", "d": np.zeros(5)}
-    return size | {"k": projection[:, :3].ravel(), "r": np.eye(3).ravel(), "p": projection.ravel()}
+    return {"d": np.zeros(5), "k": projection[:, :3].ravel(), "r": np.eye(3).ravel(), "p": projection.ravel()}
+
+
+def camera_poses(simulation: Simulation) -> Array:
+    """`T_room_camera` `(cameras, 7)`, in ROS's optical axes: z ahead and y down."""
+    own = [simulation.data.camera(name) for name in simulation.cameras]
+    axes = np.reshape([camera.xmat for camera in own], (-1, 3, 3)) * (1, -1, -1)
+    return pose([camera.xpos for camera in own], Rotation.from_matrix(axes).as_quat())
 
 
 class _Renderer:

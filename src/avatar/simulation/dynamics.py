@@ -23,6 +23,8 @@ from avatar.simulation.workspace import find_workspace
 
 TIME_STEP = 1 / 480
 """Seconds. A whole number of them fills a control period and a camera's frame."""
+SEEDS = 2**31
+"""How many layouts a random seed is drawn from."""
 
 _GRIP_OVER_SLIP = 10.0  # MuJoCo's `impratio`, as its manual advises for grasps that must not creep
 _ROUNDING = 1e-6  # of a step, so that a period that holds whole steps never loses one
@@ -54,15 +56,13 @@ class Simulation:
     def __init__(
         self, robot: Robot, lag: float = 0.05, start: Array | None = None, task: Task | None = None
     ) -> None:
-        self.robot, self.task = robot, task
+        self.grippers = [study_gripper(robot, index) for index in range(len(robot.arms))]
+        self.workspace = find_workspace(robot, self.grippers[0])
+        self.robot = robot = self.workspace.told_to(robot) if task else robot
+        self.task = task
         opened = {joint: ends[0] for gripper in robot.grippers for joint, ends in gripper.items()}
         self._start = dict(zip(robot.joints, robot.home if start is None else start, strict=True)) | opened
         self._tree = tree = robot.tree.locked(set(robot.tree.joints) - set(self._start))
-        self.grippers = [study_gripper(robot, index) for index in range(len(robot.arms))]
-        self.workspace = find_workspace(robot, self.grippers)
-        if task and not self.workspace.standing:
-            self.robot = robot = robot.with_table(self.workspace.height)
-            self._start |= {} if start is not None else dict(zip(robot.joints, robot.home, strict=True))
         spec = _new_spec()
         robot_model.add_robot(spec, robot, tree)
         looks = self._furnish(spec, task) if task else {}

@@ -11,11 +11,12 @@ from avatar.core.user import User
 from avatar.episodes.collection import Collection
 from avatar.episodes.notes import Notes
 from avatar.formats.bag import transforms
+from avatar.formats.bag.images import JPEG_FORMAT
 from avatar.formats.bag.messages import JOY, STRING, TF, header, serialise, typestore
 from avatar.formats.bag.writer import calibration_message
 from avatar.formats.image import Image
 from avatar.pipeline import Poses
-from avatar.simulation.cameras import FRAME_RATE, camera_info
+from avatar.simulation.cameras import DISTORTION, FRAME_RATE, HEIGHT, WIDTH, lens_matrices
 from avatar.simulation.dynamics import Simulation
 from avatar.trackers.driver import Sample
 
@@ -68,7 +69,7 @@ class SessionRecorder:
         self.collection.start(self._began, self._topics, seed=seed)
         self.calibration(now, user)
         for name, topic in self._cameras.items():
-            lens = partial(_lens, self._began, name, camera_info(self._simulation, name))
+            lens = partial(_lens, self._began, name, lens_matrices(self._simulation, name))
             self.collection.write(f"{topic}/camera_info", self._began, lens)
 
     def calibration(self, now: float, user: User) -> None:
@@ -102,9 +103,7 @@ class SessionRecorder:
         for name, image in images.items():
             if (stamp := self.stamp(image.time)) >= self._began:
                 data, about = np.frombuffer(image.jpeg, np.uint8), header(stamp, _frame(name))
-                message = partial(
-                    serialise, _JPEG, header=about, format="rgb8; jpeg compressed bgr8", data=data
-                )
+                message = partial(serialise, _JPEG, header=about, format=JPEG_FORMAT, data=data)
                 self.collection.write(self._notes.cameras[name], stamp, message)
 
 
@@ -122,8 +121,9 @@ def _joints(stamp: int, names: list[str], q: Array, velocity: Array = _NONE, eff
     return serialise(_JOINTS, header=header(stamp), name=names, position=q, velocity=velocity, effort=effort)
 
 
-def _lens(stamp: int, camera: str, fields: dict[str, object]) -> bytes:
+def _lens(stamp: int, camera: str, matrices: dict[str, Array]) -> bytes:
     whole = typestore().types["sensor_msgs/msg/RegionOfInterest"](0, 0, 0, 0, False)
+    size = {"width": WIDTH, "height": HEIGHT, "binning_x": 0, "binning_y": 0, "roi": whole}
     return serialise(
-        _LENS, header=header(stamp, _frame(camera)), **fields, binning_x=0, binning_y=0, roi=whole
+        _LENS, header=header(stamp, _frame(camera)), distortion_model=DISTORTION, **size, **matrices
     )

@@ -20,7 +20,7 @@ from avatar.formats.image import Image
 from avatar.pipeline import Avatar, Poses
 from avatar.robots import Robot, Teleop
 from avatar.simulation.cameras import FRAME_RATE, Cameras
-from avatar.simulation.dynamics import Simulation
+from avatar.simulation.dynamics import SEEDS, Simulation
 from avatar.simulation.judge import Judge
 from avatar.simulation.recording import SessionRecorder
 from avatar.simulation.task import Task
@@ -35,7 +35,6 @@ DISCARDED = "discarded"
 _STEPS_A_FRAME = round(1 / (PERIOD * FRAME_RATE))
 _LONGEST_STALL = 12  # frames. After a longer one the clock skips on, rather than catch up.
 _SWITCH_INTERVAL = 0.001  # s that another thread may keep the control loop waiting; Python's own is 0.005
-_SEEDS = 2**31
 
 
 class Source(Protocol):
@@ -112,7 +111,7 @@ class Session:
         self.robot, self.task, self.parts = self.simulation.robot, task, self.simulation.parts
         self._avatar = avatar or Avatar()
         self._user, self._mounting, self._episodes = self._avatar.user, Mounting(), episodes
-        self.seed = secrets.randbelow(_SEEDS) if seed is None else seed
+        self.seed = secrets.randbelow(SEEDS) if seed is None else seed
         self.source: Source | None = None
         self._source: Source | None = None
         self._body: Poses | None = None

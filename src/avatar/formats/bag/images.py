@@ -9,6 +9,9 @@ from PIL import Image as Pillow
 from avatar.core.errors import AvatarError
 from avatar.formats.image import Pixels, to_jpeg
 
+JPEG_FORMAT = "rgb8; jpeg compressed bgr8"
+"""What `image_transport` calls a colour JPEG."""
+
 _JPEG = b"\xff\xd8"
 # Each of ROS's encodings as Pillow's mode and its raw layout.
 _LAYOUTS = {

@@ -22,6 +22,7 @@ STATE, ACTION, IMAGES = "observation.state", "action", "observation.images."
 _FILE = "chunk-{chunk_index:03d}/file-{file_index:03d}"
 _DATA, _VIDEO = f"data/{_FILE}.parquet", f"videos/{{video_key}}/{_FILE}.mp4"
 _EPISODES, _TASKS = f"meta/episodes/{_FILE}.parquet", "meta/tasks.parquet"
+_PHASES, _PHASE = "meta/subtasks.parquet", "subtask_index"
 _INFO, _STATS = "meta/info.json", "meta/stats.json"
 _CHUNK = 1000  # files in a folder
 _FILE_SIZES = {"data_files_size_in_mb": 100, "video_files_size_in_mb": 200}  # LeRobot's, for its own tools
@@ -76,13 +77,17 @@ class LeRobotWriter:
         index, first, length = len(self.episodes), self._info.get("total_frames", 0), len(episode)
         tasks = list(dict.fromkeys([*(row["tasks"][0] for row in self.episodes), episode.instruction]))
         columns = _columns(episode, index, first, tasks.index(episode.instruction))
+        phases = self._phases(episode.phases)
+        if episode.phases:
+            columns[_PHASE] = np.array([phases.index(name) for name in episode.phases], np.int64)
         with ThreadPoolExecutor() as threads:
             made = threads.map(lambda camera: self._add_video(episode, camera), episode.images)
             videos = dict(zip((IMAGES + camera for camera in episode.images), made, strict=True))
         features = _features(episode, columns, videos)
+        self._agree("features", sorted(self._info.get("features", features)), sorted(features))
         for name, feature in self._info.get("features", features).items():
             for key in ("names", "shape"):
-                self._agree(f"{name} {key}", feature[key], features.get(name, {}).get(key))
+                self._agree(f"{name} {key}", feature[key], features[name][key])
         stats = {name: describe(values.reshape(length, -1), length) for name, values in columns.items()}
         stats |= {name: describe(video.sample[..., None, None], length) for name, video in videos.items()}
         row = {"episode_index": index, "tasks": [episode.instruction], "length": length}
@@ -97,12 +102,22 @@ class LeRobotWriter:
         info = _info(episode, features, len(episodes), first + length, len(tasks))
 
         self._write_names(_TASKS, "task", tasks)
+        if phases:
+            self._write_names(_PHASES, "subtask", phases)
         self._write_table(_DATA.format(**_place(index)), pl.DataFrame(columns))
         self._write_table(_EPISODES.format(**_place(index)), pl.DataFrame([row]))
         pooled = {name: pool([_stats_of(row, name, own) for row in episodes]) for name, own in stats.items()}
         self._write_json(_STATS, pooled)
         self._write_json(_INFO, info)
         self.episodes, self._info = episodes, info
+
+    def _phases(self, new: Iterable[str]) -> list[str]:
+        known = (
+            pl.read_parquet(self.folder / _PHASES)["subtask"]
+            if _PHASE in self._info.get("features", ())
+            else ()
+        )
+        return list(dict.fromkeys([*known, *new]))
 
     def _add_video(self, episode: Episode, camera: str) -> Video:
         path = self.folder / _VIDEO.format(video_key=IMAGES + camera, **_place(len(self.episodes)))

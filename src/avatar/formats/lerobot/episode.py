@@ -15,6 +15,7 @@ class Episode:
         state: By joint, `(N,)` as measured.
         action: By joint, `(N,)` as commanded.
         images: By camera, `N` JPEG files' bytes.
+        phases: `N` names, such as `reach`, or none. LeRobot calls them subtasks.
         labels: What else the data set says of the episode as a whole, such as its `outcome`.
     """
 
@@ -25,6 +26,7 @@ class Episode:
     action: dict[str, Array]
     images: dict[str, list[bytes]] = field(default_factory=dict)
     labels: dict[str, str | int] = field(default_factory=dict)
+    phases: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(next(iter(self.action.values())))
@@ -34,4 +36,4 @@ class Episode:
             {name: row[rows] for name, row in part.items()} for part in (self.state, self.action)
         )
         images = {camera: frames[rows] for camera, frames in self.images.items()}
-        return replace(self, state=state, action=action, images=images)
+        return replace(self, state=state, action=action, images=images, phases=self.phases[rows])

@@ -35,6 +35,11 @@ def from_time(time: Time) -> int:
     return time.sec * 10**9 + time.nanosec
 
 
+def type_name(kind: type) -> str:
+    """A message class's name in a bag, such as `sensor_msgs/msg/Joy`."""
+    return f"{kind.__module__.partition('.')[0]}/msg/{kind.__name__}"
+
+
 def to_point(position: ArrayLike) -> Point:
     """The message for a position."""
     return Point(**_named("xyz", position))

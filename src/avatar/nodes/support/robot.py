@@ -8,8 +8,12 @@ from avatar.nodes.support.node import parameter
 from avatar.robots import Robot
 from avatar.robots.model.loading import load_robot, xacro_arguments
 from avatar.robots.model.profile import MAPPINGS
+from avatar.simulation.gripper import study_gripper
+from avatar.simulation.workspace import find_workspace
 
-SIMULATED_STATE, SIMULATED_COMMAND = "robot/joint_states", "robot/joint_command"
+SIMULATED_STATE, CAMERAS, TASK_STATE = "robot/joint_states", "robot/cameras", "robot/task"
+COMMAND = "robot/joint_command"
+"""Every command as a `JointState`, whatever the controller takes: for the simulator and the recorder."""
 
 _NEXT_ARGUMENT = re.compile(r"\s+(?=\w+:?=)")  # A value may have spaces, as in xyz:=0 0 0.1
 
@@ -28,11 +32,12 @@ class RobotParameters:
     lift: float = parameter(0.0, "Metres to raise the hands by. It implies the body mapping.", bounds=(-5, 5))
     waist: bool = parameter(False, "Whether a humanoid's waist follows the chest.")
     neck: bool = parameter(False, "Whether a humanoid's neck follows the head.")
+    task: str = parameter("", "For the simulator: pick, stack, handover, a task file or an MJCF scene.")
 
     def load(self) -> Robot:
-        """The robot that these name."""
+        """The robot that these name. With a task, it knows of the task's table."""
         urdf = Path(self.urdf).expanduser() if self.urdf else None
-        return load_robot(
+        robot = load_robot(
             Path(self.robot).expanduser(),
             urdf,
             base=self.base,
@@ -44,3 +49,4 @@ class RobotParameters:
             waist=self.waist,
             neck=self.neck,
         )
+        return find_workspace(robot, study_gripper(robot, 0)).told_to(robot) if self.task else robot

@@ -14,7 +14,7 @@ from avatar.core.types import Array
 from avatar.geometry.poses import compose
 from avatar.nodes.support.messages import to_pose, to_time
 from avatar.nodes.support.node import AvatarNode
-from avatar.nodes.support.robot import SIMULATED_COMMAND
+from avatar.nodes.support.robot import COMMAND
 from avatar.nodes.support.streams import STREAM_OUT
 from avatar.robots import Robot
 
@@ -27,7 +27,7 @@ class Kind(NamedTuple):
 
 
 OUTPUTS = {
-    "simulator": Kind(JointState, SIMULATED_COMMAND),
+    "simulator": Kind(JointState, COMMAND),
     "joint_state": Kind(JointState, "/joint_command"),
     "position": Kind(Float64MultiArray, "/forward_position_controller/commands"),
     "trajectory": Kind(JointTrajectory, "/joint_trajectory_controller/joint_trajectory"),
@@ -59,6 +59,7 @@ class Output:
         groups = [arm.joints for arm in robot.arms] if len(topics) > 1 else [robot.joints]
         self._groups = [[joint for joint in order if joint in group] for group in groups]
         self._publishers = [node.create_publisher(self._kind, topic, STREAM_OUT) for topic in topics]
+        self._copy = None if COMMAND in topics else node.create_publisher(JointState, COMMAND, STREAM_OUT)
         self._ahead = Duration(sec=int(ahead), nanosec=int(ahead % 1 * 1e9))
 
     def publish(self, stamp: int, q: Array, grippers: Mapping[str, float]) -> None:
@@ -69,6 +70,8 @@ class Output:
                 publisher.publish(self._pose(stamp, q, arm))
             else:
                 publisher.publish(self._joints(stamp, {name: values[name] for name in names}, grippers))
+        if self._copy and self._copy.get_subscription_count():
+            self._copy.publish(_joint_state(stamp, {**values, **grippers}))
 
     def _joints(self, stamp: int, values: dict[str, float], grippers: Mapping[str, float]) -> Any:
         if self._kind is Float64MultiArray:
@@ -76,12 +79,13 @@ class Output:
         if self._kind is JointTrajectory:  # No stamp means now, and positions alone suit every release.
             point = JointTrajectoryPoint(positions=list(values.values()), time_from_start=self._ahead)
             return JointTrajectory(joint_names=list(values), points=[point])
-        values |= grippers
-        return JointState(
-            header=Header(stamp=to_time(stamp)), name=list(values), position=list(values.values())
-        )
+        return _joint_state(stamp, {**values, **grippers})
 
     def _pose(self, stamp: int, q: Array, arm: int) -> PoseStamped:
         robot = self._robot
         T_base_tip = compose(robot.T_base_room, robot.chain.pose(q, robot.arms[arm].tip))
         return PoseStamped(header=Header(stamp=to_time(stamp), frame_id=robot.base), pose=to_pose(T_base_tip))
+
+
+def _joint_state(stamp: int, values: Mapping[str, float]) -> JointState:
+    return JointState(header=Header(stamp=to_time(stamp)), name=list(values), position=list(values.values()))
