@@ -58,6 +58,24 @@ def import_(
 
 
 @app.command()
+def export(
+    inputs: Annotated[
+        list[Path], typer.Argument(metavar="INPUT...", help="Episodes' bags, or folders of them.")
+    ],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The data set's folder, new or to add to.")],
+) -> None:
+    """Turn a robot's episodes into a LeRobot data set. Those that are in it already are skipped."""
+    from avatar.episodes.export import export as export_episodes
+
+    done = export_episodes(inputs, output, partial(progress, description="Exporting"))
+    for bag in done.unfinished:
+        typer.echo(f"Left out {bag}, which was never kept.", err=True)
+    typer.echo(f"Added {_counted(len(done.added), 'episode')} to {output}, which has {done.total}.", err=True)
+    if done.faults:
+        raise AvatarError("\n".join(done.faults))
+
+
+@app.command()
 def view(
     inputs: Inputs,
     rows: Annotated[int, typer.Option(min=0, help="Rows or takes to list.")] = 10,

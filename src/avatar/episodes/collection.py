@@ -15,7 +15,7 @@ from typing import Any
 
 from avatar.core.errors import FileError
 from avatar.core.types import PathName
-from avatar.episodes.export import BAGS, open_dataset
+from avatar.episodes.export import BAGS, OPEN_BAGS, open_dataset
 from avatar.episodes.notes import TOPIC, Notes
 from avatar.formats.bag.messages import STRING, serialise, typestore
 from avatar.formats.bag.writer import BagWriter
@@ -85,6 +85,8 @@ class Collection:
         self._later(lambda: self._bag and self._bag.close())
         self._disk.shutdown()
         self._exporter.shutdown()
+        with suppress(OSError):
+            (self.folder / OPEN_BAGS).rmdir()
 
     def _later(self, work: Callable[..., object], *arguments: object) -> None:
         self._disk.submit(self._guarded, work, *arguments)
@@ -97,8 +99,9 @@ class Collection:
             self._delete()
 
     def _open(self, stamp: int, topics: Mapping[str, str], notes: Notes) -> None:
-        names = (self.folder / BAGS / f"episode_{number:06}" for number in itertools.count())
-        self._bag, self._stamp = BagWriter(next(name for name in names if not name.exists())), stamp
+        taken = {path.name for inner in (BAGS, OPEN_BAGS) for path in (self.folder / inner).glob("*")}
+        name = next(name for name in map("episode_{:06}".format, itertools.count()) if name not in taken)
+        self._bag, self._stamp = BagWriter(self.folder / OPEN_BAGS / name), stamp
         for topic, kind in topics.items():
             self._bag.add_topic(topic, kind, latched=topic.rpartition("/")[2] in _LATCHED)
         self._write(self._topic, stamp, serialise(STRING, data=notes.to_text()))
@@ -113,6 +116,7 @@ class Collection:
         if self._bag:
             self._write(self._topic, self._stamp, serialise(STRING, data=notes.to_text()))
             self._bag.close()
+            self._bag.folder.rename(self.folder / BAGS / self._bag.folder.name)
             self._bag = None
             self._update_dataset()
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from avatar.core.errors import AvatarError, FileError
+from avatar.core.files.output import refuse_overwrite
 from avatar.core.types import PathName
 from avatar.episodes.reading import UnfinishedError, read_episode, read_notes
 from avatar.formats.bag import is_bag
@@ -14,8 +15,8 @@ from avatar.formats.lerobot.dataset import LeRobotWriter
 from avatar.formats.lerobot.episode import Episode
 from avatar.formats.lerobot.video import check_encoder
 
-BAGS = "bags"
-"""The folder of bags inside a recorded data set."""
+BAGS, OPEN_BAGS = "bags", "unfinished"
+"""Inside a recorded data set: the folder of the bags that were kept, and that of any others."""
 
 _LOCK = ".lock"
 
@@ -46,7 +47,7 @@ def open_dataset(folder: Path, videos: bool = True) -> LeRobotWriter:
     if folder.exists() and not folder.is_dir():
         raise FileError(folder, "is a file; a data set is a folder")
     dataset, names = LeRobotWriter(folder), {path.name for path in folder.glob("[!.]*")}
-    if names and not (dataset.episodes or names == {BAGS} or (folder / _LOCK).exists()):
+    if not (dataset.episodes or names <= {BAGS, OPEN_BAGS} or (folder / _LOCK).exists()):
         raise FileError(folder, "is neither empty nor a data set; choose another folder")
     return dataset
 
@@ -70,9 +71,13 @@ def export(
 ) -> Exported:
     """Add the kept episodes at or under `inputs` to the data set in `folder`, unless they are in it.
 
-    `edit` may trim or label each on its way. A bag that cannot be read, or does not suit the set, is left out and named in the result.
+    `edit` may trim or label each on its way. A bag that cannot be read, or does not suit the set, is left
+    out and named in the result.
     """
     bags, folder, done = list(find_bags(inputs)), Path(folder), Exported()
+    if not bags:
+        raise AvatarError("found no bags there")
+    refuse_overwrite(folder, *(bag for bag in bags if not bag.resolve().is_relative_to(folder.resolve())))
     open_dataset(folder)
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / _LOCK):

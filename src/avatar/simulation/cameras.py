@@ -66,7 +66,7 @@ class Cameras:
 
 
 def lens_matrices(simulation: Simulation, camera: str) -> dict[str, Array]:
-    """The flat `d`, `k`, `r` and `p` of a camera's `sensor_msgs/CameraInfo`: an ideal pinhole, with square pixels."""
+    """The flat `d`, `k`, `r` and `p` of a `sensor_msgs/CameraInfo`: an ideal pinhole, with square pixels."""
     focal = HEIGHT / 2 / math.tan(math.radians(simulation.model.camera(camera).fovy[0]) / 2)
     projection = np.array([[focal, 0, (WIDTH - 1) / 2, 0], [0, focal, (HEIGHT - 1) / 2, 0], [0, 0, 1, 0]])
     return {"d": np.zeros(5), "k": projection[:, :3].ravel(), "r": np.eye(3).ravel(), "p": projection.ravel()}

@@ -1,6 +1,7 @@
 """A robot with real dynamics, in MuJoCo: inertias, limited torques, servos that lag, and contacts."""
 
 import math
+import warnings
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -65,11 +66,15 @@ class Simulation:
         self._tree = tree = robot.tree.locked(set(robot.tree.joints) - set(self._start))
         spec = _new_spec()
         robot_model.add_robot(spec, robot, tree)
-        looks = self._furnish(spec, task) if task else {}
         try:
-            self.model = model = spec.compile()
+            looks = self._furnish(spec, task) if task else {}
+            with warnings.catch_warnings():
+                warnings.filterwarnings(
+                    "ignore", "Attaching a spec with an empty prefix"
+                )  # We never save it.
+                self.model = model = spec.compile()
         except ValueError as error:
-            raise AvatarError(f"MuJoCo refuses the robot or the scene: {error}") from error
+            raise AvatarError(f"MuJoCo refuses the robot or the task: {error}") from error
         self.data = mujoco.MjData(model)
         levers = {joint: lever for gripper in self.grippers for joint, lever in gripper.levers.items()}
         robot_model.tune_servos(model, levers, lag)

@@ -1,15 +1,18 @@
 """Whether a task has been done, from the simulation's contacts and poses alone."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from avatar.core.errors import AvatarError
+from avatar.core.types import Array
 from avatar.simulation.dynamics import Simulation
 from avatar.simulation.robot_model import PREFIX
 from avatar.simulation.scenery import TABLE
 from avatar.simulation.task import Goal
 
-_STILL = 0.02  # m/s, and tenths of a rad/s, under which an object is at rest
-_SPIN_LEVER = 0.1  # m
+_STILL, _STILL_SPIN = 0.02, 0.2  # m/s and rad/s under which an object is at rest
+_RUN_ON = 0.25  # s that a replay holds its last action, since a recording ends at the very moment of success
 
 
 class Judge:
@@ -73,7 +76,18 @@ class Judge:
         if others == touching or any(name == TABLE or name.startswith(PREFIX) for name in others):
             return False
         joint = self._simulation.data.joint(self._simulation.model.body_jntadr[self._bodies[goal.object]])
-        return bool(np.linalg.norm(joint.qvel * np.repeat([1, _SPIN_LEVER], 3)) < _STILL)
+        return bool(np.linalg.norm(joint.qvel[:3]) < _STILL and np.linalg.norm(joint.qvel[3:]) < _STILL_SPIN)
 
     def _height(self, name: str) -> float:
         return float(self._simulation.data.xipos[self._bodies[name], 2])
+
+
+def replay(simulation: Simulation, seed: int, actions: Mapping[str, Array], fps: int) -> bool:
+    """Whether `actions`, `(N,)` by joint and each held for a frame, do the task as `seed` lays it out."""
+    simulation.reset(seed)
+    judge, rows = Judge(simulation), np.column_stack(list(actions.values())).tolist()
+    for row in rows + rows[-1:] * int(_RUN_ON * fps):
+        simulation.command(dict(zip(actions, row, strict=True)))
+        simulation.advance(1 / fps)
+        judge.watch(1 / fps)
+    return judge.succeeded

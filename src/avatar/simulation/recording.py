@@ -51,7 +51,7 @@ class SessionRecorder:
             task=task.name if task else "",
             instruction=task.instruction if task else "",
         )
-        self._notes, self.collection = notes, Collection(folder, notes, _SPACE)
+        self.notes, self.collection = notes, Collection(folder, notes, _SPACE)
         self._topics = {_TRACKERS: TF, _BODY: TF, _BUTTONS: JOY, _CALIBRATION: STRING}
         self._topics |= dict.fromkeys((_STATE, _COMMAND), _JOINTS) | dict.fromkeys(self._grippers, _FLOAT)
         self._topics |= dict.fromkeys(notes.cameras.values(), _JPEG)
@@ -104,7 +104,7 @@ class SessionRecorder:
             if (stamp := self.stamp(image.time)) >= self._began:
                 data, about = np.frombuffer(image.jpeg, np.uint8), header(stamp, _frame(name))
                 message = partial(serialise, _JPEG, header=about, format=JPEG_FORMAT, data=data)
-                self.collection.write(self._notes.cameras[name], stamp, message)
+                self.collection.write(self.notes.cameras[name], stamp, message)
 
 
 def _frame(camera: str) -> str:

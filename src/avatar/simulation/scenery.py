@@ -38,8 +38,18 @@ _PLANE = 2.0  # m across, for drawing a plane that has no edge
 
 
 def add_scenery(spec: Any, task: Task, workspace: Workspace) -> None:
-    """Add the task's scene, with its origin at the centre of the workspace, and its own objects."""
-    _add_table(spec, workspace)
+    """Add the task's scene, with its origin at the centre of the workspace, and its own objects.
+
+    A scene may bring its own `table` and its own `scene` camera.
+    """
+    if task.scene:
+        try:
+            scene = mujoco.MjSpec.from_file(task.scene)
+            spec.attach(scene, prefix="", frame=spec.worldbody.add_frame(pos=workspace.centre))
+        except ValueError as error:
+            raise FileError(task.scene, str(error).strip()) from error
+    if spec.body(TABLE) is None:
+        _add_table(spec, workspace)
     for name, item in task.objects.items():
         if shape := item.shape:
             body = spec.worldbody.add_body(name=name)
@@ -52,12 +62,6 @@ def add_scenery(spec: Any, task: Task, workspace: Workspace) -> None:
                 condim=_WITH_TWIST,
                 solref=STIFF_CONTACT,
             )
-    if task.scene:
-        try:
-            scene = mujoco.MjSpec.from_file(task.scene)
-            spec.attach(scene, prefix="", frame=spec.worldbody.add_frame(pos=workspace.centre))
-        except ValueError as error:
-            raise FileError(task.scene, str(error).strip()) from error
     if spec.camera(SCENE_CAMERA) is None:
         eye, gaze = workspace.centre + workspace.reach * np.array([_EYE, _GAZE])
         view = looking(eye, gaze, up=np.array([0, 0, 1]))

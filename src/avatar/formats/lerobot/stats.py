@@ -20,14 +20,14 @@ def describe(values: Array, frames: int) -> Stats:
 
 
 def pool(episodes: Sequence[Stats]) -> Stats:
-    """The statistics of several episodes together. A percentile is the mean of theirs, as in LeRobot."""
+    """The statistics of several episodes together. An outer percentile is the outermost, as in LeRobot."""
     stacked = {name: np.array([stats[name] for stats in episodes]) for name in episodes[0]}
     counts = stacked["count"].ravel()
     pooled = {name: np.average(values, axis=0, weights=counts) for name, values in stacked.items()}
     squares = stacked["std"] ** 2 + (stacked["mean"] - pooled["mean"]) ** 2
     return pooled | {
-        "min": stacked["min"].min(axis=0),
-        "max": stacked["max"].max(axis=0),
+        **{name: stacked[name].min(axis=0) for name in ("min", "q01", "q10")},
+        **{name: stacked[name].max(axis=0) for name in ("max", "q99", "q90")},
         "std": np.sqrt(np.average(squares, axis=0, weights=counts)),
         "count": counts.sum(keepdims=True),
     }

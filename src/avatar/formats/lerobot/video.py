@@ -16,7 +16,7 @@ CODEC, PIXEL_FORMAT = "h264", "yuv420p"
 _ENCODER = "libx264"
 # A key frame in every two, as LeRobot has it, since training reads frames at random.
 _OPTIONS = {"preset": "ultrafast", "g": "2", "crf": "25"}
-_SAMPLED_FRAMES, _SAMPLED_SIDE = 24, 32  # enough pixels for a colour's mean and spread
+_SAMPLED_FRAMES, _SAMPLED_SIDE = 60, 24  # enough pixels for a colour's mean and spread
 
 
 class Video(NamedTuple):
