@@ -43,8 +43,8 @@ def success(robot, task, folder, arguments):
     ]
     seconds = [row["length"] / FRAME_RATE for row in episodes]
     return (
-        f"{len(episodes)} of {arguments.seeds} succeeded, in {np.mean(seconds):.1f} s (at worst {max(seconds):.1f});"
-        f" {sum(repeated)} replays repeat it; failed seeds: {failed or 'none'}"
+        f"{len(episodes)} of {arguments.seeds} succeeded, in {np.mean(seconds):.1f} s "
+        f"(at worst {max(seconds):.1f}); {sum(repeated)} replays repeat it; failed seeds: {failed or 'none'}"
     )
 
 
@@ -65,8 +65,8 @@ def timing(robot, task, folder, arguments):
     median, p99, worst = 1000 * np.percentile(np.diff(starts), [50, 99, 100])
     speed = (len(starts) - 1) * PERIOD / (starts[-1] - starts[0])
     return (
-        f"{speed:.3f} of real time on {cores:.2f} cores; period {median:.1f} ms, p99 {p99:.1f}, worst {worst:.1f};"
-        f" {session.cameras.dropped} frames dropped; {session.kept} episodes kept"
+        f"{speed:.3f} of real time on {cores:.2f} cores; period {median:.1f} ms, p99 {p99:.1f},"
+        f" worst {worst:.1f}; {session.cameras.dropped} frames dropped; {session.kept} episodes kept"
     )
 
 

@@ -1,4 +1,4 @@
-"""Our export beside LeRobot's own writer, or with --check our data set in LeRobot's loader and its ACT policy.
+"""Our export beside LeRobot's own writer or, with --check, our data set in its loader and its ACT policy.
 
 python -m benchmarks.export BAGS --lerobot PYTHON [--check]
 

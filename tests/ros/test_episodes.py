@@ -1,0 +1,134 @@
+import json
+import time
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from sensor_msgs.msg import CameraInfo, Image, JointState
+from std_msgs.msg import Header, String
+from std_srvs.srv import Trigger
+from tf2_msgs.msg import TFMessage
+from visualization_msgs.msg import MarkerArray
+
+from avatar.geometry.poses import compose, invert
+from avatar.nodes.support.messages import from_time, from_transform, to_time
+from avatar.nodes.support.streams import LATCHED, LATEST, STREAM_OUT, ButtonPublisher, FramePublisher
+from avatar.robots import load_robot
+from avatar.simulation.dynamics import Simulation
+from avatar.simulation.operator import ScriptedOperator
+from avatar.simulation.task import load_task
+from tests.episodes.bags import load
+from tests.ros.test_robot import PATIENT, Operator
+
+
+class Watcher:
+    """What the scripted operator needs of a session, all seen on the graph's topics."""
+
+    def __init__(self, graph, robot):
+        self.simulation = Simulation(
+            load_robot(robot), task=load_task("pick")
+        )  # for its shapes; never stepped
+        self.robot, self.time, self.cube, self.joints = self.simulation.robot, 0.0, None, None
+        self.statuses = graph.listen("robot_status", String, LATCHED)
+        graph.node.create_subscription(TFMessage, "/tf", self._see, LATEST)
+        graph.node.create_subscription(JointState, "robot/joint_states", self._measure, LATEST)
+
+    def _see(self, message):
+        for each in message.transforms:
+            if each.child_frame_id == "avatar/robot/objects/cube":
+                self.cube = compose(invert(self.robot.beside_avatar), from_transform(each))
+
+    def _measure(self, message):
+        self.joints = np.array(message.position[: len(self.robot.joints)])
+
+    @property
+    def snapshot(self):
+        status, poses = self.statuses[-1].data, [self.cube] * len(self.simulation.parts)
+        engaged = not status.startswith("disengaged")
+        seen = {
+            "time": self.time,
+            "poses": poses,
+            "joints": self.joints,
+            "robot": self.robot,
+            "status": status,
+        }
+        return SimpleNamespace(**seen, engaged=engaged, recording=engaged, reached=0)
+
+
+def test_the_cube_is_picked_and_recorded_over_dds(graph, tmp_path):
+    robot = {"robot": "demo", "task": "pick"}
+    watcher, tasks = Watcher(graph, "demo"), graph.listen("robot/task", String, LATCHED)
+    episodes, pictures = (
+        graph.listen("episode_status", String, LATCHED),
+        graph.listen("robot_markers", MarkerArray, LATCHED),
+    )
+    recorder = graph.start("recorder", **robot, episodes=tmp_path / "set")
+    graph.start("elbow_predictor")
+    graph.start("ik_correction")
+    graph.start("robot_bridge", **robot, **PATIENT)
+    graph.start("robot_simulator", **robot, seed=5)
+    trackers, buttons = FramePublisher(graph.node), ButtonPublisher(graph.node)
+    bodies = graph.listen("joint_states", JointState, LATEST)
+    graph.wait(
+        lambda: episodes and watcher.statuses and watcher.cube is not None and watcher.joints is not None
+    )
+    operator = ScriptedOperator(watcher)
+
+    def act():
+        watcher.time += 1 / 60 if bodies else 0.0
+        for sample in operator.read() or [act.last]:
+            act.last = sample
+            trackers.publish(graph.node.now(), sample.frame)
+            buttons.publish(graph.node.now(), sample.buttons)
+
+    timer = graph.node.create_timer(1 / 60, act)
+    graph.wait(lambda: any(json.loads(task.data)["succeeded"] for task in tasks))
+    timer.cancel()
+    graph.wait(lambda: json.loads(tasks[-1].data) == {"seed": 6, "succeeded": False})
+    graph.wait(lambda: "Kept 1" in episodes[-1].data and watcher.statuses[-1].data.startswith("disengaged"))
+
+    images = graph.listen("robot/cameras/scene/image_raw", Image, STREAM_OUT)
+    lenses = graph.listen("robot/cameras/scene/camera_info", CameraInfo)
+    graph.wait(
+        lambda: {from_time(m.header.stamp) for m in images} & {from_time(m.header.stamp) for m in lenses}
+    )
+    assert (images[0].width, lenses[0].width, len(images[0].data)) == (320, 320, 320 * 240 * 3)
+    assert images[0].header.frame_id == "avatar/robot/cameras/scene"
+    assert "avatar/robot/objects/cube" in {m.header.frame_id for picture in pictures for m in picture.markers}
+    assert graph.call("episode/reset", Trigger).success
+    graph.wait(lambda: json.loads(tasks[-1].data)["seed"] == 7)
+
+    assert recorder.interrupt() == 0
+    ((row, table, videos),) = load(tmp_path / "set")
+    assert (row["outcome"], row["seed"], set(videos)) == ("success", 5, {"scene", "right_wrist"})
+    assert table["action"][-1][-1] == pytest.approx(0.036)
+    assert table["observation.state"][-1][-1] == pytest.approx(0.021, abs=0.002)  # on a 3 cm cube
+
+
+def test_a_real_robots_episodes_are_kept_and_discarded_by_service(graph, tmp_path):
+    robot, statuses = load_robot("demo"), graph.listen("episode_status", String, LATCHED)
+    options = {"episodes": tmp_path / "set", "instruction": "Wave.", "cameras": ["top=/camera/image_raw"]}
+    recorder, operator = graph.start("recorder", **options), Operator(graph)
+    graph.start("robot_bridge", output="position", **PATIENT)
+    states, camera = graph.publisher("/joint_states", JointState), graph.publisher("/camera/image_raw", Image)
+    state = {"name": robot.joints, "position": robot.home.tolist()}
+    graph.node.create_timer(0.02, lambda: states.publish(JointState(**state)))
+    assert graph.call("episode/keep", Trigger).message == "no episode is open"
+    operator.engage()
+    graph.wait(lambda: statuses and "Episode 1." in statuses[-1].data)
+    assert "/camera/image_raw" in graph.call("episode/keep", Trigger).message
+
+    def film():
+        header = Header(stamp=to_time(time.monotonic_ns()))  # a clock of its own
+        camera.publish(Image(header=header, height=16, width=16, step=16, encoding="mono8", data=[99] * 256))
+
+    graph.node.create_timer(1 / 15, film)
+    assert graph.call("episode/discard", Trigger).success
+    assert graph.call("episode/start", Trigger).success
+    graph.spin(1)
+    graph.wait(lambda: graph.call("episode/keep", Trigger).success)
+    assert recorder.interrupt() == 0
+    ((row, table, videos),) = load(tmp_path / "set")
+    assert (row["outcome"], row["tasks"], row["bag"]) == ("kept", ["Wave."], "episode_000000")
+    assert table["observation.state"][0].to_numpy() == pytest.approx(robot.home, abs=1e-6)
+    assert videos["top"].mean() == pytest.approx(99, abs=2)
