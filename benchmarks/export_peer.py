@@ -70,6 +70,7 @@ def check(folder):
         for row in range(length):
             item, index = dataset[index], index + 1
             assert (item["episode_index"], item["frame_index"]) == (number, row)
+            assert [item["task"]] == list(dataset.meta.episodes[number]["tasks"])
             for key, own in arrays.items():
                 if "images" not in key:
                     assert np.array_equal(item[key], own[row])

@@ -70,6 +70,9 @@ def load(folder):
     assert frames["index"].to_list() == list(range(info["total_frames"]))
     assert {*frames.columns, *cameras} == set(info["features"])
     assert set(info["features"]) <= set(json.loads((folder / "meta/stats.json").read_text()))
+    notes = pl.read_parquet_metadata(folder / "meta/tasks.parquet")
+    assert "ARROW:schema" not in notes  # which pandas would read instead
+    assert json.loads(notes["pandas"])["index_columns"] == ["task"]
     for index, row in enumerate(rows.to_dicts()[: info["total_episodes"]]):
         table, videos = frames[row["dataset_from_index"] : row["dataset_to_index"]], {}
         assert table["episode_index"].to_list() == [index] * row["length"]

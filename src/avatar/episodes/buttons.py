@@ -8,6 +8,7 @@ from avatar.core.roles import BUTTONS
 HOLD = 1.0
 """Seconds for which a button must be held, so that no slip of a finger discards an episode."""
 
+_PRESSED = 0.9  # of a trigger's travel. A relaxed bare hand gives about half.
 _REQUESTS = {"trigger": "keep", "grip": "discard"}
 _MEANINGS = [_REQUESTS.get(button.partition("_")[2]) for button in BUTTONS]
 
@@ -24,7 +25,7 @@ class EpisodeButtons:
         self._due = {
             index: math.inf if engaged else self._due.get(index, now + HOLD)
             for index, value in enumerate(buttons)
-            if _MEANINGS[index] and value > 1 / 2
+            if _MEANINGS[index] and value > _PRESSED
         }
         ripe = {_MEANINGS[index] for index, due in self._due.items() if due <= now}
         if not ripe:

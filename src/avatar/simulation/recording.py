@@ -112,7 +112,7 @@ def _frame(camera: str) -> str:
 
 
 def _body(stamp: int, body: Poses) -> bytes:
-    folders = ("body" if tracked else "estimate" for tracked in body.targets.tracked)
+    folders = ("body" if tracked else "estimate" for tracked in body.tracked)
     names = [f"avatar/{folder}/{role}" for folder, role in zip(folders, ROLES, strict=True)]
     return transforms.encode(stamp, _WORLD, names, body.frame)
 

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,7 +12,7 @@ from avatar.core.errors import AvatarError
 from avatar.core.types import Array
 from avatar.episodes.buttons import HOLD
 from avatar.geometry import quaternion as quat
-from avatar.geometry.poses import compose, invert, pose, transform
+from avatar.geometry.poses import compose, pose, transform
 from avatar.simulation.dynamics import Simulation
 from avatar.simulation.robot_model import PREFIX
 from avatar.simulation.session import Snapshot
@@ -21,6 +21,9 @@ from avatar.simulation.task import Goal
 _UP = np.array([0.0, 0.0, 1.0])
 _NEAR, _EXACT = 0.008, 0.003  # m within which a move is done: in the open, and at an object
 _ALIGNED = math.radians(5)
+_LEAN = math.radians(25)  # from straight down, about the axis along which the fingers close
+_JOINTS_TO_TILT = 6
+_RISE_TO_TURN, _HIGHEST_RISE = 0.15, 0.08  # m/rad and m: a hand keeps high while its fingers swing round
 _HOVER = 0.025  # m between the fingertips and an object, on the way to it
 _DEEPEST, _SHORT = 0.024, 0.006  # m that the fingertips go down an object's side, and stop short of its foot
 _BESIDE = 0.005  # m between a fixed jaw and the object
@@ -63,6 +66,11 @@ class Script:
         arms, self._workspace = simulation.robot.arms, simulation.workspace
         self._grippers = {arm.side: gripper for arm, gripper in zip(arms, simulation.grippers, strict=True)}
         self._tips = {arm.side: simulation.robot.chain.index(arm.tip) for arm in arms}
+        self._tilts = {arm.side: len(arm.joints) >= _JOINTS_TO_TILT for arm in arms}
+        by_wrist = simulation.robot.mapping == "body"
+        self._pivots = {
+            arm.side: arm.wrist if by_wrist else arm.tool[:3] for arm in arms
+        }  # what a turn leaves
         self._rows = {part.name: row for row, part in enumerate(simulation.parts)}
         self._bounds = {name: simulation.bounds(name) for name in self._rows if not name.startswith(PREFIX)}
         self._intent, self._steps = Intent(), self._work()
@@ -106,6 +114,8 @@ class Script:
 
     def _attempt(self) -> _Steps:
         """Each goal in turn, and from the table again after a slip."""
+        while "ramping" in self._seen.status:
+            yield
         while True:
             holder = ""
             for index in range(self._seen.reached, len(self._goals)):
@@ -147,58 +157,68 @@ class Script:
         return ""
 
     def _grasp(self, side: str, name: str, shared: bool) -> _Steps:
-        T_object_tip = self._plan_grasp(side, name, shared)
-        for rise, tolerance in ((_DEEPEST + _HOVER, _NEAR), (0.0, _EXACT)):
-            yield from self._move(
-                side,
-                lambda rise=rise: compose(pose(rise * _UP), compose(self._pose(name), T_object_tip)),
-                tolerance,
-            )
+        grasp = self._plan_grasp(side, name, shared)
+        yield from self._move(side, compose(pose((_DEEPEST + _HOVER) * _UP), grasp), _NEAR)
+        yield from self._move(side, self._plan_grasp(side, name, shared), _EXACT)
         self._intent.closed.add(side)
         yield from self._wait(_SQUEEZE)
 
     def _plan_grasp(self, side: str, name: str, shared: bool) -> Array:
-        """`T_object_tip`: from above, across sides that fit, with the least turn of the wrist."""
-        gripper, T_room_object, tip = self._grippers[side], self._pose(name), self._tip(side)
-        sides, (low, high) = np.ptp(self._bounds[name], axis=0), gripper.opening
-        axes = Rotation.from_quat(T_room_object[3:]).as_matrix().T
+        """`T_room_tip`: from above, across sides that fit, with the least turn of the wrist."""
+        gripper, T_room_object = self._grippers[side], self._pose(name)
+        sizes, (low, high) = np.ptp(self._bounds[name], axis=0), gripper.opening
+        axes, now = (
+            Rotation.from_quat(T_room_object[3:]).as_matrix().T,
+            Rotation.from_quat(self._tip(side)[3:]),
+        )
         upright = int(np.abs(axes[:, 2]).argmax())
+        depth = max(sizes[upright] / 2 - _DEEPEST, _SHORT - sizes[upright] / 2)
+        # A hand leans away from the other on the same object, and a hanging arm's leans as its forearm does.
+        inwards = self._workspace.centre - self._workspace.spots[side]
+        lean = _level(inwards) if shared else np.array([not self._workspace.standing, 0, 0])
         grasps = []
-        for across, along in itertools.permutations({0, 1, 2} - {upright}):
-            for closing in (_level(axes[across]), -_level(axes[across])):
-                wanted = np.column_stack([np.cross(closing, -_UP), closing, -_UP])
-                turn = Rotation.from_matrix(wanted @ gripper.axes.T)
-                room = sides[across] / 2 + _BESIDE
-                place = self._middle(name) - closing * min(max(0, low + room), high - room)
-                place += _UP * max(sides[upright] / 2 - _DEEPEST, _SHORT - sides[upright] / 2)
-                if shared:
-                    outwards = self._workspace.spots[side] - self._workspace.centre
-                    place += axes[along] * math.copysign(sides[along] / 2 - _FROM_END, axes[along] @ outwards)
-                effort = (2 * room > high - low, (turn * Rotation.from_quat(tip[3:]).inv()).magnitude())
-                grasps.append((effort, pose(place - turn.apply(gripper.fingertips), turn.as_quat())))
-        return compose(invert(T_room_object), min(grasps, key=lambda grasp: grasp[0])[1])
+        for (across, along), sign in itertools.product(
+            itertools.permutations({0, 1, 2} - {upright}), (1, -1)
+        ):
+            closing, lengthwise, room = (
+                sign * _level(axes[across]),
+                _level(axes[along]),
+                sizes[across] / 2 + _BESIDE,
+            )
+            tilt = _LEAN * (lean @ lengthwise) * self._tilts[side]
+            approach = math.sin(tilt) * lengthwise - math.cos(tilt) * _UP
+            turn = Rotation.from_matrix(
+                np.column_stack([np.cross(closing, approach), closing, approach]) @ gripper.axes.T
+            )
+            place = self._middle(name) + depth * _UP - closing * min(max(0, low + room), high - room)
+            place -= shared * lengthwise * math.copysign(sizes[along] / 2 - _FROM_END, lengthwise @ inwards)
+            effort = (2 * room > high - low, (turn * now.inv()).magnitude())
+            grasps.append((effort, pose(place - turn.apply(gripper.fingertips), turn.as_quat())))
+        return min(grasps, key=lambda grasp: grasp[0])[1]
 
     def _carry(self, side: str, name: str, place: Array, tolerance: float) -> _Steps:
         tip = self._tip(side)
         goal = pose(tip[:3] + place - self._pose(name)[:3], tip[3:])
-        yield from self._move(side, lambda: goal, tolerance)
+        yield from self._move(side, goal, tolerance)
 
     def _release(self, side: str) -> _Steps:
         self._intent.closed.discard(side)
         yield from self._wait(_SQUEEZE)
         clear = compose(pose((_DEEPEST + _HOVER) * _UP), self._tip(side))
-        yield from self._move(side, lambda: clear, _NEAR)
+        yield from self._move(side, clear, _NEAR)
 
-    def _move(self, side: str, goal: Callable[[], Array], tolerance: float) -> _Steps:
-        """Bring the tip to `goal()`, going by where the fingertips are."""
-        deadline, fingertips = self._seen.time + _PATIENCE, self._grippers[side].fingertips
+    def _move(self, side: str, wanted: Array, tolerance: float) -> _Steps:
+        """Bring the tip to the pose `wanted`, until the fingertips are within `tolerance` metres."""
+        deadline, points = self._seen.time + _PATIENCE, (self._pivots[side], self._grippers[side].fingertips)
+        places = transform(wanted, points)
         while self._seen.time < deadline:
-            wanted, tip = goal(), self._tip(side)
-            miss = transform(wanted, fingertips) - transform(tip, fingertips)
-            twist = quat.log(quat.multiply(quat.load(wanted), quat.inverse(quat.load(tip))))
+            tip = self._tip(side)
+            pivot_miss, miss = places - transform(tip, points)
+            twist = quat.log(quat.multiply(tuple(wanted[3:]), quat.inverse(tuple(tip[3:]))))
             if math.hypot(*miss) < tolerance and math.hypot(*twist) < _ALIGNED:
                 return
-            self._intent.errors[side] = np.r_[miss, twist]
+            rise = min(_RISE_TO_TURN * max(math.hypot(*twist) - _ALIGNED, 0), _HIGHEST_RISE)
+            self._intent.errors[side] = np.concatenate([pivot_miss + rise * _UP, twist])
             yield
 
     def _wait(self, seconds: float) -> _Steps:

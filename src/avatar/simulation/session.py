@@ -1,5 +1,6 @@
 """One operator, one simulated robot and one task, from trackers to episodes. It knows no ROS and no page."""
 
+import gc
 import secrets
 import sys
 import time
@@ -19,6 +20,7 @@ from avatar.episodes.notes import FAILURE, KEPT, SUCCESS
 from avatar.formats.image import Image
 from avatar.pipeline import Avatar, Poses
 from avatar.robots import Robot, Teleop
+from avatar.robots.recorded import warm_up
 from avatar.simulation.cameras import FRAME_RATE, Cameras
 from avatar.simulation.dynamics import SEEDS, Simulation
 from avatar.simulation.judge import Judge
@@ -120,6 +122,7 @@ class Session:
         self.finished, self._requests = Event(), deque[str]()
         self._start, self._steps, self._heard, self._real_time = time.monotonic(), 0, 0.0, False
         self._buttons, self._notice = EpisodeButtons(), ""
+        self.teleop = Teleop(self.robot, self._user)
         self._lay_out()
         with ExitStack() as closing:
             self.recorder = self.cameras = None
@@ -190,6 +193,8 @@ class Session:
                 errors.append(error)
             self.finished.set()
 
+        warm_up(self.robot)
+        gc.freeze()  # else each full collection walks Numba's objects, and stalls the loop
         thread, usual = Thread(target=loop, name="control"), sys.getswitchinterval()
         sys.setswitchinterval(_SWITCH_INTERVAL)
         thread.start()
@@ -240,7 +245,7 @@ class Session:
 
     def _follow(self, sample: Sample) -> None:
         self._heard, self._body = max(self._heard, sample.time), self._avatar.step(sample.time, sample.frame)
-        self.teleop.observe(sample.time, self._body.frame, self._body.targets.tracked)
+        self.teleop.observe(sample.time, self._body.frame, self._body.tracked)
         with self._refusable():
             self.teleop.press(self._now, sample.buttons)
         if request := self._buttons.request(sample.time, sample.buttons, self.teleop.engaged):
@@ -291,8 +296,11 @@ class Session:
         self._lay_out()
 
     def _lay_out(self) -> None:
+        """The robot jumps home, which no controller could follow, so it gets a new one."""
         self.simulation.reset(self.seed)
-        self._judge, self.teleop = Judge(self.simulation), Teleop(self.robot, self._avatar.user)
+        teleop = Teleop(self.robot, self._avatar.user)
+        teleop.scale, teleop.speed = self.teleop.scale, self.teleop.speed
+        self._judge, self.teleop, self._status = Judge(self.simulation), teleop, teleop.status
         self._open = self._moved = False
 
     def _receive(self, images: dict[str, Image]) -> None:
@@ -302,6 +310,8 @@ class Session:
 
     def _snapshot(self) -> Snapshot:
         teleop, positions = self.teleop, self.simulation.positions
+        if not (teleop.engaged and self._moved and self._steps % _STEPS_A_FRAME):  # It is slow to word.
+            self._status = teleop.status
         self._moved |= teleop.engaged
         words = [self.task.instruction, episode_line(self._open, teleop.engaged, self.kept), self._notice]
         words.append(self.recorder.collection.behind if self.recorder else "Nothing is being saved.")
@@ -309,7 +319,7 @@ class Session:
             time=self.time,
             poses=self.simulation.poses,
             joints=np.array([positions[joint] for joint in self.robot.joints]),
-            status=teleop.status,
+            status=self._status,
             episode=" ".join(filter(None, words)),
             engaged=teleop.engaged,
             recording=self._open,

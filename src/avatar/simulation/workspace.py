@@ -11,7 +11,7 @@ from avatar.simulation.gripper import Gripper
 
 # The wrist's place from the shoulder, in reaches, that leaves room all round.
 _AHEAD_ON_TABLE = 0.65
-_AHEAD_HANGING, _BELOW_HANGING = 0.5, 0.62
+_AHEAD_HANGING, _BELOW_HANGING = 0.42, 0.73
 _FLUSH = 0.001  # m within which two heights are the same
 
 

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -104,11 +105,11 @@ class LeRobotWriter:
         self._write_names(_TASKS, "task", tasks)
         if phases:
             self._write_names(_PHASES, "subtask", phases)
-        self._write_table(_DATA.format(**_place(index)), pl.DataFrame(columns))
-        self._write_table(_EPISODES.format(**_place(index)), pl.DataFrame([row]))
+        self._write(_DATA.format(**_place(index)), _parquet(pl.DataFrame(columns)))
+        self._write(_EPISODES.format(**_place(index)), _parquet(pl.DataFrame([row])))
         pooled = {name: pool([_stats_of(row, name, own) for row in episodes]) for name, own in stats.items()}
-        self._write_json(_STATS, pooled)
-        self._write_json(_INFO, info)
+        self._write(_STATS, _json(pooled))
+        self._write(_INFO, _json(info))
         self.episodes, self._info = episodes, info
 
     def _phases(self, new: Iterable[str]) -> list[str]:
@@ -132,18 +133,22 @@ class LeRobotWriter:
             {"name": column, "field_name": column, "pandas_type": own, "numpy_type": plain, "metadata": None}
             for column, (own, plain) in types.items()
         ]
-        self._write_table(name, table, pandas=json.dumps({"index_columns": [kind], "columns": columns}))
+        data = _parquet(table, pandas=json.dumps({"index_columns": [kind], "columns": columns}))
+        # Polars always stores Arrow's schema, which would hide that note from pandas. So rename its key.
+        self._write(name, b"polars:arrow".join(data.rsplit(b"ARROW:schema", 1)))
 
-    def _write_table(self, name: str, table: pl.DataFrame, **metadata: str) -> None:
+    def _write(self, name: str, data: bytes) -> None:
         with writing(self.folder / name) as temporary:
-            try:
-                table.write_parquet(temporary, metadata=metadata)
-            except pl.exceptions.PolarsError as error:  # as it reports a full disk
-                raise FileError(self.folder / name, f"cannot be written: {error}") from error
+            temporary.write_bytes(data)
 
-    def _write_json(self, name: str, values: dict[str, Any]) -> None:
-        with writing(self.folder / name) as temporary:
-            temporary.write_text(json.dumps(values, indent=2, default=np.ndarray.tolist), encoding="utf-8")
+
+def _parquet(table: pl.DataFrame, **metadata: str) -> bytes:
+    table.write_parquet(file := BytesIO(), metadata=metadata)
+    return file.getvalue()
+
+
+def _json(values: dict[str, Any]) -> bytes:
+    return json.dumps(values, indent=2, default=np.ndarray.tolist).encode()
 
 
 def _place(episode: int) -> dict[str, int]:
