@@ -32,7 +32,7 @@ def success(robot, task, folder, arguments):
             session.step()
     episodes, repeated = LeRobotWriter(folder).episodes, []
     frames = pl.read_parquet(folder / "data/*/*.parquet")
-    joints = session.recorder.notes.joints
+    joints = session.recorder.notes.actions
     for row in episodes:
         actions = frames[ACTION][row["dataset_from_index"] : row["dataset_to_index"]].to_numpy()
         repeated.append(

@@ -6,6 +6,7 @@ from launch import Action, LaunchContext, LaunchDescription
 
 from avatar.core.errors import AvatarError
 from avatar.nodes.support.launch import (
+    BOOLEAN,
     argument,
     avatar_arguments,
     avatar_graph,
@@ -17,7 +18,6 @@ from avatar.nodes.support.launch import (
 )
 
 _OUTPUTS = ["simulator", "position", "trajectory", "joint_state", "pose"]
-_BOOLEAN = ["true", "false"]
 _TEXTS = ("robot", "urdf", "base", "tip", "left_tip", "xacro", "mapping", "task")
 
 
@@ -34,11 +34,14 @@ def generate_launch_description() -> LaunchDescription:
         argument("xacro", "", "Arguments for a xacro file, as name:=value with spaces between."),
         argument("mapping", "", "tool or body. By default, what suits the robot's build."),
         argument("lift", "", "Metres to raise the hands by. It implies the body mapping."),
-        argument("waist", "false", "Whether a humanoid's waist follows the chest.", _BOOLEAN),
-        argument("neck", "false", "Whether a humanoid's neck follows the head.", _BOOLEAN),
+        argument("waist", "false", "Whether a humanoid's waist follows the chest.", BOOLEAN),
+        argument("neck", "false", "Whether a humanoid's neck follows the head.", BOOLEAN),
         argument("output", "simulator", "MuJoCo, or the kind of controller that your robot has.", _OUTPUTS),
         argument("topics", "", "The controller's topic, or one for each arm with a comma between."),
         argument("state_topic", "", "The robot's JointState, if it is not /joint_states."),
+        argument("joints", "", "The controller's order of joints, with commas between, if not the URDF's."),
+        argument("speed", "", "The most rad/s for any joint, where that is less than its limit."),
+        argument("scale", "", "Multiplies how far the tool moves for the hand's motion."),
         argument("task", "", "For the simulator: pick, stack, handover, a task file or an MJCF scene."),
         argument("seed", "", "Places the first episode's objects. By default, random."),
         argument("record", "", "A folder for the episodes, which becomes a LeRobot data set."),
@@ -51,8 +54,9 @@ def _actions(context: LaunchContext) -> list[Action]:
     robot: dict[str, Any] = {name: value(context, name) for name in _TEXTS}
     robot |= {name: value(context, name) == "true" or "" for name in ("waist", "neck")}
     robot["lift"] = number(context, "lift")
-    wiring = {name: value(context, name) for name in ("output", "state_topic")}
-    topics = value(context, "topics")
+    wiring: dict[str, Any] = {name: value(context, name) for name in ("output", "state_topic")}
+    wiring |= {name: _listed(context, name) for name in ("topics", "joints")}
+    wiring |= {name: number(context, name) for name in ("speed", "scale")}
     simulated = wiring["output"] == "simulator"
     if not (simulated or robot["urdf"] or "." in robot["robot"] or robot["robot"] in ("demo", "demo_pair")):
         raise AvatarError("A real robot needs its own description, with its own limits: give urdf:=FILE")
@@ -60,7 +64,7 @@ def _actions(context: LaunchContext) -> list[Action]:
         raise AvatarError("task:= is for the simulator. For a real robot's episodes, give instruction:=")
     return [
         *avatar_graph(context),
-        node(context, "robot_bridge", **robot, **wiring, topics=topics and topics.split(",")),
+        node(context, "robot_bridge", **robot, **wiring),
         *([node(context, "robot_simulator", **robot, seed=number(context, "seed"))] if simulated else []),
         *_recorder(context, robot, "robot/joint_states" if simulated else wiring["state_topic"]),
         *rviz(context, "robot.rviz"),
@@ -70,9 +74,10 @@ def _actions(context: LaunchContext) -> list[Action]:
 def _recorder(context: LaunchContext, robot: dict[str, Any], state_topic: str) -> list[Action]:
     if not (folder := value(context, "record")):
         return []
-    cameras = value(context, "cameras")
-    own: dict[str, Any] = {
-        "instruction": value(context, "instruction"),
-        "cameras": cameras and cameras.split(","),
-    }
+    own = {"instruction": value(context, "instruction"), "cameras": _listed(context, "cameras")}
     return [node(context, "recorder", **robot, **own, episodes=folder, state_topic=state_topic)]
+
+
+def _listed(context: LaunchContext, name: str) -> list[str] | str:
+    text = value(context, name)
+    return text and [item.strip() for item in text.split(",")]

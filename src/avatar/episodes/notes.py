@@ -19,9 +19,10 @@ class Notes:
     """They open the bag, and close it again with the outcome. Topics are given by their full names."""
 
     robot: str = parameter(REQUIRED, "The robot's name.")
-    joints: tuple[str, ...] = parameter(REQUIRED, "The arms' joints, then the grippers'.")
+    joints: tuple[str, ...] = parameter(REQUIRED, "The driven joints, but for the grippers'.")
     state: str = parameter(REQUIRED, "The topic of the measured JointState.")
     command: str = parameter(REQUIRED, "The topic of the commanded JointState.")
+    fingers: tuple[str, ...] = parameter((), "The grippers' joints.")
     grippers: tuple[str, ...] = parameter((), "The Float64 topics of grippers that have no joints.")
     cameras: Mapping[str, str] = parameter({}, "Each camera's topic, by name.")
     fps: int = parameter(30, "The data set's frames a second.", bounds=(1, 240))
@@ -39,7 +40,7 @@ class Notes:
     @property
     def actions(self) -> list[str]:
         """The names of the data set's actions."""
-        return [*self.joints, *(topic.rpartition("/")[2] for topic in self.grippers)]
+        return [*self.joints, *self.fingers, *(topic.rpartition("/")[2] for topic in self.grippers)]
 
     def to_text(self) -> str:
         """The topic's text."""

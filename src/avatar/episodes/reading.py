@@ -87,7 +87,7 @@ def _read(bag: Path) -> Episode:
         if (gap := np.abs(times[topic][_nearest(times[topic], ticks)] - ticks).max()) > _LONGEST_GAP:
             raise AvatarError(f"{topic} was silent for over {gap:.1f} s")
     state, action = {}, {}
-    for joint in notes.joints:
+    for joint in (*notes.joints, *notes.fingers):
         when, values = _joint(times[notes.state], streams[notes.state].values, joint)
         if len(when):
             state[joint] = np.interp(ticks, when, values)
@@ -98,7 +98,7 @@ def _read(bag: Path) -> Episode:
         action[joint] = _newest(when, values, ticks, state[joint][0] if joint in state else values[0])
     if not state:
         raise AvatarError(f"{notes.state} has none of the robot's joints")
-    for name, topic in zip(notes.actions[len(notes.joints) :], notes.grippers, strict=True):
+    for name, topic in zip(notes.actions[len(action) :], notes.grippers, strict=True):
         action[name] = _newest(times.get(topic, ticks[:0]), streams[topic].values, ticks, 0.0)
     images = {
         camera: [streams[topic].values[row] for row in _nearest(times[topic], ticks)]
@@ -111,7 +111,8 @@ def _read(bag: Path) -> Episode:
         "seed": notes.seed,
         "outcome": notes.outcome,
     }
-    return Episode(notes.robot, notes.instruction, notes.fps, state, action, images, labels)
+    grippers = tuple(notes.actions[len(notes.joints) :])
+    return Episode(notes.robot, notes.instruction, notes.fps, state, action, images, labels, grippers)
 
 
 def _streams(bag: Path) -> tuple[Notes, dict[str, _Stream]]:

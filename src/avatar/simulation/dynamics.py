@@ -101,7 +101,7 @@ class Simulation:
             robot_model.add_looks(spec, link, meshes)
         poses = tree.poses(tree.configuration(self._start), robot.mount)
         for arm, gripper in zip(robot.arms, self.grippers, strict=True):
-            R_room_tip = quat.load(poses[tree.index(arm.tip)])
+            R_room_tip = tuple(poses[tree.index(arm.tip), 3:])
             outwards = np.array(quat.unrotate(R_room_tip, vec.add(vec.X, vec.Z)))  # ahead, or on top
             robot_model.add_wrist_camera(spec, f"{arm.side}_wrist", arm.tip, gripper, outwards)
         add_scenery(spec, task, self.workspace)

@@ -35,10 +35,10 @@ _NOISE = 1e-4  # m, of the trackers
 class _Hand:
     """One hand, which moves to cancel the error that is seen at its tool."""
 
-    def __init__(self, side: int, scale: float, clutches: bool) -> None:
+    def __init__(self, side: int, clutches: bool) -> None:
         across = User.from_height().shoulder * (1 - 2 * side)
         self._rest = np.array([0, across, _SHOULDER_HEIGHT]) + _REST
-        self._scale, self._clutches = scale, clutches
+        self._clutches = clutches
         self._shift, self._turn, self._velocity = np.zeros(3), quat.IDENTITY, np.zeros(6)
         self._returning = 0  # ticks to go
 
@@ -64,12 +64,12 @@ class _Hand:
             self._shift, self._turn = (1 - share) * self._shift, quat.slerp(self._turn, quat.IDENTITY, share)
             self._returning -= 1
             return
-        wanted = np.r_[
-            _capped(_GAIN * error[:3] / self._scale, _FASTEST), _capped(_GAIN * error[3:], _FASTEST_TURN)
-        ]
+        wanted = np.concatenate(
+            [_capped(_GAIN * error[:3], _FASTEST), _capped(_GAIN * error[3:], _FASTEST_TURN)]
+        )
         self._velocity += (wanted - self._velocity) * _TICK / _INERTIA
         self._shift = self._shift + _TICK * self._velocity[:3]
-        self._turn = quat.multiply(quat.exp(vec.load(_TICK * self._velocity[3:])), self._turn)
+        self._turn = quat.multiply(quat.exp(tuple(_TICK * self._velocity[3:])), self._turn)
         strain = max(np.linalg.norm(self._shift / _COMFORT), vec.norm(quat.log(self._turn)) / _COMFORT_TURN)
         if self._clutches and strain > 1:
             self.relax()
@@ -82,10 +82,7 @@ class ScriptedOperator:
 
     def __init__(self, session: Session, seed: int = 0) -> None:
         self._session, self._rng, self._due = session, np.random.default_rng(seed), -math.inf
-        robot, user = session.robot, User.from_height()
-        relative = robot.mapping == "tool"
-        scale = min(session.simulation.workspace.reach / (user.upper_arm + user.forearm), 1.0)
-        self._hands = [_Hand(side, scale, relative) for side in range(len(SIDES))]
+        self._hands = [_Hand(side, session.robot.mapping == "tool") for side in range(len(SIDES))]
         self._script, self._seen = Script(session.simulation), deque(maxlen=round(SEEN_LATE / _TICK) + 1)
 
     def read(self, timeout: float = 0.0) -> list[Sample]:

@@ -43,9 +43,10 @@ class SessionRecorder:
         self._grippers = [f"{_SPACE}/{arm.side}_gripper" for arm in robot.arms]
         notes = Notes(
             robot.tree.name,
-            (*robot.joints, *(joint for gripper in robot.grippers for joint in gripper)),
+            robot.joints,
             _STATE,
             _COMMAND,
+            fingers=tuple(joint for gripper in robot.grippers for joint in gripper),
             cameras={name: f"{topic}/image_raw/compressed" for name, topic in self._cameras.items()},
             fps=FRAME_RATE,
             task=task.name if task else "",

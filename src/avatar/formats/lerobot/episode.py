@@ -15,6 +15,7 @@ class Episode:
         state: By joint, `(N,)` as measured.
         action: By joint, `(N,)` as commanded.
         images: By camera, `N` JPEG files' bytes.
+        grippers: Which of `action` open and close a gripper.
         phases: `N` names, such as `reach`, or none. LeRobot calls them subtasks.
         labels: What else the data set says of the episode as a whole, such as its `outcome`.
     """
@@ -26,6 +27,7 @@ class Episode:
     action: dict[str, Array]
     images: dict[str, list[bytes]] = field(default_factory=dict)
     labels: dict[str, str | int] = field(default_factory=dict)
+    grippers: tuple[str, ...] = ()
     phases: tuple[str, ...] = ()
 
     def __len__(self) -> int:

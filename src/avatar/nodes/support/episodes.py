@@ -57,9 +57,10 @@ class Episodes:
         }
         notes = Notes(
             robot.tree.name,
-            (*robot.joints, *(joint for gripper in robot.grippers for joint in gripper)),
+            robot.joints,
             full(state),
             full(COMMAND),
+            tuple(joint for gripper in robot.grippers for joint in gripper),
             tuple(full(topic) for topic, has_joints in grippers.items() if not has_joints),
             {name: full(topic) for name, topic in cameras.items()},
             params.fps,
