@@ -40,7 +40,6 @@ def generate_launch_description() -> LaunchDescription:
         argument("topics", "", "The controller's topic, or one for each arm with a comma between."),
         argument("state_topic", "", "The robot's JointState, if it is not /joint_states."),
         argument("joints", "", "The controller's order of joints, with commas between, if not the URDF's."),
-        argument("speed", "", "The most rad/s for any joint, where that is less than its limit."),
         argument("scale", "", "Multiplies how far the tool moves for the hand's motion."),
         argument("task", "", "For the simulator: pick, stack, handover, a task file or an MJCF scene."),
         argument("seed", "", "Places the first episode's objects. By default, random."),
@@ -56,7 +55,7 @@ def _actions(context: LaunchContext) -> list[Action]:
     robot["lift"] = number(context, "lift")
     wiring: dict[str, Any] = {name: value(context, name) for name in ("output", "state_topic")}
     wiring |= {name: _listed(context, name) for name in ("topics", "joints")}
-    wiring |= {name: number(context, name) for name in ("speed", "scale")}
+    wiring |= {"scale": number(context, "scale")}
     simulated = wiring["output"] == "simulator"
     if not (simulated or robot["urdf"] or "." in robot["robot"] or robot["robot"] in ("demo", "demo_pair")):
         raise AvatarError("A real robot needs its own description, with its own limits: give urdf:=FILE")
