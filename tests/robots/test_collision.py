@@ -42,13 +42,13 @@ def test_the_distance_is_that_of_a_quadratic_program(kind):
     rng, apart = np.random.default_rng(0), 0
     for _ in range(100):
         a, b = rng.normal(scale=0.1, size=(2, 8, 3))
-        poses = pose(rng.normal(scale=0.15, size=(2, 3)), Rotation.random(2, rng).as_quat())
+        T_b_a = pose(rng.normal(scale=0.2, size=3), Rotation.random(None, rng).as_quat())
         if kind == "aligned boxes":
             a = b = 0.2 * np.array(list(np.ndindex(2, 2, 2)))
-            poses = pose(0.1 * rng.integers(-2, 3, (2, 3)))
+            T_b_a = pose(0.1 * rng.integers(-3, 4, 3))
         a = {"flat": a * (1, 1, 0), "segment": a[:2]}.get(kind, a)
-        on_a, on_b = transform(poses[0], a), transform(poses[1], b)
-        found, point, normal = distance(a, poses[0], b, poses[1], (0.0, 0.0, 1.0), np.inf)
+        on_a, on_b, start = transform(T_b_a, a), b, rng.integers(len(a), size=(3, 2))
+        found, point, normal = distance(a, b, (tuple(T_b_a[:3]), tuple(T_b_a[3:])), start, np.inf)
         assert found == pytest.approx(from_origin((on_a[:, None] - on_b).reshape(-1, 3)), abs=1e-5)
         if found > 1e-3:
             apart += 1
@@ -61,11 +61,11 @@ def test_a_bent_part_is_cut_into_hulls_that_hold_it_tightly():
     post = trimesh.creation.cylinder(0.02, segment=[(0, 0, 0), (0, 0, 0.4)])
     beam = trimesh.creation.cylinder(0.02, segment=[(0, 0, 0.4), (0.3, 0, 0.4)])
     part = post + beam
-    hulls, origin = enclose(part.triangles), np.array(IDENTITY)
+    hulls, same = enclose(part.triangles), (IDENTITY[:3], IDENTITY[3:])
     assert sum(ConvexHull(hull.vertices).volume for hull in hulls) < 0.4 * part.convex_hull.volume
     for point in np.array(trimesh.sample.sample_surface(part, 300, seed=0)[0]):
         outside = [
-            distance(point[None], origin, own, origin, (1.0, 0.0, 0.0), 1.0)[0] - pad for own, pad in hulls
+            distance(point[None], own, same, np.zeros((3, 2), int), 1.0)[0] - pad for own, pad in hulls
         ]
         assert min(outside) < 1e-5
     assert max(hull.padding for hull in hulls) <= 0.001
@@ -119,6 +119,21 @@ def test_the_nearest_contacts_are_kept_and_the_least_gap_is_among_them():
     assert np.sort(contacts(robot, obstacles, q, 0.1, most=5)[0]) == pytest.approx(everything[:5], abs=1e-5)
     assert least_gap(obstacles, robot.chain.poses(q), 1.0) == pytest.approx(everything[0], abs=1e-5)
     assert least_gap(obstacles, robot.chain.poses(q), everything[0] - 0.001) == everything[0] - 0.001
+
+
+def test_what_is_remembered_from_earlier_poses_hides_no_contact():
+    robot, rng, seen = preset("g1"), np.random.default_rng(1), 0
+    used, q = robot.obstacles(), robot.chain.configuration(HANGING)
+    for step in range(300):
+        q = 0.98 * q + 0.02 * robot.chain.configuration(HANGING) + rng.normal(scale=0.03, size=len(q))
+        at = np.full(len(q), np.nan) if step % 100 == 50 else q
+        ahead = robot.chain.poses(q + rng.normal(scale=0.03, size=len(q)))
+        (_, _, ids), (_, _, fresh) = (contacts(robot, each, at, 0.02) for each in (used, robot.obstacles()))
+        assert sorted(ids) == sorted(fresh)
+        if (least := least_gap(robot.obstacles(), ahead, 0.02)) > 0.0:
+            assert least_gap(used, ahead, 0.02) == pytest.approx(least, abs=1e-5)
+            seen += least < 0.02
+    assert seen > 50
 
 
 def test_a_hand_inside_the_hip_is_shown_the_way_out():

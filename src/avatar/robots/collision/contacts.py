@@ -1,8 +1,8 @@
 """How near a robot is to the table and to itself, and which way its joints would part them.
 
-A *body* is a set of links that are fixed to each other, and its shape is a few convex *solids*. A *gap* is
-the distance between two surfaces less the clearance that they should keep, in metres, so it is negative
-inside that clearance. `poses` is `T_room_link` `(links, 7)` for `Robot.chain`, and `table` is that chain's.
+`pairs` explains bodies, solids and gaps. `poses` is `T_room_link` `(links, 7)` for `Robot.chain`, and `table`
+is that chain's. A gap shrinks no faster than its bodies move, so `near_contacts` notes how wide each was, and
+later calls skip those that cannot have closed yet.
 """
 
 import math
@@ -16,27 +16,10 @@ from avatar.core.types import Array
 from avatar.geometry import Vec
 from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
-from avatar.geometry.poses import compose_into
 from avatar.kinematics.motion import FIXED, Table, point_on, screw
-from avatar.robots.collision.convex import distance, separation, support
+from avatar.robots.collision.convex import Placement, placed, support
+from avatar.robots.collision.pairs import pair_gap, place, relative
 
-_BOUNDS = [("centre", "f8", 3), ("half", "f8", 3), ("radius", "f8"), ("at", "f8", 3)]
-BODY = np.dtype([("carrier", "i8"), ("origin", "f8", 7), ("pose", "f8", 7), *_BOUNDS])
-"""It rides on the chain's link `carrier`, at `origin`. Body 0 is the room itself, and holds the table.
-
-A box of `half` sides and a sphere of `radius` enclose it, both about its `centre`. `pose` and `at` are where
-the body and that centre last were in the room.
-"""
-_RANGES = [("start", "i8"), ("stop", "i8"), ("link_start", "i8"), ("link_stop", "i8")]
-SOLID = np.dtype([("body", "i8"), ("padding", "f8"), ("lift", "f8"), *_RANGES, *_BOUNDS])
-"""The hull of `vertices[start:stop]`, padded, and a piece of the link that `link_start:link_stop` outline.
-
-`lift` is its clearance from the table, or minus infinity.
-"""
-PAIR = np.dtype([("a", "i8"), ("b", "i8"), ("clearance", "f8"), ("normal", "f8", 3)])
-"""Two solids to keep apart. `normal` is the direction that last parted them, where the next search starts."""
-GROUP = np.dtype([("a", "i8"), ("b", "i8"), ("clearance", "f8"), ("start", "i8"), ("stop", "i8")])
-"""Two bodies, whose solids make up `pairs[start:stop]`, and the most clearance among those."""
 TABLE = -1
 """The id of any contact with the table. Other ids are indices of `pairs`."""
 
@@ -66,17 +49,24 @@ class Obstacles(NamedTuple):
 def least_gap(obstacles: Obstacles, poses: Array, within: float) -> float:
     """The least gap at `poses`, or `within` if none is less."""
     bodies, solids, vertices, groups, pairs, table_height, _ = obstacles
-    place(bodies, solids, poses)
+    place(bodies, poses)
     up, level = _table_plane(bodies, table_height)
     for index in range(len(solids)):
         solid = solids[index]
-        if _above_table(solid, up, level) < within:
+        if _above_table(bodies, solid, up, level) < within:
             within = min(within, _table_gap(bodies, solid, vertices, up, level, up)[0])
     for index in range(len(groups)):
         group = groups[index]
-        if _spheres_near(bodies[group["a"]], bodies[group["b"]], within + group["clearance"]):
-            for pair in range(group["start"], group["stop"]):
-                within = min(within, pair_gap(bodies, solids, vertices, pairs[pair], within)[0])
+        a, b = bodies[group["a"]], bodies[group["b"]]
+        if _spheres_apart(a, b, within + group["clearance"]):
+            continue
+        T_b_a = relative(a["pose"], b["pose"])
+        moved = _moved(a, T_b_a, group["seen"])
+        if group["floor"] - moved >= within:
+            continue
+        for pair in range(group["start"], group["stop"]):
+            if not pairs[pair]["floor"] - moved >= within:
+                within = min(within, pair_gap(solids, vertices, pairs[pair], T_b_a, within)[0])
     return within
 
 
@@ -94,12 +84,12 @@ def near_contacts(
         ids: `(N,)` integers, filled with what `Robot.describe_pair` takes.
     """
     bodies, solids, vertices, groups, pairs, table_height, _ = obstacles
-    place(bodies, solids, poses)
+    place(bodies, poses)
     up, level = _table_plane(bodies, table_height)
     count = 0
     for index in range(len(solids)):
         solid = solids[index]
-        if _above_table(solid, up, level) >= within:
+        if _above_table(bodies, solid, up, level) >= within:
             continue
         lowest = last = (math.nan, math.nan, math.nan)
         for tilt in range(len(_TILTS)):
@@ -115,13 +105,27 @@ def near_contacts(
     for index in range(len(groups)):
         group = groups[index]
         a, b = bodies[group["a"]], bodies[group["b"]]
-        if _spheres_near(a, b, within + group["clearance"]):
-            for pair in range(group["start"], group["stop"]):
-                gap, point = pair_gap(bodies, solids, vertices, pairs[pair], within)
-                if gap < within:
-                    slot, count, within = _admit(gaps, count, gap, within)
-                    ids[slot], normal = pair, vec.load(pairs[pair]["normal"])
-                    _gradient(table, poses, a["carrier"], b["carrier"], point, normal, rows[slot])
+        if _spheres_apart(a, b, within + group["clearance"]):
+            continue
+        T_b_a = relative(a["pose"], b["pose"])
+        moved = _moved(a, T_b_a, group["seen"])
+        if group["floor"] - moved >= within:
+            continue
+        vec.store(group["seen"], T_b_a[0])
+        quat.store(group["seen"], T_b_a[1])
+        group["floor"] = math.inf
+        for at in range(group["start"], group["stop"]):
+            pair, point = pairs[at], vec.ZERO
+            pair["floor"] -= moved
+            if not pair["floor"] >= within:  # It is NaN after poses that were.
+                pair["floor"], point = pair_gap(solids, vertices, pair, T_b_a, within)
+            group["floor"] = min(group["floor"], pair["floor"])
+            if pair["floor"] < within:
+                slot, count, within = _admit(gaps, count, pair["floor"], within)
+                ids[slot], normal = at, quat.rotate(quat.load(b["pose"]), vec.load(pair["normal"]))
+                _gradient(
+                    table, poses, a["carrier"], b["carrier"], point_on(b["pose"], point), normal, rows[slot]
+                )
     return count
 
 
@@ -158,18 +162,6 @@ def _gradient(table: Table, poses: Array, a: int, b: int, point: Vec, normal: Ve
 
 
 @lean_kernel
-def place(bodies: Table, solids: Table, poses: Array) -> None:
-    """Note where each body and solid is."""
-    for index in range(len(bodies)):
-        body = bodies[index]
-        compose_into(poses[body["carrier"]], body["origin"], body["pose"])
-        vec.store(body["at"], point_on(body["pose"], vec.load(body["centre"])))
-    for index in range(len(solids)):
-        solid = solids[index]
-        vec.store(solid["at"], point_on(bodies[solid["body"]]["pose"], vec.load(solid["centre"])))
-
-
-@lean_kernel
 def _table_plane(bodies: Table, height: float) -> tuple[Vec, float]:
     """The table's normal, and its level along that. It tilts if an undriven waist does."""
     up = quat.rotate(quat.load(bodies[0]["pose"]), vec.Z)
@@ -177,9 +169,10 @@ def _table_plane(bodies: Table, height: float) -> tuple[Vec, float]:
 
 
 @lean_kernel
-def _above_table(solid: np.void, up: Vec, level: float) -> float:
+def _above_table(bodies: Table, solid: np.void, up: Vec, level: float) -> float:
     """A lower bound on the solid's gap to the table."""
-    return vec.dot(up, vec.load(solid["at"])) - solid["radius"] - level - solid["lift"]
+    body = bodies[solid["body"]]
+    return vec.dot(up, vec.load(body["at"])) - body["radius"] - level - solid["lift"]
 
 
 @lean_kernel
@@ -187,66 +180,22 @@ def _table_gap(
     bodies: Table, solid: np.void, vertices: Array, up: Vec, level: float, slope: Vec
 ) -> tuple[float, Vec]:
     """The gap and the place of the vertex that is lowest along `slope`."""
-    own = vertices[solid["start"] : solid["stop"]]
-    point = support(own, bodies[solid["body"]]["pose"], vec.scale(slope, -1.0))
+    own, pose = vertices[solid["start"] : solid["stop"]], bodies[solid["body"]]["pose"]
+    point = point_on(
+        pose, vec.load(own[support(own, quat.unrotate(quat.load(pose), vec.scale(slope, -1.0)))])
+    )
     return vec.dot(up, point) - solid["padding"] - level - solid["lift"], point
 
 
 @lean_kernel
-def _spheres_near(a: np.void, b: np.void, within: float) -> bool:
-    between, reach = (
-        vec.sub(vec.load(a["at"]), vec.load(b["at"])),
-        a["radius"] + b["radius"] + max(within, 0.0),
-    )
-    return vec.dot(between, between) < reach * reach
+def _spheres_apart(a: np.void, b: np.void, by: float) -> bool:
+    between, reach = vec.sub(vec.load(a["at"]), vec.load(b["at"])), a["radius"] + b["radius"] + max(by, 0.0)
+    return vec.dot(between, between) >= reach * reach
 
 
 @lean_kernel
-def _extent(solid: np.void, pose: Array, axis: Vec) -> float:
-    """How far the solid's box reaches from its centre along the unit `axis`."""
-    x, y, z = quat.unrotate(quat.load(pose), axis)
-    return vec.dot((abs(x), abs(y), abs(z)), vec.load(solid["half"]))
-
-
-@lean_kernel
-def pair_gap(
-    bodies: Table, solids: Table, vertices: Array, pair: np.void, within: float
-) -> tuple[float, Vec]:
-    """A placed pair's gap and where it is; or, if the gap is not under `within`, anything that is not."""
-    a, b = solids[pair["a"]], solids[pair["b"]]
-    if not _spheres_near(a, b, within + pair["clearance"]):
-        return within, vec.ZERO
-    pose_a, pose_b, normal = bodies[a["body"]]["pose"], bodies[b["body"]]["pose"], vec.load(pair["normal"])
-    between = vec.sub(vec.load(a["at"]), vec.load(b["at"]))
-    boxes = vec.dot(between, normal) - _extent(a, pose_a, normal) - _extent(b, pose_b, normal)
-    if boxes - pair["clearance"] >= within:
-        return within, vec.ZERO
-    own, other = vertices[a["start"] : a["stop"]], vertices[b["start"] : b["stop"]]
-    spare = a["padding"] + b["padding"] + pair["clearance"]
-    apart, point, normal = distance(own, pose_a, other, pose_b, normal, max(within + spare, 0.0))
-    if apart <= 0.0:
-        # The whole links choose the way out, since that of one piece may lead into the next.
-        link_a, link_b = (
-            vertices[a["link_start"] : a["link_stop"]],
-            vertices[b["link_start"] : b["link_stop"]],
-        )
-        normal = _way_out(link_a, pose_a, link_b, pose_b, normal)
-        apart, (between, point) = separation(own, pose_a, other, pose_b, normal)
-        if b["radius"] < a["radius"]:  # The larger solid's deepest vertex may be far to one side.
-            point = vec.sub(point, between)
-    vec.store(pair["normal"], normal)
-    return apart - spare, point
-
-
-@lean_kernel
-def _way_out(a: Array, pose_a: Array, b: Array, pose_b: Array, normal: Vec) -> Vec:
-    """The direction in which `a` leaves `b` soonest, among `normal` and the axes of both."""
-    best = separation(a, pose_a, b, pose_b, normal)[0]
-    for turn in (quat.load(pose_a), quat.load(pose_b)):
-        for own in (vec.X, vec.Y, vec.Z):
-            for sign in (-1.0, 1.0):
-                axis = vec.scale(quat.rotate(turn, own), sign)
-                apart = separation(a, pose_a, b, pose_b, axis)[0]
-                if apart > best:
-                    best, normal = apart, axis
-    return normal
+def _moved(a: np.void, T_b_a: Placement, seen: Array) -> float:
+    """The furthest that any point of body `a` can have gone since it was at `seen`."""
+    centre, cosine = vec.load(a["centre"]), quat.dot(T_b_a[1], quat.load(seen))
+    chord = 2.0 * a["radius"] * math.sqrt(abs(1.0 - cosine * cosine))
+    return vec.norm(vec.sub(placed(T_b_a, centre), point_on(seen, centre))) + chord

@@ -1,69 +1,85 @@
 """The distance between two convex solids, by the method of Gilbert, Johnson and Keerthi (GJK).
 
-A solid is the convex hull of some `vertices` `(N, 3)` in its own frame, with a `pose` `(7,)`, `T_room_solid`.
+A solid is the convex hull of some vertices `(N, 3)` in its own frame. Solid `a` is at `T_b_a` in the frame of
+solid `b`, in which all points and directions are given.
 """
 
 import math
 
+from numpy.typing import NDArray
+
 from avatar.core.jit import lean_kernel
 from avatar.core.types import Array
-from avatar.geometry import Vec
+from avatar.geometry import Quat, Vec
 from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
-from avatar.kinematics.motion import point_on
 
 _PRECISION = 1e-6  # m: the search ends when its bounds on the distance are this close
 _MOST_STEPS = 40  # It takes about five; rounding could otherwise make it cycle.
 _COLLINEAR = 1e-12  # the squared sine under which a triangle counts as a line
 
-_Corner = tuple[Vec, Vec]
-"""A point of solid a less a point of solid b, then that point of a."""
+Placement = tuple[Vec, Quat]
+_Corner = tuple[Vec, Vec, tuple[int, int]]
+"""A point of `a` less a point of `b`; that point of `a`; and, if they are vertices, their indices."""
 
 
 @lean_kernel
-def support(vertices: Array, pose: Array, direction: Vec) -> Vec:
-    """The solid's furthest vertex along `direction`. Both are in the room frame."""
-    x, y, z = quat.unrotate(quat.load(pose), direction)
-    best, furthest = 0, -math.inf
+def placed(T_b_a: Placement, point_a: Vec) -> Vec:
+    """The point in the frame of `b`."""
+    return vec.add(T_b_a[0], quat.rotate(T_b_a[1], point_a))
+
+
+@lean_kernel
+def support(vertices: Array, direction: Vec) -> int:
+    """The index of the furthest vertex along `direction`, which is in their frame."""
+    (x, y, z), best, furthest = direction, 0, -math.inf
     for index in range(len(vertices)):
         along = x * vertices[index, 0] + y * vertices[index, 1] + z * vertices[index, 2]
         if along > furthest:
             best, furthest = index, along
-    return point_on(pose, vec.load(vertices[best]))
+    return best
 
 
 @lean_kernel
-def separation(a: Array, pose_a: Array, b: Array, pose_b: Array, axis: Vec) -> tuple[float, _Corner]:
+def _corner(a: Array, b: Array, T_b_a: Placement, of_a: int, of_b: int) -> _Corner:
+    on_a = placed(T_b_a, vec.load(a[of_a]))
+    return vec.sub(on_a, vec.load(b[of_b])), on_a, (of_a, of_b)
+
+
+@lean_kernel
+def separation(a: Array, b: Array, T_b_a: Placement, axis: Vec) -> tuple[float, _Corner]:
     """The metres by which `a` lies wholly beyond `b` along the unit `axis`. The distance is no less."""
-    on_a = support(a, pose_a, vec.scale(axis, -1.0))
-    between = vec.sub(on_a, support(b, pose_b, axis))
-    return vec.dot(between, axis), (between, on_a)
+    corner = _corner(
+        a, b, T_b_a, support(a, quat.unrotate(T_b_a[1], vec.scale(axis, -1.0))), support(b, axis)
+    )
+    return vec.dot(corner[0], axis), corner
 
 
 @lean_kernel
-def distance(
-    a: Array, pose_a: Array, b: Array, pose_b: Array, guess: Vec, enough: float
-) -> tuple[float, Vec, Vec]:
+def distance(a: Array, b: Array, T_b_a: Placement, simplex: NDArray, enough: float) -> tuple[float, Vec, Vec]:
     """The distance in metres, the nearest point of `a`, and the unit normal from `b` towards `a`.
 
-    Args:
-        guess: A unit vector. The nearer it is to the normal, the sooner the search ends.
-        enough: Once the distance is known to be more than this, a lower bound on it is given.
+    Solids that overlap give a distance and a normal of zero.
 
-    Solids that overlap give zero, with `guess` as the normal.
+    Args:
+        simplex: `(3, 2)` indices of vertices of `a` and `b`. The search starts from these and leaves its
+            last there, so that for solids that have hardly moved it takes one step. Zeros will do.
+        enough: Once the distance is known to be more than this, a lower bound on it is given.
     """
-    least, first = separation(a, pose_a, b, pose_b, guess)
-    if least > enough:
-        return least, first[1], guess
-    nearest, second, third = first, first, first
+    first = _corner(a, b, T_b_a, simplex[0, 0], simplex[0, 1])
+    second = _corner(a, b, T_b_a, simplex[1, 0], simplex[1, 1])
+    third = _corner(a, b, T_b_a, simplex[2, 0], simplex[2, 1])
+    nearest = _nearest(first, second, third)
+    for found in (_nearest(second, third, first), _nearest(third, first, second)):
+        if vec.dot(found[0], found[0]) < vec.dot(nearest[0], nearest[0]):
+            nearest = found
+    least, normal = 0.0, vec.ZERO
     for _ in range(_MOST_STEPS):
         most = vec.norm(nearest[0])
-        if most < _PRECISION:
-            break
         normal = vec.scale(nearest[0], 1.0 / most)
-        least, new = separation(a, pose_a, b, pose_b, normal)
-        if least > enough or most - least < _PRECISION:
-            return least, nearest[1], normal
+        least, new = separation(a, b, T_b_a, normal)
+        if most < _PRECISION or least > enough or most - least < _PRECISION:
+            break
         if least < 0.0 and _encloses_origin(new[0], first[0], second[0], third[0]):
             break
         # The three sides of the tetrahedron that meet at the new corner hold its nearest point.
@@ -73,9 +89,9 @@ def distance(
             if index == 0 or vec.dot(found[0], found[0]) < vec.dot(nearest[0], nearest[0]):
                 nearest, (first, second) = found, sides[index]
         third = new
-    else:
-        return max(least, 0.0), nearest[1], vec.unit(nearest[0])
-    return 0.0, nearest[1], guess
+    for index, corner in enumerate((first, second, third)):
+        simplex[index, 0], simplex[index, 1] = corner[2]
+    return (least, nearest[1], normal) if least > 0.0 else (0.0, nearest[1], vec.ZERO)
 
 
 @lean_kernel
@@ -96,4 +112,4 @@ def _nearest(apex: _Corner, left: _Corner, right: _Corner) -> _Corner:
     if not (determinant > _COLLINEAR * uu * vv and s >= 0.0 and t >= 0.0 and s + t <= 1.0):
         s, t = min(max(pull_u / uu, 0.0), 1.0) if uu > 0.0 else 0.0, 0.0
     on_a = vec.along(vec.lerp(apex[1], left[1], s), vec.sub(right[1], apex[1]), t)
-    return vec.along(vec.along(apex[0], u, s), v, t), on_a
+    return vec.along(vec.along(apex[0], u, s), v, t), on_a, apex[2]

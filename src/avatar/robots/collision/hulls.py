@@ -15,6 +15,7 @@ from avatar.core.errors import AvatarError
 from avatar.core.files.output import writing
 from avatar.core.jit import kernel
 from avatar.core.types import Array
+from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
 from avatar.geometry.poses import IDENTITY, transform
 from avatar.kinematics.description import Link, Shape
@@ -31,7 +32,6 @@ _RIM = 24  # corners of the polygon around a cylinder
 _OVERHANG = (
     0.01  # m: a visual that stands out further than this shows that the collision shapes are too small
 )
-_ORIGIN = np.array(IDENTITY)
 
 
 class Hull(NamedTuple):
@@ -177,12 +177,12 @@ def _simplify(points: Array) -> tuple[Array, float]:
 @kernel
 def _furthest(points: Array, hull: Array, bounds: Array) -> tuple[int, float]:
     """Which of `points` is furthest from the hull, and how far. Tightens `bounds` on their distances."""
-    best, furthest, origin, normal = 0, 0.0, _ORIGIN.copy(), vec.X
+    best, furthest, simplex = 0, 0.0, np.zeros((3, 2), np.int64)
     for index in range(len(points)):
         if bounds[index] > furthest:
-            bounds[index], _, normal = distance(
-                points[index : index + 1], origin, hull, origin, normal, np.inf
-            )
+            bounds[index] = distance(
+                points[index : index + 1], hull, (vec.ZERO, quat.IDENTITY), simplex, np.inf
+            )[0]
             if bounds[index] > furthest:
                 best, furthest = index, bounds[index]
     return best, furthest

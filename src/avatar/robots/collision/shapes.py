@@ -13,8 +13,9 @@ from avatar.geometry.poses import IDENTITY, compose, compose_into, invert
 from avatar.kinematics.description import Link, Shape
 from avatar.kinematics.motion import FIXED, Table, forward
 from avatar.kinematics.tree import Tree
-from avatar.robots.collision.contacts import BODY, GROUP, PAIR, SOLID, TABLE, Obstacles, pair_gap, place
+from avatar.robots.collision.contacts import TABLE, Obstacles
 from avatar.robots.collision.hulls import Hull, all_vertices, link_hulls, shape_hulls
+from avatar.robots.collision.pairs import BODY, GROUP, PAIR, SOLID, pair_gap, place, relative
 
 _TOUCH = 0.001  # m: the clearance of parts that are meant to come close, such as a hand and the table
 _HAND_LINKS = 3  # An arm's last links are its wrist and hand.
@@ -71,9 +72,9 @@ class RobotShapes:
 
     def obstacles(self, table: float) -> Obstacles:
         """A fresh copy, with a table at this height in metres, and the undriven joints at neutral."""
-        bodies, solids, pairs = self._bodies.copy(), self._solids.copy(), self._pairs.copy()
+        bodies, groups, pairs = self._bodies.copy(), self._groups.copy(), self._pairs.copy()
         return Obstacles(
-            bodies, solids, self._vertices, self._groups, pairs, float(table), self._tree.neutral
+            bodies, self._solids, self._vertices, groups, pairs, float(table), self._tree.neutral
         )
 
     def set_undriven(self, obstacles: Obstacles, joints: Mapping[str, float]) -> None:
@@ -97,7 +98,7 @@ class RobotShapes:
         between = joints_between[carriers[:, None], carriers]
         a, b = np.nonzero((carriers[:, None] > carriers) & (between > 1))
         pairs, near = np.zeros(len(a), PAIR), between[a, b] <= _NEIGHBOURS
-        pairs["a"], pairs["b"], pairs["normal"] = a, b, vec.Z
+        pairs["a"], pairs["b"], pairs["normal"], pairs["floor"] = a, b, vec.Z, -np.inf
         clearances = np.full(len(pairs), clearance)
         # More than a touch across two joints would cost a compact wrist much of its range.
         clearances[near] = self._neighbours(
@@ -192,8 +193,9 @@ def _mount(table: Table, q: Array, anchors: Table, bodies: Table) -> None:
     for index in range(len(bodies)):
         link, anchor = poses[anchors[index]["link"]], poses[anchors[index]["anchor"]]
         origin = bodies[index]["origin"]
-        vec.store(origin, quat.unrotate(quat.load(anchor), vec.sub(vec.load(link), vec.load(anchor))))
-        quat.store(origin, quat.relative(quat.load(anchor), quat.load(link)))
+        position, turn = relative(link, anchor)
+        vec.store(origin, position)
+        quat.store(origin, turn)
         compose_into(anchors[index]["T_carrier_anchor"], origin, origin)
 
 
@@ -235,9 +237,11 @@ def _distances(
     """`(N, pairs)` gaps for `poses` `(N, links, 7)`, cut off at `most` metres."""
     out = np.empty((len(poses), len(pairs)))
     for sample in range(len(poses)):
-        place(bodies, solids, poses[sample])
+        place(bodies, poses[sample])
         for pair in range(len(pairs)):
-            out[sample, pair] = min(pair_gap(bodies, solids, vertices, pairs[pair], most)[0], most)
+            a, b = bodies[solids[pairs[pair]["a"]]["body"]], bodies[solids[pairs[pair]["b"]]["body"]]
+            gap = pair_gap(solids, vertices, pairs[pair], relative(a["pose"], b["pose"]), most)[0]
+            out[sample, pair] = min(gap, most)
     return out
 
 
@@ -247,5 +251,5 @@ def _groups(pairs: Table, solids: Table) -> Table:
     bodies, starts, counts = np.unique(bodies, axis=0, return_index=True, return_counts=True)
     groups = np.zeros(len(starts), GROUP)
     groups["a"], groups["b"], groups["start"], groups["stop"] = *bodies.T, starts, starts + counts
-    groups["clearance"] = np.maximum.reduceat(pairs["clearance"], starts)
+    groups["clearance"], groups["floor"] = np.maximum.reduceat(pairs["clearance"], starts), -np.inf
     return groups
