@@ -1,7 +1,7 @@
 """How well a robot follows people, from their head and hands alone: at the tip, and over all frames.
 
 Pinocchio does the kinematics and tests the real meshes. In the body mapping, mink with collision avoidance
-gets the same targets and the same predicted elbows. Needs benchmarks/requirements-retarget.txt.
+gets the same targets and the same elbows, the avatar's. Needs benchmarks/requirements-retarget.txt.
 """
 
 import argparse
@@ -19,8 +19,8 @@ from avatar.geometry.poses import compose, invert, transform
 from avatar.pipeline import Avatar
 from avatar.robots import load_robot, retarget
 from avatar.robots.model.loading import xacro_arguments
-from avatar.robots.recorded import warm_up
-from benchmarks.retarget_peers import ELBOW_COST, Judge, Mink, plain_urdf
+from avatar.robots.recorded import Player, warm_up
+from benchmarks.retarget_peers import ELBOW_COST, SETTLING_DT, SETTLING_STEPS, Judge, Mink, plain_urdf
 
 CHECK = Path(__file__).resolve().parents[2] / "shared" / "data" / "check"
 LEAST_BEND = 0.03  # m: a straighter arm has no swivel to speak of
@@ -92,8 +92,8 @@ def measure(judge, q, stamps, tips, true_bend):
 
 def summary(name, parts):
     """A row of the table, from the measures of one or more recordings."""
-    mm, degrees, elbow, jerk = (
-        np.concatenate([part[key] for part in parts]) for key in ("mm", "degrees", "elbow", "jerk")
+    mm, degrees, elbow, jerk, seconds = (
+        np.concatenate([part[key] for part in parts]) for key in ("mm", "degrees", "elbow", "jerk", "seconds")
     )
     hits = [hit for part in parts for hit in part["collisions"]]
     pairs = Counter(filter(None, hits))
@@ -109,8 +109,21 @@ def summary(name, parts):
         "Jerk rad/s³, RMS / worst": f"{np.sqrt(np.mean(jerk**2)):.0f} / {np.abs(jerk).max():.0f}",
         "Frames colliding": f"{sum(pairs.values())} of {len(hits)}"
         + "".join(f" ({' and '.join(pair)}: {count})" for pair, count in pairs.most_common(2)),
-        "CPU µs a frame": f"{1e6 * sum(part['seconds'] for part in parts) / len(hits):.0f}",
+        "Step, CPU µs, mean / p99": f"{1e6 * seconds.mean():.0f} / {1e6 * np.percentile(seconds, 99):.0f}",
     }
+
+
+def step_times(robot, user, stamps, poses):
+    """The CPU seconds of `Teleop`'s `observe`, `step` and `measure`, for each frame within a take."""
+    player, seconds = Player(robot, user), []
+    for gap, *row in zip(np.diff(stamps, prepend=-np.inf).tolist(), poses.frame, poses.tracked, strict=True):
+        if gap > TAKE_GAP:
+            player.settle(SETTLING_STEPS * SETTLING_DT, *row)
+        else:
+            began = time.thread_time()
+            player.play(gap, *row)
+            seconds.append(time.thread_time() - began)
+    return seconds
 
 
 def run(robot, judge, peers, path):
@@ -119,10 +132,9 @@ def run(robot, judge, peers, path):
     avatar = Avatar.for_recording(recording)
     worn = recording.withheld()
     worn.frames[:, CHEST] = np.nan
-    targets, stamps = avatar.solve(worn).targets, recording.time
-    began = time.process_time()
+    targets, stamps = avatar.solve(worn), recording.time
     motion = retarget(robot, avatar.user, stamps, targets)
-    solved = {"avatar": (motion.q, time.process_time() - began)}
+    solved = {"avatar": (motion.q, step_times(robot, avatar.user, stamps, targets))}
     tips = compose(motion.aims, invert([arm.tool for arm in robot.arms]))
     gaps, elbows = np.diff(stamps, prepend=-np.inf), elbow_targets(robot, tips, bends(targets.frame, robot))
     solved |= {name: peer.follow(gaps, gaps > TAKE_GAP, tips, elbows) for name, peer in peers.items()}

@@ -150,7 +150,7 @@ class Mink:
         ]
 
     def follow(self, gaps, firsts, tips, elbows):
-        """The joints `(N, joints)`, and the CPU seconds of the scored steps.
+        """The joints `(N, joints)`, and the CPU seconds of each scored step.
 
         Args:
             gaps, firsts: `(N,)` the seconds since the last frame, and whether each starts a take.
@@ -162,13 +162,13 @@ class Mink:
         self.posture.set_target(start)
         for task in (*self.tips, *self.elbows):
             task.set_target_from_configuration(self.configuration)
-        motion, seconds = [], 0.0
+        motion, seconds = [], []
         for gap, first, *targets in zip(gaps, firsts, tips, elbows, strict=True):
             for _ in range(SETTLING_STEPS * first):
                 self._step(SETTLING_DT, *targets)
-            began = time.process_time()
+            began = time.thread_time()
             self._step(SETTLING_DT if first else gap, *targets)
-            seconds += time.process_time() - began
+            seconds.append(time.thread_time() - began)
             motion.append(self.configuration.q[self.columns])
         return np.array(motion), seconds
 
