@@ -19,7 +19,7 @@ from avatar.kinematics.tree import Tree
 from avatar.robots.model.home import Skeleton, body_home, checked_home, table_home
 from avatar.robots.model.profile import ArmProfile, Numbers, Profile
 
-_LEAST_BEND = 0.12  # rad from straight: the elbow never locks, and so never flips to the other side.
+LEAST_BEND = 0.12  # rad from straight: the elbow never locks, and so never flips to the other side.
 _POLE_ROOM = 0.2  # rad that the upper arm keeps from the shoulder's pole
 _FAR_SIDE = 1.5  # rad: with less range than this beyond the pole, crossing it is of no use
 _PARALLEL, _SKEWED = 0.9, 0.5  # cosines between axes: above these they are parallel, or not at right angles
@@ -212,7 +212,7 @@ def _human_limits(arm: Skeleton, straight: float, home: Array) -> tuple[Array, A
     """The limits, with the elbow and perhaps the shoulder kept on home's side of their singularities."""
     chain, hinge = arm.chain, arm.hinge
     lower, upper = chain.lower.copy(), chain.upper.copy()
-    ends = straight + np.copysign([_LEAST_BEND, np.pi], home[hinge] - straight)
+    ends = straight + np.copysign([LEAST_BEND, np.pi], home[hinge] - straight)
     lower[hinge], upper[hinge] = np.clip(np.sort(ends), lower[hinge], upper[hinge])
     near_side = np.clip(_between_poles(chain, home, hinge), lower[1], upper[1])
     if upper[1] - lower[1] < np.ptp(near_side) + _FAR_SIDE:

@@ -172,7 +172,7 @@ class Robot:
                 f"Found no mesh for {len(guessed)} links, such as {guessed[0]}, so their shapes are guessed."
             )
         if self.mapping == "tool" and any(any(arm.offset) for arm in self.profile.arms.values()):
-            notes.append("The tool mapping follows changes of the hand, so lift and offset do nothing.")
+            notes.append("Live, the tool mapping follows changes, so lift and offset do nothing.")
         return " ".join(notes)
 
     @property
