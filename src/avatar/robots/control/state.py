@@ -19,7 +19,7 @@ from avatar.geometry.poses import compose
 from avatar.kinematics.axes import axis_lines, wrap
 from avatar.kinematics.motion import Table, point_on
 from avatar.robots.collision.contacts import Obstacles
-from avatar.robots.model.anatomy import RobotArm
+from avatar.robots.model.anatomy import LEAST_BEND, RobotArm
 from avatar.robots.model.limits import LOWER, UPPER
 from avatar.robots.model.robot import Robot
 
@@ -29,7 +29,6 @@ HOLDING, RAMPING, FOLLOWING, REPOSING = range(4)
 NOTHING, OBSTACLE, JOINT_LIMIT, SPEED_LIMIT, LEASH = range(5)
 """What holds a limb's goal back."""
 
-LEAST_BEND = 0.12  # rad from straight: the elbow never locks, and so never flips to the other side.
 TRUST = (
     0.004,
     0.2,
