@@ -45,7 +45,7 @@ def generate_launch_description() -> LaunchDescription:
         argument("seed", "", "Places the first episode's objects. By default, random."),
         argument("record", "", "A folder for the episodes, which becomes a LeRobot data set."),
         argument("instruction", "", "What the operator is to do, if there is no task."),
-        argument("cameras", "", "The cameras to record, each as NAME=TOPIC, with commas between."),
+        argument("cameras", "", "Cameras to show and record, each as NAME=TOPIC, with commas between."),
     )
 
 
@@ -61,11 +61,12 @@ def _actions(context: LaunchContext) -> list[Action]:
         raise AvatarError("A real robot needs its own description, with its own limits: give urdf:=FILE")
     if robot["task"] and not simulated:
         raise AvatarError("task:= is for the simulator. For a real robot's episodes, give instruction:=")
+    state = "robot/joint_states" if simulated else wiring["state_topic"]
     return [
-        *avatar_graph(context),
+        *avatar_graph(context, **robot, state_topic=state, cameras=_listed(context, "cameras")),
         node(context, "robot_bridge", **robot, **wiring),
         *([node(context, "robot_simulator", **robot, seed=number(context, "seed"))] if simulated else []),
-        *_recorder(context, robot, "robot/joint_states" if simulated else wiring["state_topic"]),
+        *_recorder(context, robot, state),
         *rviz(context, "robot.rviz"),
     ]
 

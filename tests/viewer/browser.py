@@ -7,6 +7,19 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import sync_playwright
 
+# Without a GPU, drawing takes nearly all of a page's time. With this, it draws only while `window.drawing`.
+UNDRAWN = """
+const draws = ["drawArrays", "drawElements", "drawArraysInstanced", "drawElementsInstanced", "clear"];
+for (const name of draws) {
+    const draw = WebGL2RenderingContext.prototype[name];
+    WebGL2RenderingContext.prototype[name] = function (...given) {
+        if (window.drawing) draw.apply(this, given);
+    };
+}
+const frame = requestAnimationFrame;
+window.requestAnimationFrame = (callback) => setTimeout(() => frame(callback), 60);
+window.cancelAnimationFrame = clearTimeout;"""
+
 
 @contextmanager
 def open_page(url, size=(800, 500), script=""):

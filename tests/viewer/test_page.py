@@ -21,7 +21,7 @@ from avatar.viewer.page import AvatarPage
 from avatar.viewer.sources import Generated
 from avatar.viewer.stage import Stage
 from avatar.viewer.state import AvatarState
-from tests.viewer.browser import open_page
+from tests.viewer.browser import UNDRAWN, open_page
 
 
 def until(stage, page, condition):
@@ -110,8 +110,7 @@ def avatar_page(size):
         state = AvatarState(Generated(stage), read_layout(), User.from_height(), None, "network")
         AvatarPage(stage, state)
         state.source.timeline.play(False)
-        stage.scene.configure_default_lights(cast_shadow=False)  # shadows are slow without a GPU
-        with open_page(stage.url, size) as page:
+        with open_page(stage.url, size, UNDRAWN) as page:
             until(stage, page, lambda: stage.server.get_clients() and page.get_by_text("Playback").count())
             yield stage, page, state
             assert not page.errors
@@ -186,7 +185,7 @@ def test_another_site_in_the_same_browser_cannot_connect(tmp_path):
     with Stage("test", port=0) as stage, ThreadingHTTPServer(("127.0.0.1", 0), handler) as site:
         Thread(target=site.serve_forever, daemon=True).start()
         target = [stage.url.replace("http", "ws"), f"viser-v{viser.__version__}"]
-        with open_page(f"http://127.0.0.1:{site.server_port}", (200, 200)) as page:
+        with open_page(f"http://127.0.0.1:{site.server_port}", (200, 200), UNDRAWN) as page:
             assert not page.evaluate(connects, target)
             page.goto(stage.url)
             assert page.evaluate(connects, target)

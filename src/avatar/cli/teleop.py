@@ -16,8 +16,9 @@ from avatar.pipeline import Avatar
 from avatar.simulation.operator import ScriptedOperator
 from avatar.simulation.session import Session
 from avatar.simulation.task import load_task
+from avatar.viewer.teleop.page import TeleopPage
 
-_SCRIPTED = "scripted"
+_SCRIPTED, _KEYBOARD = "scripted", "keyboard"
 
 app = new_app()
 
@@ -29,7 +30,7 @@ def teleop(
     server: ServerOptions,
     task: Annotated[str, typer.Option(help="pick, stack, handover, a task file or an MJCF scene.")] = "pick",
     tracker: Annotated[
-        str, typer.Option(help=f"scripted, for a modelled operator, or {DRIVER_HELP}")
+        str, typer.Option(help=f"scripted, for a modelled operator; keyboard, for the page; or {DRIVER_HELP}")
     ] = _SCRIPTED,
     record: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Keep episodes here, as bags and a LeRobot data set.")
@@ -51,8 +52,8 @@ def teleop(
     Engaging starts an episode, and success keeps it.
     With --no-browser, the scripted operator works as fast as the machine allows, and there is no page.
     """
-    scripted = tracker.strip().lower() == _SCRIPTED
-    if scripted and (tracker_port or settings or params):
+    scripted, keyboard = (tracker.strip().lower() == name for name in (_SCRIPTED, _KEYBOARD))
+    if (scripted or keyboard) and (tracker_port or settings or params):
         raise AvatarError("--tracker-port, --set and --params need a device as --tracker")
     unwatched = scripted and not server.browser
     chosen, avatar = load_task(task), Avatar(user, model, method)
@@ -64,7 +65,7 @@ def teleop(
         rig = None
         if scripted:
             session.source = ScriptedOperator(session, session.seed)
-        else:
+        elif not keyboard:
             from avatar.trackers.rig import open_rig
 
             session.source = rig = closing.enter_context(
@@ -74,8 +75,10 @@ def teleop(
         if unwatched:
             _hurry(session)
         else:
-            with session.running():
-                session.finished.wait()
+            with server.stage("avatar teleop") as stage:
+                TeleopPage(stage, session, avatar.user, rig)
+                with session.running():
+                    stage.run(server.browser, until=session.finished)
 
 
 def _hurry(session: Session) -> None:

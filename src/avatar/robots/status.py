@@ -22,6 +22,9 @@ from avatar.robots.control.state import (
 )
 from avatar.robots.model.robot import Robot
 
+ADVICE = "another posture would help"
+"""In the status while `Teleop.repose` is advised."""
+
 _ON_TARGET = (0.005, math.radians(3))  # m and rad
 _USUAL_LAG = 0.15  # s by which a robot may trail a moving aim without that being news
 _STATES = {HOLDING: "holding", RAMPING: "ramping", FOLLOWING: "following", REPOSING: "changing posture"}
@@ -48,7 +51,7 @@ class ArmStatus:
     def __str__(self) -> str:
         if not self.cause:
             return f"{self.side} {self.state}"
-        advice = "; another posture would help" if self.advised else ""
+        advice = f"; {ADVICE}" if self.advised else ""
         off = f"{1000 * self.distance:.0f} mm and {math.degrees(self.angle):.0f}° off"
         return f"{self.side} {self.state} ({off}: {self.cause}{advice})"
 

@@ -13,7 +13,8 @@ from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
 from avatar.geometry.poses import pose
 from avatar.simulation.script import Script
-from avatar.simulation.session import PERIOD, Session
+from avatar.simulation.session import PERIOD, Session, Snapshot
+from avatar.simulation.steering import Steering
 from avatar.trackers.driver import GRIP, RELEASED, THUMB, TRIGGER, Sample, with_button
 from avatar.trackers.mounting import exactly
 
@@ -76,14 +77,18 @@ class _Hand:
 
 
 class ScriptedOperator:
-    """A source for `session`, which does its task over and over. `seed` chooses the trackers' noise."""
+    """A source for `session`, which does its task over and over. `seed` chooses the trackers' noise.
+
+    Given `steering`, its hands do what that says instead.
+    """
 
     mounting = exactly("head", "left_hand", "right_hand")
 
-    def __init__(self, session: Session, seed: int = 0) -> None:
+    def __init__(self, session: Session, seed: int = 0, steering: Steering | None = None) -> None:
         self._session, self._rng, self._due = session, np.random.default_rng(seed), -math.inf
         self._hands = [_Hand(side, session.robot.mapping == "tool") for side in range(len(SIDES))]
-        self._script, self._seen = Script(session.simulation), deque(maxlen=round(SEEN_LATE / _TICK) + 1)
+        self._script = steering or Script(session.simulation)
+        self._seen: deque[Snapshot] = deque(maxlen=round(SEEN_LATE / _TICK) + 1)
 
     def read(self, timeout: float = 0.0) -> list[Sample]:
         """The next sample, if one is due."""

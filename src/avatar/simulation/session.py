@@ -31,7 +31,7 @@ from avatar.trackers.mounting import Mounting
 
 PERIOD = 1 / 120
 """Seconds. The cameras take every fourth step, so each image has a state of the same moment."""
-REQUESTS = ("engage", "disengage", "start", "keep", "discard", "reset")
+REQUESTS = ("engage", "disengage", "repose", "start", "keep", "discard", "reset")
 DISCARDED = "discarded"
 
 _STEPS_A_FRAME = round(1 / (PERIOD * FRAME_RATE))
@@ -266,6 +266,8 @@ class Session:
                 self.teleop.engage(self._now)
             case "disengage":
                 self.teleop.disengage()
+            case "repose":
+                self.teleop.repose()
             case "start" if not self._open:
                 self._begin()
             case "keep" if not (self._open and self._moved):

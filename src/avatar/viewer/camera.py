@@ -64,7 +64,7 @@ class Camera:
     def _look_about(self, event: viser.SceneNodeDragEvent) -> None:
         pointer = np.array(event.end_screen_pos)
         if event.phase != "start":
-            self._glance -= _EYES_FIELD_OF_VIEW * (pointer - self._pointer) * (1, -1)
+            self._glance += _EYES_FIELD_OF_VIEW * (pointer - self._pointer) * (1, -1)
             self._glance[1] = np.clip(self._glance[1], -_STEEPEST, _STEEPEST)
         self._pointer = pointer
 

@@ -80,7 +80,6 @@ class Stage:
         hud: What lies over the picture, such as the legend.
         gate: Who may come in.
         url: Where a browser finds the page.
-        frame_rate: How many frames a second `run` draws.
         target, distance: As last given to `look_at`.
     """
 
@@ -94,7 +93,6 @@ class Stage:
         self.scene, self.gui = self.server.scene, self.server.gui
         name = {"0.0.0.0": LOOPBACK, "::": "::1"}.get(host, host)
         self.url = self.gate.url(name, self.server.get_port())
-        self.frame_rate = FRAME_RATE
         self._animations: list[_Animation] = []
         self.hud.list_control("drag", "orbit; with the right button, pan")
         self.hud.list_control("scroll", "zoom")
@@ -156,6 +154,15 @@ class Stage:
         self._commands[key] = (action, repeats)
         self.hud.list_control(key, label)
 
+    def button(
+        self, label: str, key: str, meaning: str, action: Callable[[], object]
+    ) -> viser.GuiButtonHandle:
+        """A button on the panel, and a key that does the same."""
+        button = self.gui.add_button(f"{label} ({key})", hint=meaning.capitalize())
+        button.on_click(self.queued(lambda _: action()))
+        self.command(meaning, key, action)
+        return button
+
     def on_typing(self, action: Callable[[], object]) -> None:
         """Run `action` when someone enters one of the panel's boxes for a number."""
         self._commands["typing"] = (action, False)
@@ -216,7 +223,7 @@ class Stage:
         while not until.is_set():
             now = time.monotonic()
             self.tick(now)
-            time.sleep(max(_LEAST_SLEEP, now + 1.0 / self.frame_rate - time.monotonic()))
+            time.sleep(max(_LEAST_SLEEP, now + 1.0 / FRAME_RATE - time.monotonic()))
 
     def _lay_floor(self) -> viser.BatchedMeshHandle:
         """Tiles that fade with distance. viser's fog would do that, but it breaks the drawing of lines."""

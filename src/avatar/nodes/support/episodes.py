@@ -18,7 +18,7 @@ from avatar.episodes.collection import Collection
 from avatar.episodes.notes import FAILURE, KEPT, SUCCESS, Notes
 from avatar.nodes.support.messages import type_name
 from avatar.nodes.support.node import STEADY, AvatarNode, parameter
-from avatar.nodes.support.robot import CAMERAS, COMMAND, SIMULATED_STATE, TASK_STATE, RobotParameters
+from avatar.nodes.support.robot import COMMAND, SIMULATED_STATE, TASK_STATE, RobotParameters, camera_topics
 from avatar.nodes.support.streams import LATCHED, subscribe_buttons
 from avatar.simulation.task import load_task
 
@@ -47,10 +47,7 @@ class Episodes:
         self._node, params, full = node, node.params, node.resolve_topic_name
         self._task = load_task(params.task) if params.task else None
         robot = params.load()
-        cameras = dict(map(_camera, params.cameras))
-        if self._task and not cameras:
-            names = ("scene", *(f"{arm.side}_wrist" for arm in robot.arms))
-            cameras = {name: f"{CAMERAS}/{name}/image_raw/compressed" for name in names}
+        cameras = camera_topics(params.cameras, robot if self._task else None)
         state = params.state_topic or (SIMULATED_STATE if self._task else "/joint_states")
         grippers = {
             f"{arm.side}_gripper": bool(own) for arm, own in zip(robot.arms, robot.grippers, strict=True)
@@ -164,10 +161,3 @@ class Episodes:
             self._said = text
             self._status.publish(String(data=text))
             self._node.get_logger().info(text)
-
-
-def _camera(given: str) -> tuple[str, str]:
-    name, _, topic = (part.strip() for part in given.partition("="))
-    if not topic:
-        raise AvatarError(f"a camera is NAME=TOPIC, such as top=/camera/image_raw/compressed, not {given!r}")
-    return name, topic

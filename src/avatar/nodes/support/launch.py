@@ -128,20 +128,23 @@ def node(context: LaunchContext, executable: str, /, **parameters: Any) -> Node:
     )
 
 
-def avatar_graph(context: LaunchContext, scene: str | None = None, modes: Sequence[str] = ()) -> list[Action]:
+def avatar_graph(
+    context: LaunchContext, scene: str | None = None, modes: Sequence[str] = (), **headset: Any
+) -> list[Action]:
     """The drivers, the two halves of the pipeline, the calibrator and the body's TF.
 
     Args:
         context: Holds the arguments of `describe` and `avatar_arguments`.
         scene: A scene file, or "" for the default one. With None there is no scene and no walking.
         modes: Each `config/<mode>.yaml` applies to these nodes, and to those made afterwards.
+        headset: Parameters of `webxr_tracker`, if that is started.
     """
     context.extend_locals({"modes": modes})
     predictor: dict[str, Any] = {name: value(context, name) for name in ("user", "model", "method")}
     predictor["target_tf"] = value(context, "target_tf") == "true" or ""
     parent, prefix = value(context, "parent_frame"), frame_prefix(context)
     return [
-        *drivers(context),
+        *drivers(context, **headset),
         node(context, "elbow_predictor", **predictor),
         node(context, "ik_correction", solver=value(context, "solver")),
         node(context, "calibrator"),
@@ -187,8 +190,8 @@ def describe_session(*modes: str) -> LaunchDescription:
     )
 
 
-def drivers(context: LaunchContext) -> list[Node]:
-    """The nodes that the `tracker` argument names."""
+def drivers(context: LaunchContext, **headset: Any) -> list[Node]:
+    """The nodes that the `tracker` argument names. `headset` holds parameters of `webxr_tracker`."""
     chosen, port = value(context, "tracker"), value(context, "port")
     first: dict[str, Any] = {"port": int(port) if port.isdigit() else port}
     names = list(dict.fromkeys(name.strip().lower() for name in chosen.split(",")))
@@ -197,7 +200,10 @@ def drivers(context: LaunchContext) -> list[Node]:
             raise AvatarError(f"port:={port} needs a first tracker that has one: {', '.join(_WITH_PORTS)}")
         first = {}  # it is that of a file that includes ours
     if set(names) <= set(DRIVERS):
-        return [node(context, f"{name}_tracker", **({} if i else first)) for i, name in enumerate(names)]
+        own = {
+            name: (first if name == names[0] else {}) | (headset if name == "webxr" else {}) for name in names
+        }
+        return [node(context, f"{name}_tracker", **parameters) for name, parameters in own.items()]
     if chosen == "none":
         return []
     if not Path(chosen).expanduser().exists():

@@ -1,9 +1,11 @@
 """What the robot nodes share: how a robot is named, and where the simulator talks."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from avatar.core.errors import AvatarError
 from avatar.nodes.support.node import parameter
 from avatar.robots import Robot
 from avatar.robots.model.loading import load_robot, xacro_arguments
@@ -50,3 +52,18 @@ class RobotParameters:
             neck=self.neck,
         )
         return find_workspace(robot, study_gripper(robot, 0)).told_to(robot) if self.task else robot
+
+
+def camera_topics(given: Sequence[str], simulated: Robot | None) -> dict[str, str]:
+    """By name, from those `given` as NAME=TOPIC or, with none, those of a robot `simulated` at a task."""
+    if given or not simulated:
+        return dict(map(_camera, given))
+    names = ("scene", *(f"{arm.side}_wrist" for arm in simulated.arms))
+    return {name: f"{CAMERAS}/{name}/image_raw/compressed" for name in names}
+
+
+def _camera(given: str) -> tuple[str, str]:
+    name, _, topic = (part.strip() for part in given.partition("="))
+    if not topic:
+        raise AvatarError(f"a camera is NAME=TOPIC, such as top=/camera/image_raw/compressed, not {given!r}")
+    return name, topic

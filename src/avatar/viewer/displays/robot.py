@@ -9,6 +9,8 @@ from avatar.core.recording import TAKE_GAP
 from avatar.kinematics.meshes import shape_meshes
 from avatar.robots import Robot
 from avatar.robots.recorded import Player
+from avatar.robots.view import REPOSE, OperatorView
+from avatar.simulation.shapes import appearance
 from avatar.trackers.overlay import GREEN, Overlay
 from avatar.viewer.figure import Figure, draw
 from avatar.viewer.stage import FRAME_RATE, SCENERY, Stage, place, set_value
@@ -51,6 +53,9 @@ class RobotDisplay:
             clutch = gui.add_checkbox("Clutch", False, hint="Holds the robot while you move.")
             stage.on_change(clutch, teleop.clutch)
             stage.on_change(gui.add_checkbox("Gripper", False, visible=any(robot.grippers)), teleop.grip)
+            self._repose = stage.button(REPOSE, "c", "swing the arm to a better posture", teleop.repose)
+        self._view = OperatorView(robot)
+        self._parts = self._view.link_meshes(appearance) if state.source.live else []
         stage.hud.explain(GREEN, "Where the robot is asked to be")
         stage.look_at((0.0, robot.beside_avatar[1] * _VIEW_SHARE, _VIEW_HEIGHT), _VIEW_DISTANCE)
         stage.every_frame(self._update)
@@ -67,7 +72,7 @@ class RobotDisplay:
         if state.source.live and teleop.engaged != was_engaged:
             player.willing = teleop.engaged
         dt, self._time, was_engaged = float(poses.time) - self._time, float(poses.time), teleop.engaged
-        player.play(dt if 0 < dt < TAKE_GAP else 1 / FRAME_RATE, poses.frame, poses.targets.tracked)
+        player.play(dt if 0 < dt < TAKE_GAP else 1 / FRAME_RATE, poses.frame, poses.tracked)
         if state.source.live and was_engaged and not teleop.engaged:
             player.willing = False  # whatever stopped it, only the operator starts it again
         set_value(self._engaged, player.willing)
@@ -86,10 +91,16 @@ class RobotDisplay:
         robot, teleop = self._robot, self._player.teleop
         values = {joint: ends[0] for gripper in robot.grippers for joint, ends in gripper.items()}
         values |= teleop.grippers() | dict(zip(robot.joints, self._player.q, strict=True))
-        self.figure.pose(robot.tree.configuration(values), robot.mount)
+        configuration = robot.tree.configuration(values)
+        self.figure.pose(configuration, robot.mount)
         for ball, aim in zip(self.balls, teleop.aims, strict=True):
             ball.visible = bool(np.isfinite(aim[0]))
-            place(ball, aim[:7])
+            place(ball, aim)
         status = teleop.status
         self._stage.hud.show(status=status, engaged=teleop.engaged)
-        self._state.source.display(Overlay(status=status, engaged=teleop.engaged))
+        self._repose.disabled = not teleop.advised
+        if self._state.source.live:
+            self._view.follow(self._state.poses.frame, self._state.poses.tracked, teleop.engaged)
+            links = robot.tree.poses(configuration, robot.mount)
+            overlay = Overlay(parts=self._parts, poses=links, status=status, engaged=teleop.engaged)
+            self._state.source.display(self._view.placed(overlay))

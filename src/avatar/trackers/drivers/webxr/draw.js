@@ -43,7 +43,7 @@ export class Painter {
       gl.enable(gl.DEPTH_TEST);
       if (!this.passthrough) {
         canvas.draw(canvas.square, FLOOR_POSE, { look: FLOOR, size: [FLOOR_SIDE, FLOOR_SIDE, 1] });
-        this.drawWearer(hands, shown.arms ?? []);
+        if (!shown.engaged) this.drawWearer(hands, shown.arms ?? []); // or they would hide the robot's own
       }
       this.drawParts(world, shown.poses ?? []);
       if (isPose(shown.board)) this.drawBoard(compose(compose(world, shown.board), invert(XR_FROM_ROS)), shown);

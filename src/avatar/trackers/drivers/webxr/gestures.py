@@ -88,7 +88,7 @@ def _straightness(joints: Array) -> Array:
     return np.linalg.norm(joints[..., -1, :] - joints[..., 0, :], axis=-1) / length
 
 
-def _thumb_is_up(hands: Array) -> Array:
+def _thumb_is_up(hands: Array) -> np.ndarray:
     pointing = hands[:, _THUMB_TIP] - hands[:, _THUMB_KNUCKLE]
     upright = pointing[:, _UP] > _UPRIGHT * np.linalg.norm(pointing, axis=1)
     return upright & (_straightness(hands[:, _THUMB_BASE : _THUMB_TIP + 1]) > _STRAIGHT)
