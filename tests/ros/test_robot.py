@@ -3,27 +3,27 @@ import pytest
 from geometry_msgs.msg import PoseStamped
 from sensor_msgs.msg import JointState, Joy
 from std_msgs.msg import Float64, Float64MultiArray, Header, String
-from std_srvs.srv import SetBool
+from std_srvs.srv import SetBool, Trigger
 from trajectory_msgs.msg import JointTrajectory
 
 from avatar.core.roles import HAND
 from avatar.formats.user import user_to_yaml
 from avatar.nodes.support.messages import from_pose, from_time
 from avatar.nodes.support.streams import LATCHED, STREAM_OUT, FramePublisher
-from tests.robots.bench import FORWARD, USER, frame, robot_named
+from tests.robots.bench import FORWARD, USER, frame, robot_named, wrists
 
 PATIENT = {"timeout": 2.0, "state_timeout": 4.0, "patience": 300.0}  # for a loaded machine
 AWAY = (0.25, -0.25, 0.15)
 
 
 class Operator:
-    """Sends targets at 60 Hz while the graph spins, moving the hand towards `goal`."""
+    """Sends the body at 60 Hz while the graph spins, moving the hand towards `goal`."""
 
     def __init__(self, graph):
         self.graph, self.hand, self.goal = graph, np.array(FORWARD), FORWARD
         self.tracked, self.silent = np.ones(8, bool), False
         self._out, self._statuses = (
-            FramePublisher(graph.node, "targets"),
+            FramePublisher(graph.node, "body"),
             graph.listen("robot_status", String, LATCHED),
         )
         graph.node.create_publisher(String, "calibration", LATCHED).publish(String(data=user_to_yaml(USER)))
@@ -63,7 +63,7 @@ def test_the_lagging_mujoco_robot_through_engage_loss_and_return(graph):
 
     def is_at(hand):
         expected = robot.arms[0].shoulder + np.multiply(hand, 0.96 * 0.6 / 0.56)
-        return np.linalg.norm(robot.hands(states[-1].position[:7])[0, :3] - expected) < 1e-3
+        return np.linalg.norm(wrists(robot, states[-1].position[:7]) - expected) < 5e-3
 
     operator.engage()
     graph.wait(lambda: is_at(FORWARD))
@@ -99,6 +99,26 @@ def test_the_lagging_mujoco_robot_through_engage_loss_and_return(graph):
     q = np.array([command.position[:7] for command in commands])
     assert (np.abs(np.diff(q, axis=0)) <= robot.limits[2] * np.diff(time)[:, None]).all()
     assert bridge.interrupt() == 0
+
+
+def test_a_table_arm_follows_changes_at_a_live_scale_and_says_what_blocks_it(graph):
+    robot, operator = robot_named("panda"), Operator(graph)
+    graph.start("robot_bridge", robot="panda", urdf=str(robot.urdf), output="joint_state", **PATIENT)
+    commands, states = graph.listen("/joint_command", JointState), graph.publisher("/joint_states", JointState)
+
+    def q():
+        return commands[-1].position[:7] if commands else robot.home.tolist()
+
+    graph.node.create_timer(0.02, lambda: states.publish(JointState(name=robot.joints, position=q())))
+    operator.engage()
+    assert q() == pytest.approx(robot.home, abs=1e-4)
+    graph.set("robot_bridge", scale=2.0)
+    operator.goal = np.add(FORWARD, (0, -0.05, 0))
+    moved = robot.hands(robot.home)[0, :3] + (0, -0.1, 0)
+    graph.wait(lambda: np.linalg.norm(robot.hands(q())[0, :3] - moved) < 2e-3)
+    operator.goal = np.add(FORWARD, (0, -0.05, -0.2))
+    operator.wait_for("off: the table")
+    assert graph.call("repose", Trigger).success
 
 
 def test_a_held_thumb_engages_once_beside_an_idle_device(graph):
