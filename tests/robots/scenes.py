@@ -47,6 +47,16 @@ def sits_down(rng, still):
     return carried(still, slice(None), shift, 0.0, rng.uniform(0.8, 3))
 
 
+def sits_down_loosely(rng, still):
+    """The trunk leans and the hands wobble on the way, as real ones do."""
+    frames = np.array(sits_down(rng, still))
+    wobble, lean = rng.uniform(-0.01, 0.01, (2, 3)), rng.uniform(0, 0.15)
+    for each, share in zip(frames, np.sin(np.linspace(0, np.pi, len(frames))) ** 2, strict=True):
+        each[HAND:ELBOW, :3] += share * wobble
+        each[[HEAD, CHEST], 3:] = quat.about(vec.Y, float(share * lean))
+    return list(frames)
+
+
 def walks_with_the_controllers(rng, still):
     return carried(still, slice(None), level(rng, 0.5, 3), rng.uniform(-3, 3), rng.uniform(2, 4))
 
@@ -82,6 +92,7 @@ SCENES = [
     walks_off,
     takes_the_headset_off,
     sits_down,
+    sits_down_loosely,
     walks_with_the_controllers,
     looks_around,
     keeps_still,

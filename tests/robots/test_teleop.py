@@ -165,3 +165,14 @@ def test_walking_and_turning_do_not_move_the_robot():
         )
         < 0.01
     )
+
+
+def test_a_gripper_that_was_opened_while_disengaged_does_not_close_on_engaging():
+    bench = Bench().engaged()
+    bench.teleop.grip(1.0)
+    bench.hold(frame(), 0.5)
+    bench.teleop.disengage()
+    bench.teleop.grip(0.0)
+    bench.hold(frame(), 0.2)
+    bench.teleop.measure(bench.now, {"finger": 0.0})
+    assert bench.engaged(seconds=0.01).teleop.grippers() == {"finger": 0.0}

@@ -104,7 +104,10 @@ def test_the_lagging_mujoco_robot_through_engage_loss_and_return(graph):
 def test_a_table_arm_follows_changes_at_a_live_scale_and_says_what_blocks_it(graph):
     robot, operator = robot_named("panda"), Operator(graph)
     graph.start("robot_bridge", robot="panda", urdf=str(robot.urdf), output="joint_state", **PATIENT)
-    commands, states = graph.listen("/joint_command", JointState), graph.publisher("/joint_states", JointState)
+    commands, states = (
+        graph.listen("/joint_command", JointState),
+        graph.publisher("/joint_states", JointState),
+    )
 
     def q():
         return commands[-1].position[:7] if commands else robot.home.tolist()

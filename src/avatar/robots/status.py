@@ -6,8 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from avatar.core.types import Array
-from avatar.geometry import quaternion as quat
-from avatar.geometry import vector as vec
 from avatar.robots.control.controller import Controller
 from avatar.robots.control.state import (
     FOLLOWING,
@@ -65,7 +63,7 @@ def arm_statuses(robot: Robot, controller: Controller, measured: Array) -> list[
         if limb["state"] == HOLDING:
             statuses.append(ArmStatus(arm.side, state))
             continue
-        off = math.dist(aim[:3], tool[:3]), vec.norm(quat.log(quat.relative(quat.load(tool), quat.load(aim))))
+        off = math.dist(aim[:3], tool[:3]), 2 * math.acos(min(abs(aim[3:] @ tool[3:]), 1.0))
         usual = _USUAL_LAG * np.linalg.norm(limb["twist"].reshape(2, 3), axis=1) + _ON_TARGET
         goal_is_off = limb["miss"] > _ON_TARGET[0] or limb["angle"] > _ON_TARGET[1]
         cause = ""

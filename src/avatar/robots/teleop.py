@@ -11,11 +11,12 @@ from avatar.core.roles import BUTTONS, ELBOW, ROLES, SIDES
 from avatar.core.types import Array
 from avatar.core.user import User
 from avatar.robots.control.controller import Controller
-from avatar.robots.control.intent import INTENT, LOST, OUT_OF_REACH, TRACKED, Operator
+from avatar.robots.control.intent.fields import INTENT, LOST, OUT_OF_REACH, TRACKED
+from avatar.robots.control.intent.operator import Operator
+from avatar.robots.control.intent.stream import IntentStream
 from avatar.robots.control.mapping import Mappings, new_mappings
 from avatar.robots.control.smoothing import SHORTEST_STEP
 from avatar.robots.control.state import aims_in_room
-from avatar.robots.control.stream import IntentStream
 from avatar.robots.model.robot import Robot
 from avatar.robots.status import ArmStatus, arm_statuses
 
@@ -78,6 +79,7 @@ class Teleop:
         self._measured, self._measured_at = np.full((2, len(robot.joints)), [[np.nan], [-math.inf]])
         self._oldest_state = self._now = self._tracked_at = -math.inf
         self._undriven = set(robot.tree.joints) - set(robot.joints)
+        self._fingers: dict[str, float] = {}
         self._buttons: dict[str, Array] = {}
 
     def _meet(self, user: User) -> None:
@@ -168,6 +170,7 @@ class Teleop:
         if isinstance(joints, Mapping):
             if undriven := {name: joints[name] for name in self._undriven.intersection(joints)}:
                 self.robot.set_undriven(self._obstacles, undriven)
+                self._fingers |= undriven
             joints = [joints.get(name, math.nan) for name in self.robot.joints]
         known = np.isfinite(joints)
         if known.shape != self._measured.shape:
@@ -205,9 +208,17 @@ class Teleop:
         self._controller = Controller(robot, self._measured, self._obstacles, mappings)
         for arm in np.flatnonzero(mappings["anchored"] & ~mappings["clutched"]).tolist():
             self._controller.repose(arm, afresh=True)
+        self._find_grippers()
         self._operator.face_forward()
         self._stream.skip()
         self.engaged, self._tracked_at = True, now
+
+    def _find_grippers(self) -> None:
+        """A gripper that has been opened meanwhile must not close on its way to opening."""
+        for arm, gripper in enumerate(self.robot.grippers):
+            for joint, (opened, shut) in gripper.items():
+                measured = (self._fingers.get(joint, shut) - opened) / (shut - opened or 1.0)
+                self.closed[arm] = min(self.closed[arm], max(self._closing[arm], measured))
 
     def disengage(self, reason: str = "on request") -> None:
         """Brake, then send nothing more."""

@@ -10,7 +10,7 @@ from avatar.core.types import Array
 from avatar.geometry import vector as vec
 from avatar.robots.collision.contacts import Obstacles
 from avatar.robots.control.goal import seek, take_step
-from avatar.robots.control.intent import INTENT, Intents
+from avatar.robots.control.intent.fields import INTENT, Intents
 from avatar.robots.control.mapping import Mappings, aim_limbs
 from avatar.robots.control.postures import Postures, miss_of
 from avatar.robots.control.pursuit import LAG, pursue

@@ -17,7 +17,7 @@ from avatar.geometry import Quat, Vec
 from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
 from avatar.geometry.poses import IDENTITY, invert, transform
-from avatar.robots.control.intent import TRACKED, Intents
+from avatar.robots.control.intent.fields import TRACKED, Intents
 from avatar.robots.control.state import (
     FOLLOWING,
     HOLDING,

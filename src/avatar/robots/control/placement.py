@@ -9,7 +9,8 @@ from avatar.core.roles import HAND, SIDES
 from avatar.core.types import Array
 from avatar.core.user import User
 from avatar.geometry import quaternion as quat
-from avatar.robots.control.intent import TRACKED, Operator
+from avatar.robots.control.intent.fields import TRACKED
+from avatar.robots.control.intent.operator import Operator
 from avatar.robots.control.mapping import Mappings, new_mappings
 from avatar.robots.model.robot import Robot
 

@@ -6,7 +6,7 @@ from collections import deque
 from avatar.core.jit import kernel
 from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
-from avatar.robots.control.intent import TRACKED, Intents
+from avatar.robots.control.intent.fields import TRACKED, Intents
 
 _CATCH_UP = (
     1.0  # 1/s. Playing a little fast, in step with the backlog, keeps the delay as short as it can be.
