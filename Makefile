@@ -47,14 +47,13 @@ DATA ?= ../shared/data
 BAGS := build/bags
 WEIGHTS := src/avatar/elbow/weights
 model: .venv/tools $(BAGS)
-	$(BIN)/avatar train $(BAGS) --split datasets/split.yaml --scratch --torso -o build/default.safetensors
+	$(BIN)/avatar train $(BAGS) --split datasets/split.yaml --scratch --torso --epochs 30 -o build/default.safetensors
 	cp build/default.safetensors $(WEIGHTS)
 	$(BIN)/avatar train $(BAGS)/cmu-amc --split datasets/split.yaml --preset 2002 --epochs 60 -o build/2002.safetensors
 	cp build/2002.safetensors $(WEIGHTS)
 
 $(BAGS): | .venv/installed
 	rm -rf $@.partial
-	$(BIN)/avatar data import $(DATA)/train/cmu-amc.tar.xz $(DATA)/train/cmu-no-wrist.tar.xz --rate 60 -o $@.partial
-	$(BIN)/avatar fit $(DATA)/markers/85_02.c3d --bag $@.partial/cmu-markers/85
-	$(BIN)/avatar fit $(DATA)/markers/135_02.c3d --bag $@.partial/cmu-markers/135
+	$(BIN)/avatar data import $(DATA)/train/cmu-amc.tar.xz $(DATA)/train/cmu-no-wrist.tar.xz \
+	    $(DATA)/train/ue-adl.tar.xz $(DATA)/train/ui-prmd.tar.xz --rate 60 -o $@.partial
 	mv $@.partial $@

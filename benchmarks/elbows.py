@@ -1,42 +1,93 @@
-"""On recorded people: how honest the uncertainty is, what `--smooth` gains, and adapting to a minute of each.
+"""The elbow model on recorded people, beside the rules, from a headset alone up to a chest tracker.
 
-Usage: python -m benchmarks.elbows FOLDER, where each NAME.csv has true elbows and a NAME.user beside it.
+Usage: python -m benchmarks.elbows FOLDER [MODEL], where each NAME.csv has true elbows and shoulders, and a
+NAME.user beside it. The solver sees neither. Every frame of every arm that was captured counts.
 """
 
-import subprocess
 import sys
-import tempfile
-import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 from scipy.stats import chi2
 
-from avatar import Avatar, Recording
-from avatar.core.roles import CHEST, ELBOW, SHOULDER
+from avatar import Avatar, Recording, User
+from avatar.core.recording import TAKE_GAP
+from avatar.core.roles import CHEST, ELBOW, HAND, HEAD, SHOULDER
 from avatar.data.files import read_example
-from avatar.formats.table.tracker_csv import write_tracker_csv
+from avatar.geometry.poses import compose, pose
+from benchmarks.elbow_rules import behind_the_hand, parger, plain_torso, rule_elbows
 
 MINUTE = 60.0
+POP = 5.0  # cm by which an elbow's error jumps in one frame
+CONDITIONS = {
+    "headset": (False, True),
+    "no chest": (False, False),
+    "chest": (True, False),
+    "worn": (True, True),
+}
+"""Whether there is a chest tracker, and whether the trackers are askew. `headset` has no user file either."""
+HEADER = (
+    *("Elbow", "Its p95", "Shoulder", "Behind the hand", "The same on our torso", "Parger"),
+    *("In the 90% region, %", "Pops a minute", "Wrist p99", "`--smooth`", "2002 network"),
+)
 
 
-def solve(recording, model=None, chest=True, smooth=False):
-    """Each elbow's miss, and the covariance stated for it."""
-    trackers = recording.withheld()
+def as_worn(name, recording, chest, askew):
+    """What the trackers report, and the size that the person would give."""
+    seen, size = replace(recording.withheld(), user=None), np.array(recording.user.size)
     if not chest:
-        trackers.frames[:, CHEST] = np.nan
-    poses = Avatar(recording.user, model).solve(trackers, smooth)
-    return poses.elbows - recording.frames[:, ELBOW:SHOULDER, :3], poses.targets.covariance
+        seen.frames[:, CHEST] = np.nan
+    if askew:
+        rng = np.random.default_rng(list(name.encode()))
+        size *= 1 + 0.03 * rng.choice([-1, 1], 3)
+        for role in (HEAD, HAND, HAND + 1, CHEST)[: 3 + chest]:
+            metres, degrees = (0.0, 10) if role >= HAND else (0.015, 4)
+            shift, noise, axis = rng.normal(size=3), rng.normal(0, 0.001, (len(seen), 3)), rng.normal(size=3)
+            turn = Rotation.from_rotvec(degrees * axis / np.linalg.norm(axis), degrees=True).as_quat()
+            seen.frames[:, role] = compose(
+                seen.frames[:, role], pose(metres * shift / np.linalg.norm(shift), turn)
+            )
+            seen.frames[:, role, :3] += noise
+    return seen, User(*size)
 
 
-def error(recording, **options):
-    return 100 * np.nanmean(np.linalg.norm(solve(recording, **options)[0], axis=-1))
+def measure(name, recording, condition, model):
+    """One person's row of `HEADER`. Lengths are in cm."""
+    seen, user = as_worn(name, recording, *CONDITIONS[condition])
+    told = None if condition == "headset" else user
+    avatar = Avatar.for_recording(seen, told, model)
+    poses = avatar.solve(seen)
+    sides = np.flatnonzero(np.isfinite(recording.frames[:, ELBOW:SHOULDER, 0]).all(axis=0))
+    truth = recording.frames[:, ELBOW + sides, :3]
 
+    def cm(vectors):
+        return 100 * np.linalg.norm(vectors, axis=-1)
 
-def coverage(recording, **options):
-    miss, covariance = solve(recording, **options)
-    squared = (miss * np.linalg.solve(covariance, miss[..., None])[..., 0]).sum(axis=-1)
-    return 100 * np.mean(squared[np.isfinite(squared)] < chi2.ppf(0.9, 3))
+    def by_rule(rule, torso):
+        elbows = np.stack([rule_elbows(rule, seen.frames, torso, user.size, side) for side in sides], axis=1)
+        return cm(elbows - truth).mean()
+
+    miss, plain = poses.elbows[:, sides] - truth, plain_torso(seen.frames)
+    sigmas = (miss * np.linalg.solve(poses.targets.covariance[:, sides], miss[..., None])[..., 0]).sum(
+        axis=-1
+    )
+    periods, ours, theirs = (np.diff(values, axis=0) for values in (seen.time, poses.elbows[:, sides], truth))
+    pops = ((cm(ours - theirs) > POP) & (cm(ours) > cm(theirs)))[periods < TAKE_GAP]
+    return (
+        cm(miss).mean(),
+        np.percentile(cm(miss), 95),
+        cm(poses.shoulders[:, sides] - recording.frames[:, SHOULDER + sides, :3]).mean(),
+        by_rule(behind_the_hand, plain),
+        by_rule(behind_the_hand, (poses.root[:, :3], Rotation.from_quat(poses.root[:, 3:]))),
+        by_rule(parger, plain),
+        100 * np.mean(sigmas < chi2.ppf(0.9, 3)),
+        MINUTE * pops.mean() / periods[periods < TAKE_GAP].mean(),
+        np.percentile(cm(poses.wrists[:, sides] - seen.frames[:, HAND + sides, :3]), 99),
+        cm(avatar.solve(seen, smooth=True).elbows[:, sides] - truth).mean(),
+        cm(Avatar.for_recording(seen, told, "2002").solve(seen).elbows[:, sides] - truth).mean(),
+    )
 
 
 def split(recording):
@@ -64,22 +115,6 @@ def split(recording):
     )
 
 
-def adapt(path, recording, others, folder):
-    taught, rest, seconds = split(recording)
-    write_tracker_csv(folder / "taught.csv", taught)
-    model, start = folder / "model", time.perf_counter()
-    command = ["train", folder / "taught.csv", "--user", path.with_suffix(".user"), "-o", model]
-    subprocess.run([sys.executable, "-m", "avatar", *command], check=True, capture_output=True)
-    taken = time.perf_counter() - start
-    return (
-        seconds,
-        taken,
-        error(rest),
-        error(rest, model=model),
-        np.mean([error(other, model=model) - error(other) for other in others]),
-    )
-
-
 def table(header, rows):
     rows["mean"] = np.mean(list(rows.values()), axis=0)
     print(f"\n| Person | {' | '.join(header)} |\n|{'---|' * (len(header) + 1)}")
@@ -90,42 +125,11 @@ def table(header, rows):
 
 
 def main():
-    people = {path: read_example(path) for path in sorted(Path(sys.argv[1]).glob("*.csv"))}
-    table(
-        (
-            "In the 90% region, % (target 85 to 95)",
-            "The same, no chest",
-            "Live, cm",
-            "`--smooth`, cm",
-            "2002 network, cm",
-        ),
-        {
-            path.stem: (
-                coverage(one),
-                coverage(one, chest=False),
-                error(one),
-                error(one, smooth=True),
-                error(one, model="2002"),
-            )
-            for path, one in people.items()
-        },
-    )
-    with tempfile.TemporaryDirectory() as folder:
-        table(
-            (
-                "Recorded, s",
-                "Training, s (target 20)",
-                "Other takes before, cm",
-                "After (target 2.0)",
-                "Change on other people, cm",
-            ),
-            {
-                path.stem: adapt(
-                    path, one, [other for other in people.values() if other is not one], Path(folder)
-                )
-                for path, one in people.items()
-            },
-        )
+    people = {path.stem: read_example(path) for path in sorted(Path(sys.argv[1]).glob("*.csv"))}
+    model = sys.argv[2] if len(sys.argv) > 2 else None
+    for condition in CONDITIONS:
+        print(f"\n## {condition}")
+        table(HEADER, {name: measure(name, one, condition, model) for name, one in people.items()})
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 # Metres, for a person whose upper arm and forearm add up to `arm`. They scale with that sum.
 arm: 0.554
 neck_base: [-0.005, 0.0, 0.045]  # from the chest
-neck: 0.10
+neck: 0.122  # which puts the eyes 0.41 arm lengths above the shoulders, as in real headsets
 eyes: [0.09, 0.0, 0.06]  # from the top of the neck
 
 # Radians, or metres for a slide. These bound what the solve can output, so they are wider than a
@@ -11,7 +11,7 @@ eyes: [0.09, 0.0, 0.06]  # from the top of the neck
 limits:
   neck_roll: [-1.0, 1.0]
   neck_pitch: [-1.0, 1.2]
-  neck_slide: [-0.04, 0.06]
+  neck_slide: [-0.07, 0.06]
   head_yaw: [-3.6, 3.6]
   head_roll: [-1.571, 1.571]
   head_pitch: [-3.6, 3.6]

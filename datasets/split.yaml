@@ -1,7 +1,7 @@
-# The split of the CMU subject numbers on which the shipped model is chosen. A number means that person's
-# bags from both archives, since one archive repeats the other's clips. Everyone else is for training.
+# The people on whom the shipped model's epoch is chosen. A CMU subject number means that person's bags from
+# both of its archives, since one repeats the other's clips. Everyone else is for training.
 version: 1
-validation: [03, 16, 49, 135, 26, 40, 62, 77, 111]
+validation: [03, 16, 49, 135, 26, 40, 62, 77, 111, ADL004, ADL012, s03]
 
 # Numbers that belong to one person always go to the same side.
 same_person:

@@ -73,8 +73,10 @@
     <xacro:capsule radius="${.0095*k}" a="${[.088*k, y*k, 0]}" b="${[tip*k, 1.15*y*k, -.018*k]}"/>
   </xacro:macro>
 
-  <!-- `waist` draws a belly and hips on the chest, for a body that has no links below it. -->
-  <xacro:macro name="upper_body" params="prefix shoulder upper_arm forearm waist left:='' right:=''">
+  <!-- `waist` draws a belly and hips on the chest, for a body that has no links below it. `left`,
+       `right` and `own_neck` replace the usual lengths. -->
+  <xacro:macro name="upper_body" params="prefix shoulder upper_arm forearm waist left:='' right:='' own_neck:=0">
+    <xacro:property name="neck" value="${own_neck or body['neck']}"/>
     <xacro:property name="k" value="${(upper_arm + forearm) / body['arm']}"/>
     <xacro:property name="w" value="${max(shoulder - .135*k, .02)}"/>
     <link name="${prefix}chest">
@@ -94,9 +96,9 @@
     <xacro:moving name="neck_pitch" parent="neck_roll_link" child="neck" axis="0 1 0"
                   bounds="${limits['neck_pitch']}"/>
     <link name="${prefix}neck">
-      <xacro:capsule radius="${.036*k}" a="${[0, 0, -.01*k]}" b="${[0, 0, body['neck']*k]}" colour="dark"/>
+      <xacro:capsule radius="${.036*k}" a="${[0, 0, -.01*k]}" b="${[0, 0, neck*k]}" colour="dark"/>
     </link>
-    <xacro:moving name="neck_slide" type="prismatic" parent="neck" child="neck_top" xyz="0 0 ${body['neck']*k}"
+    <xacro:moving name="neck_slide" type="prismatic" parent="neck" child="neck_top" xyz="0 0 ${neck*k}"
                   axis="0 0 1" bounds="${limits['neck_slide']}"/>
     <link name="${prefix}neck_top"><xacro:ball radius="${.035*k}" colour="dark"/></link>
     <xacro:gimbal name="head_yaw" parent="neck_top" axis="0 0 1" bounds="${limits['head_yaw']}"/>

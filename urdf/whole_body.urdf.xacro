@@ -121,8 +121,9 @@
     <child link="${prefix}chest"/>
     <origin xyz="${.02*s} 0 ${thorax}"/>
   </joint>
+  <!-- Marker calibrations place the head's markers from the top of a neck of this length. -->
   <xacro:upper_body prefix="${prefix}" shoulder="$(arg shoulder)" upper_arm="${upper_arm}" forearm="${forearm}"
-                    waist="false"/>
+                    waist="false" own_neck="0.10"/>
   <xacro:side side="left" m="-1"/>
   <xacro:side side="right" m="1"/>
 

@@ -41,11 +41,21 @@ def test_solve_writes_what_the_api_gives_and_needs_no_torch(take):
     np.testing.assert_allclose(table["root_qw"], poses.root[:, 6], atol=1e-7)
 
 
+def test_solve_saves_what_it_learnt_of_a_seated_child(take):
+    child = simulate(User.from_height(1.25), duration=30, rate=30).withheld()
+    child.frames[..., 2] -= 0.25
+    write_tracker_csv(take, Recording(child.time, child.frames))
+    run = avatar("solve", take, "-o", "poses.csv", "--save-user", "me.yaml")
+    assert run.returncode == 0, run.stderr
+    assert Avatar("me.yaml").user.height == pytest.approx(1.25, rel=0.06)
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
         (["solve", "take.csv", "-o", "take.csv"], "would overwrite an input"),
         (["solve", "take.csv", "--model", "me.txt", "-o", "out"], "not an avatar model"),
+        (["solve", "take.csv", "--save-user", "me.csv", "-o", "out"], ".yaml"),
         (["train", "take.csv", "--hidden", "8", "-o", "out"], "need --scratch"),
     ],
 )

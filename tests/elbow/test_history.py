@@ -17,11 +17,11 @@ def test_a_trail_lags_a_steady_hand_by_its_span_at_any_rate(rate):
         features.arm_inputs(
             memory[0], frame[CHEST], hand, RIGHT, False, USER.size, 1 / rate if step else np.inf, out
         )
-    lags = out[features.SIDE + 1 :].reshape(3, len(SPANS), 3)[0, :, 2] * ARM / 2
+    lags = out[features.SIDE + 1 : features.ESTIMATED].reshape(3, len(SPANS), 3)[0, :, 2] * ARM / 2
     np.testing.assert_allclose(lags, [-0.1 * span * (1 - np.exp(-2 / span)) for span in SPANS], rtol=1e-4)
 
 
-def test_a_noisy_hand_is_calmed_without_lag():
+def test_a_noisy_hand_is_denoised_without_lag():
     recording = simulate(USER, duration=20, rate=120).withheld()
     truth = recording.frames[:, HAND:ELBOW, :3].copy()
     noisy = recording.frames[:, HAND:ELBOW, :3] = truth + np.random.default_rng(0).normal(

@@ -1,10 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import safetensors.numpy
 
 from avatar.core.errors import FileError
 from avatar.elbow import classic
-from avatar.elbow.model import SHIPPED, Model, load_model
+from avatar.elbow.model import SHIPPED, load_model
 
 
 def test_a_model_survives_its_file(tmp_path):
@@ -23,11 +25,12 @@ def damaged():
     yield model.to_bytes()[:-100], "not an avatar model"
     yield safetensors.numpy.save({"x": np.zeros(1)}), "not an avatar model"
     yield safetensors.numpy.save({}, {"avatar-elbow-model": "7"}), "version 7"
-    yield Model([(weight[:, 1:], bias), *rest], model.torso).to_bytes(), "layer 0 of the arm network"
-    yield Model([(weight * np.nan, bias), *rest], model.torso).to_bytes(), "layer 0 of the arm network"
-    yield Model([(weight * 1e9, bias), *rest], model.torso).to_bytes(), "layer 0 of the arm network"
+    yield replace(model, arm=[(weight[:, 1:], bias), *rest]).to_bytes(), "layer 0 of the arm network"
+    yield replace(model, arm=[(weight * np.nan, bias), *rest]).to_bytes(), "layer 0 of the arm network"
+    yield replace(model, arm=[(weight * 1e9, bias), *rest]).to_bytes(), "layer 0 of the arm network"
     yield model.to_bytes().replace(b'"F32"', b'"I32"', 1), "32-bit floats"
-    yield Model(model.arm, model.torso[:-1]).to_bytes(), "torso network is incomplete"
+    yield replace(model, torso=model.torso[:-1]).to_bytes(), "torso network is incomplete"
+    yield replace(model, calibration=[]).to_bytes(), "calibration network is incomplete"
 
 
 def test_a_damaged_file_is_explained(tmp_path):

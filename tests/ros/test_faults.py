@@ -49,8 +49,9 @@ def test_restarted_nodes_keep_live_changes_and_never_announce_another_user(graph
     assert_solves_like(body, Avatar(body.user, method="rule"))
 
 
-def test_the_graph_recovers_from_clock_jumps_nonsense_floods_and_stalls(graph):
-    body, avatar = Body(graph), Avatar()
+def test_the_graph_recovers_from_clock_jumps_nonsense_floods_and_stalls(graph, tmp_path):
+    (tmp_path / "me.yaml").write_text("height: 1.72")
+    body, avatar = Body(graph, user=tmp_path / "me.yaml"), Avatar(tmp_path / "me.yaml")
     for start in (2 * 10**18, 0, 0):  # far ahead, far back, and a bag that loops
         stamps = (start + np.rint(MOTION.time[: len(SHORT_TAKE)] * 1e9).astype(int)).tolist()
         live = [body.step(*row) for row in zip(stamps, SHORT_TAKE.frames, strict=True)]

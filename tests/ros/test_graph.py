@@ -17,12 +17,13 @@ from avatar.core.user import User
 from avatar.formats.read import read_recording
 from avatar.formats.table.sheet import read_table
 from avatar.formats.table.tracker_csv import write_tracker_csv
-from avatar.formats.user import user_to_yaml, write_user
+from avatar.formats.user import read_user, user_from_yaml, user_to_yaml, write_user
 from avatar.nodes.support.messages import from_transform
 from avatar.nodes.support.streams import LATCHED
 from avatar.pipeline import JOINTS, Avatar, Corrector
 from avatar.pipeline.solvers import SolverCorrector
 from avatar.trackers.mounting import Mounting, offset
+from avatar.trackers.simulated import simulate
 from tests.ros.body import MOTION, SECOND, Body, frames_on, stamp_of
 
 TALL = replace(User.from_height(1.95), offsets={"right_hand": (-0.04, 0.0, 0.02, 0.0, 0.6, 0.0, 0.8)})
@@ -74,14 +75,15 @@ def test_live_joints_equal_those_of_avatar_solve(graph, tmp_path):
 
 
 def test_method_model_user_solver_and_tracking_change_while_running(graph, tmp_path):
-    body = Body(graph)
+    write_user(tmp_path / "average.yaml", User.from_height())
+    body = Body(graph, user=tmp_path / "average.yaml")
     for method in ("rule", "correction", "network"):
         assert graph.set("elbow_predictor", method=method).successful
-        assert_solves_like(body, Avatar(method=method))
+        assert_solves_like(body, Avatar(User.from_height(), method=method))
 
     classic = "2002"
     assert graph.set("elbow_predictor", model=classic).successful
-    assert_solves_like(body, Avatar(model=classic))
+    assert_solves_like(body, Avatar(User.from_height(), classic))
 
     file = tmp_path / "me.yaml"
     for user in (User.from_height(1.5), TALL):
@@ -109,6 +111,28 @@ def test_method_model_user_solver_and_tracking_change_while_running(graph, tmp_p
     assert graph.call("track", SetBool, data=True).success
     assert_solves_like(body, Avatar(TALL))
     assert ignored not in [stamp for stamp, _, _ in body.targets]
+
+
+def test_without_a_user_file_the_size_is_learnt_but_never_under_an_engaged_robot(graph, tmp_path):
+    body, status = Body(graph), graph.publisher("robot_status", String, LATCHED)
+    sizes, bodies = graph.listen("learnt_size", String, LATCHED), frames_on(graph, "body")
+    child = simulate(User.from_height(1.2), duration=30, rate=5).withheld()
+
+    def forearms_after(status_text, take):
+        status.publish(String(data=status_text))
+        body.connect()
+        body.play(take)
+        graph.wait(lambda: bodies[-1][0] == stamp_of(body.joints[-1]))
+        frames = np.array([frame for _, frame, _ in bodies[-len(take) :]])
+        return np.linalg.norm(frames[:, ELBOW, :3] - frames[:, HAND, :3], axis=1)
+
+    assert np.ptp(forearms_after("right following", child[:20])) < 1e-6
+    forearm = forearms_after("disengaged: asked to", child)[-1]
+    assert forearm == pytest.approx(child.user.forearm, rel=0.12)
+    assert body.user == User.unknown()
+    assert user_from_yaml(sizes[-1].data).forearm == pytest.approx(forearm, abs=0.001)
+    assert graph.set("elbow_predictor", save_user=str(tmp_path / "me.yaml")).successful
+    assert read_user(tmp_path / "me.yaml").forearm == pytest.approx(forearm, abs=0.001)
 
 
 def test_drivers_and_played_bags_fill_in_the_user(graph, tmp_path):

@@ -9,6 +9,7 @@ import math
 from typing import NamedTuple
 
 from avatar.body.arm_space import Size, relaxed_shoulder
+from avatar.body.solids import trunk_depth
 from avatar.core.jit import kernel
 from avatar.geometry import Vec
 from avatar.geometry import quaternion as quat
@@ -17,6 +18,7 @@ from avatar.geometry import vector as vec
 _SHRUG = 0.08  # metres that a shoulder's target may lie from its relaxed place
 _GIVE = 0.05  # metres that the shoulder leaves its target, so that the elbow can keep to its own
 _PULL = 0.11  # metres that a hand out of reach drags the shoulder
+_SOCKET = 0.02  # metres that the shoulder keeps outside the trunk, if it does so at rest
 _SOFT = 0.03  # share of the arm's length over which it eases into being straight
 _TIGHTEST = math.radians(15.0)  # between the bones of a fully folded arm
 _CLEAR_BEND = 0.03  # metres from the line beyond which an elbow shows its swivel plainly
@@ -64,7 +66,7 @@ def correct(shoulder: Vec, elbow: Vec, wrist: Vec, size: Size, last_bend: Vec, d
     elbow gets its way first, and the collar bone takes up the difference as far as it can.
     """
     _, upper, fore = size
-    shoulder = _within(shoulder, relaxed_shoulder(size), _SHRUG)
+    shoulder = within(shoulder, relaxed_shoulder(size), _SHRUG)
     forearm = vec.scale(vec.unit(vec.sub(elbow, wrist)), fore)
     upper_arm = vec.scale(vec.unit(vec.sub(shoulder, vec.add(wrist, forearm))), upper)
     wanted = vec.scale(vec.add(forearm, upper_arm), -1.0)
@@ -72,7 +74,9 @@ def correct(shoulder: Vec, elbow: Vec, wrist: Vec, size: Size, last_bend: Vec, d
     distance = vec.norm(vec.sub(wrist, shoulder))
     chord = max(min(vec.norm(wanted), distance + _GIVE), _possible_chord(distance - _GIVE, size))
     chord = min(chord, upper + fore)
-    start = _within(vec.along(wrist, vec.unit(wanted), -chord), shoulder, _PULL)
+    start = within(vec.along(wrist, vec.unit(wanted), -chord), shoulder, _PULL)
+    deepest = max(trunk_depth(relaxed_shoulder(size), size), -_SOCKET)
+    start = vec.along(start, vec.Y, -max(trunk_depth(start, size) - deepest, 0.0))
     line = vec.unit(vec.sub(wrist, start))
     if distance < upper + fore:  # within reach nothing may keep the wrist from its target
         start = vec.along(wrist, line, -chord)
@@ -103,6 +107,7 @@ def _steady_bend(line: Vec, offset: Vec, last_bend: Vec, dt: float) -> Vec:
 
 
 @kernel
-def _within(point: Vec, centre: Vec, radius: float) -> Vec:
+def within(point: Vec, centre: Vec, radius: float) -> Vec:
+    """The nearest to `point` that is no more than `radius` from `centre`."""
     distance = vec.norm(vec.sub(point, centre))
     return point if distance <= radius else vec.lerp(centre, point, radius / distance)

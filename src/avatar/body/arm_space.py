@@ -13,7 +13,7 @@ Size = tuple[float, float, float]
 
 R_CHEST_SIDEWAYS: Quat = (0.0, 0.0, -math.sqrt(0.5), math.sqrt(0.5))
 """The collar bone and the arm in a T-pose: x runs out along them, and z is up."""
-RELAXED_EYES: Vec = (0.16, 0.0, 0.37)
+RELAXED_EYES: Vec = (0.16, 0.0, 0.41)
 """From the chest, in arm lengths."""
 
 

@@ -1,6 +1,7 @@
 """From the trackers' own poses to those of the body's parts."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -11,12 +12,18 @@ from avatar.core.roles import ELBOW, ROLES
 from avatar.core.types import Array
 from avatar.core.user import User
 from avatar.geometry import quaternion as quat
-from avatar.geometry.poses import IDENTITY, compose_into, has_orientation, has_position
+from avatar.geometry.poses import IDENTITY, compose, compose_into, has_orientation, has_position
 
 
 def mounting(user: User) -> Array:
     """`(9, 7)`: each role's `T_tracker_part`, then `T_world_source`."""
     return np.array([*(user.offsets.get(role, IDENTITY) for role in ROLES), user.world], dtype=float)
+
+
+def followed_by(user: User, offsets: Mapping[str, tuple[float, ...]]) -> User:
+    """`user`, with each of these poses, by role, applied after the offset that they already have."""
+    joined = {role: compose(user.offsets.get(role, IDENTITY), pose) for role, pose in offsets.items()}
+    return replace(user, offsets={**user.offsets, **{role: tuple(T.tolist()) for role, T in joined.items()}})
 
 
 def calibrated(recording: Recording) -> Recording:

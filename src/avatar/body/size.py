@@ -16,7 +16,8 @@ _STANDING = (1.45, 2.10)
 def guess_user(recording: Recording) -> User:
     """The recording's own user, or else one sized from its measured arms or from the head's height.
 
-    Only the opening counts, so the rest of a recording never changes how its start is solved.
+    Only the opening counts, so the rest of a recording never changes how its start is solved. A size that
+    was not measured is `estimated`.
     """
     if recording.user is not None:
         return recording.user
@@ -26,8 +27,8 @@ def guess_user(recording: Recording) -> User:
     if len(rows := np.flatnonzero(seen[:, HEAD])[:OPENING]):
         height = first_typical(recording.frames[rows, HEAD, 2:3]).item() / _EYE_HEIGHT
         if _STANDING[0] <= height <= _STANDING[1]:
-            return User.from_height(height)
-    return User.from_height()
+            return User.unknown(height)
+    return User.unknown()
 
 
 def _measured(frames: Array) -> User:

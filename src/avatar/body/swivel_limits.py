@@ -1,10 +1,12 @@
-"""Keeping an arm within its limit maps by its swivel alone, which moves neither shoulder nor wrist."""
+"""Keeping an arm out of the body and within its limits by its swivel, which moves no shoulder or wrist."""
 
 import math
+from typing import NamedTuple
 
-from avatar.body.arm import Arm
+from avatar.body.arm import Arm, elbow_of, wrist_of
 from avatar.body.arm_space import R_CHEST_SIDEWAYS, Size
 from avatar.body.joint_rotations import arm_rotations
+from avatar.body.solids import Head, arm_depth
 from avatar.core.jit import kernel
 from avatar.core.types import Array
 from avatar.geometry import Quat, Vec
@@ -17,27 +19,56 @@ _HALVINGS = 10  # of that step, which find the edge to a hundredth of a degree
 _FOR_WRIST = math.radians(60.0)  # a hand that needs more is held oddly, and says nothing of the elbow
 _SPEED = math.radians(240.0)  # a second: at 60 Hz the elbow gains under 2 cm a frame
 _HYSTERESIS = 0.5  # weight of the distance from the present turn, which stops dithering between two ways out
+_GRAZE = 0.005  # metres deeper than the shallowest swivel that an arm may be, if none is clear of the body
 
-Joint = tuple[Array, Quat, Vec]
+_Joint = tuple[Array, Quat, Vec]
 """A map's faces, the joint's rotation, and the axis in its parent's frame about which the swivel turns it."""
+
+
+class _Rules(NamedTuple):
+    """What a swivel must satisfy. `maps` is how many count: none, the shoulder's, or the wrist's too."""
+
+    arm: Arm
+    size: Size
+    head: Head
+    depth: float
+    shoulder: _Joint
+    wrist: _Joint
+    maps: int
 
 
 @kernel
 def valid_turn(
-    shoulder_faces: Array, wrist_faces: Array, arm: Arm, size: Size, R_chest_hand: Quat, turn: float
+    faces: tuple[Array, Array],
+    limits: bool,
+    arm: Arm,
+    size: Size,
+    R_chest_hand: Quat,
+    head: Head,
+    turn: float,
 ) -> float:
-    """The least radians of swivel that makes both joints valid, or else the shoulder, or else zero.
+    """The least radians of swivel that clear the body and, with `limits`, make the shoulder and wrist valid.
 
-    `turn` is the change now in force. Of two ways out that are about as long, the one on its side wins.
+    If no swivel does all that, the wrist is given up, and then the shoulder. Everything is in arm space.
+
+    Args:
+        faces: Of the shoulder's map and the wrist's.
+        turn: The change now in force. Of two ways out that are about as long, the one on its side wins.
     """
     at_shoulder, at_wrist, _ = arm_rotations(arm, size, R_chest_hand)
-    shoulder = (shoulder_faces, at_shoulder, quat.unrotate(R_CHEST_SIDEWAYS, arm.line))
+    shoulder = (faces[0], at_shoulder, quat.unrotate(R_CHEST_SIDEWAYS, arm.line))
     line_in_forearm = quat.rotate(at_wrist, quat.unrotate(R_chest_hand, arm.line))
-    wrist = (wrist_faces, at_wrist, vec.scale(line_in_forearm, -1.0))
-    for with_wrist, reach in ((True, _FOR_WRIST), (False, math.pi)):
-        if _allows(shoulder, wrist, with_wrist, 0.0):
+    wrist = (faces[1], at_wrist, vec.scale(line_in_forearm, -1.0))
+    present = _depth(arm, size, head, 0.0)
+    depth = 0.0 if present <= 0.0 else _least_depth(arm, size, head)
+    for maps in range(2 if limits else 0, -1, -1):
+        rules, reach = (
+            _Rules(arm, size, head, depth, shoulder, wrist, maps),
+            _FOR_WRIST if maps == 2 else math.pi,
+        )
+        if present <= depth and _within_maps(rules, 0.0):
             return 0.0
-        up, down = _way_out(shoulder, wrist, with_wrist, reach), _way_out(shoulder, wrist, with_wrist, -reach)
+        up, down = _way_out(rules, reach), _way_out(rules, -reach)
         best = up if up + _HYSTERESIS * abs(up - turn) < -down + _HYSTERESIS * abs(down - turn) else down
         if math.isfinite(best):
             return best
@@ -57,26 +88,50 @@ def swivelled(arm: Arm, turn: float) -> Arm:
 
 
 @kernel
-def _way_out(shoulder: Joint, wrist: Joint, with_wrist: bool, reach: float) -> float:
+def _least_depth(arm: Arm, size: Size, head: Head) -> float:
+    """How deep the arm may be in the body: not at all, unless it is so at every swivel."""
+    least = math.inf
+    for count in range(round(2.0 * math.pi / _STEP)):
+        least = min(least, _depth(arm, size, head, count * _STEP))
+        if least <= -_GRAZE:
+            return 0.0
+    return least + _GRAZE
+
+
+@kernel
+def _depth(arm: Arm, size: Size, head: Head, turn: float) -> float:
+    elbow = elbow_of(arm if turn == 0.0 else swivelled(arm, turn), size)
+    return arm_depth(arm.shoulder, elbow, wrist_of(arm), head, size)
+
+
+@kernel
+def _way_out(rules: _Rules, reach: float) -> float:
     """The first valid turn from zero towards `reach`; infinite if there is none."""
     step = math.copysign(_STEP, reach)
     for count in range(1, round(reach / step) + 1):
         turn = count * step
-        if _allows(shoulder, wrist, with_wrist, turn):
+        if _allows(rules, turn):
             for _ in range(_HALVINGS):
                 step *= 0.5
-                if _allows(shoulder, wrist, with_wrist, turn - step):
+                if _allows(rules, turn - step):
                     turn -= step
             return turn
     return math.copysign(math.inf, reach)
 
 
 @kernel
-def _allows(shoulder: Joint, wrist: Joint, with_wrist: bool, turn: float) -> bool:
-    return (not with_wrist or _level(wrist, turn) <= 0.0) and _level(shoulder, turn) <= 0.0
+def _allows(rules: _Rules, turn: float) -> bool:
+    return _within_maps(rules, turn) and _depth(rules.arm, rules.size, rules.head, turn) <= rules.depth
 
 
 @kernel
-def _level(joint: Joint, turn: float) -> float:
+def _within_maps(rules: _Rules, turn: float) -> bool:
+    if rules.maps > 1 and _level(rules.wrist, turn) > 0.0:
+        return False
+    return rules.maps == 0 or _level(rules.shoulder, turn) <= 0.0
+
+
+@kernel
+def _level(joint: _Joint, turn: float) -> float:
     faces, rotation, axis = joint
     return field(faces, quat.multiply(quat.about(axis, turn), rotation))[0]

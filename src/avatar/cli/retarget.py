@@ -48,6 +48,7 @@ def retarget(
         if buttons and recording.buttons is None:
             raise FileError(source, "has no buttons to replay")
         avatar = Avatar.for_recording(recording, user, model, method)
+        avatar.learning = False  # The robot is engaged throughout.
         solved = avatar.solve(recording)
     pressed, show = recording.buttons if buttons else None, partial(progress, description="Retargeting")
     motion = drive(robot, avatar.user, recording.time, solved, pressed, show)

@@ -44,7 +44,7 @@ def send(
     with suppress(KeyboardInterrupt):
         if source:
             recording = read_recording(source, user=person)
-            avatar = Avatar.for_recording(recording, None, model, method)
+            avatar = Avatar.for_recording(recording, None, model, method).settled(recording)
             with VmcSender(avatar.user, *address) as sender:
                 typer.echo(f"Sending VMC to {to}.", err=True)
                 _play(recording, avatar, sender)

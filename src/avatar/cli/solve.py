@@ -11,7 +11,7 @@ from avatar.cli.support.progress import progress, working
 from avatar.core.files.output import check_output
 from avatar.formats.read import read_recording
 from avatar.formats.table.sheet import write_blocks
-from avatar.formats.user import read_user, user_beside
+from avatar.formats.user import read_user, user_beside, write_user
 from avatar.pipeline import Avatar, Poses
 
 _BLOCK = 8192  # frames whose results are held at once
@@ -35,6 +35,9 @@ def solve(
     method: MethodName = "network",
     smooth: Annotated[bool, typer.Option("--smooth", help="Use the future as well as the past.")] = False,
     limits: Annotated[bool, typer.Option(help="Swivel elbows to keep joints within their limits.")] = True,
+    save_user: Annotated[
+        Path | None, typer.Option(help="Write a user file with the size, neck and grip that were learnt.")
+    ] = None,
     axes: Annotated[str | None, _stated("ros, y_up, unity, unreal, z_down, or letters such as RUF.")] = None,
     length_unit: Annotated[str | None, _stated("m, cm, mm or in.")] = None,
     time_unit: Annotated[str | None, _stated("s, ms, us, ns or ticks.")] = None,
@@ -45,12 +48,16 @@ def solve(
 ) -> None:
     """Pose the body for each frame of INPUT: as a table of positions and joint angles, or as an animation."""
     suffix = check_output(output, _SUFFIXES, source, user_beside(source), user, model)
+    if save_user:
+        check_output(save_user, (".yaml", ".yml", ".user"), source, output, user_beside(source), user, model)
     stated = {"axes": axes, "length_unit": length_unit, "time_unit": time_unit, "rate": rate}
     stated |= {"quaternion": quaternion, "angle_unit": angle_unit, "mounting": mounting}
     with working("Reading"):
         given = {key: value for key, value in stated.items() if value is not None}
         recording = read_recording(source, True, read_user(user) if user else None, **given)
         avatar = Avatar.for_recording(recording, None, model, method, limits)
+        if smooth or suffix != ".csv":  # An animation has one skeleton.
+            avatar = avatar.settled(recording)
     if smooth:
         with working("Smoothing"):
             solved: Iterable[Poses] = [avatar.solve(recording, smooth=True)]
@@ -64,5 +71,9 @@ def solve(
         from avatar.exports.animation import write_animation
 
         write_animation(output, avatar.user, solved)
-    guessed = "" if recording.user else " (estimated; give --user for the real size)"
+    if save_user:
+        write_user(save_user, avatar.user)
+    guessed = (
+        "" if recording.user and not avatar.user.estimated else " (estimated; give --user for the real size)"
+    )
     typer.echo(f"{len(recording)} frames to {output}, for {avatar.user.describe()}{guessed}", err=True)

@@ -14,6 +14,7 @@ _Size = tuple[float, float, float]
 _PROPORTIONS = {"shoulder": 0.108, "upper_arm": 0.172, "forearm": 0.150}
 _BOUNDS = {"shoulder": (0.05, 0.40), "upper_arm": (0.10, 0.60), "forearm": (0.10, 0.60)}
 _HEIGHTS = (0.8, 2.5)
+_AVERAGE_HEIGHT = 1.72
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class User:
             that file's bytes.
         sides: For `left` or `right`, that side's own three lengths, if they differ from those above.
         model: The file of this person's own elbow model.
+        estimated: Whether the size is only a guess, so that the step should learn the real one.
     """
 
     shoulder: float
@@ -40,6 +42,7 @@ class User:
     limits: Mapping[str, Path | bytes] = field(default_factory=dict)
     sides: Mapping[str, _Size] = field(default_factory=dict)
     model: Path | None = None
+    estimated: bool = False
 
     def __post_init__(self) -> None:
         if unknown := set(self.sides) - set(SIDES):
@@ -56,11 +59,16 @@ class User:
         check_pose("world", self.world)
 
     @classmethod
-    def from_height(cls, height: float = 1.72) -> "User":
+    def from_height(cls, height: float = _AVERAGE_HEIGHT) -> "User":
         """A person of average proportions."""
         _check_length("height", height, _HEIGHTS)
         shoulder, upper_arm, forearm = (round(share * height, 4) for share in _PROPORTIONS.values())
         return cls(shoulder, upper_arm, forearm)
+
+    @classmethod
+    def unknown(cls, height: float = _AVERAGE_HEIGHT) -> "User":
+        """Someone without a user file, who is taken to be this tall until their motion says more."""
+        return replace(cls.from_height(height), estimated=True)
 
     @property
     def size(self) -> _Size:
@@ -73,9 +81,11 @@ class User:
         return tuple(self.sides.get(side, self.size) for side in SIDES)
 
     def resized(self, size: Sequence[float]) -> "User":
-        """This user, with these three lengths on both sides."""
+        """This user, known to have these three lengths on both sides."""
         shoulder, upper_arm, forearm = map(float, size)
-        return replace(self, shoulder=shoulder, upper_arm=upper_arm, forearm=forearm, sides={})
+        return replace(
+            self, shoulder=shoulder, upper_arm=upper_arm, forearm=forearm, sides={}, estimated=False
+        )
 
     @property
     def is_calibrated(self) -> bool:

@@ -43,8 +43,9 @@ _LONGEST, _SHORTFALL, _AGE = (
     27,
 )  # the longest reach so far, how far this one is from it, and for how long
 SIDE, _TRAILS = 28, 29
-INPUTS = _TRAILS + 9 * len(SPANS)
-HISTORY = [_LONGEST, _SHORTFALL, _AGE, *range(_TRAILS, INPUTS)]
+ESTIMATED = _TRAILS + 9 * len(SPANS)  # 1 for someone without a user file. It never changes, so callers set it
+INPUTS = ESTIMATED + 1
+HISTORY = [_LONGEST, _SHORTFALL, _AGE, *range(_TRAILS, ESTIMATED)]
 """The inputs that tell of earlier frames."""
 
 FOREARM, SHIFT, LOG_SPREAD, SHEAR, OUTPUTS = 0, 3, 6, 9, 12
@@ -90,7 +91,7 @@ def arm_inputs(
     dt: float,
     out: Floats,
 ) -> None:
-    """Fill `out` `(INPUTS,)` for one arm, from the world poses `(7,)` of the chest and that hand."""
+    """Fill `out` up to `ESTIMATED` for one arm, from the world poses `(7,)` of the chest and that hand."""
     width, upper, fore = size
     length = upper + fore
     wrist, R_chest_hand = pose_to_arm(chest, side, hand)

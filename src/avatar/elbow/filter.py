@@ -9,6 +9,7 @@ import math
 
 import numpy as np
 
+from avatar.body.arm import within
 from avatar.core.jit import State, kernel
 from avatar.core.types import Array
 from avatar.geometry import Vec
@@ -16,7 +17,10 @@ from avatar.geometry import vector as vec
 
 BELIEF = np.dtype(
     [
-        *[(name, float, 3) for name in ("position", "velocity", "bias", "wrist", "wrist_velocity")],
+        *[
+            (name, float, 3)
+            for name in ("position", "velocity", "bias", "aim", "last_wrist", "wrist", "wrist_velocity")
+        ],
         *[(name, float) for name in ("pp", "pv", "vv", "known")],
     ]
 )
@@ -26,6 +30,9 @@ _JITTER = 8e-4  # seconds: the jitter's spectral density, as a multiple of the n
 _PROCESS_NOISE = 0.02  # m²/s³: the spectral density of the elbow's acceleration beside a steady wrist
 _FOLLOW = 5.0  # 1/s: what the wrist's unforeseen velocity, squared, adds to that
 _WRIST_MEMORY = 0.03  # seconds
+_CARRIED = 0.5  # the share of the wrist's movement that an elbow usually makes
+_STILL_SPEED = 0.3  # m/s: the fastest that it departs from that beside a still wrist
+_LEVER = 1.2  # what the wrist's speed adds to that, as a multiple
 _MEASURED = 0.003**2  # m²: an elbow tracker's variance
 _BIAS_MEMORY = 0.4  # seconds
 
@@ -40,6 +47,10 @@ def update(
     `jitters`, as a rule's does not, is followed at once.
     """
     variance = (covariance[0, 0] + covariance[1, 1] + covariance[2, 2]) / 3
+    if jitters:
+        predicted = _paced(belief, predicted, wrist, dt)
+    vec.store(belief.aim, predicted)
+    vec.store(belief.last_wrist, wrist)
     _learn_bias(belief, vec.sub(predicted, measured), variance, dt)
     unknown = 1.0 - belief.known
     for i in range(3):
@@ -57,6 +68,14 @@ def update(
     _advance(belief, _PROCESS_NOISE + _FOLLOW * _innovation(belief, wrist, dt), dt)
     _observe(belief, seen, _JITTER * variance * unknown / dt if jitters else 0.0)
     return vec.load(belief.position)
+
+
+@kernel
+def _paced(belief: State, predicted: Vec, wrist: Vec, dt: float) -> Vec:
+    """The prediction, moved no faster than the wrist explains: a hand that turns alone is only flicked."""
+    moved = vec.sub(wrist, vec.load(belief.last_wrist))
+    expected = vec.along(vec.load(belief.aim), moved, _CARRIED)
+    return within(predicted, expected, _STILL_SPEED * dt + _LEVER * vec.norm(moved))
 
 
 @kernel

@@ -12,10 +12,10 @@ from avatar.elbow import classic, features
 from avatar.elbow.history import SPANS
 from avatar.elbow.network import Layer
 
-VERSION = 1
+VERSION = 2
 SHIPPED = {name: Path(__file__).parent / "weights" / f"{name}.safetensors" for name in ("default", "2002")}
-TORSO_SHAPE = (27 + 12 * len(SPANS), 9)
-"""How many inputs and outputs the torso network has."""
+TORSO_SHAPE, CALIBRATION_SHAPE = (27 + 12 * len(SPANS), 9), (17, 12)
+"""How many inputs and outputs the torso's network and the self-calibration's have."""
 
 _FORMAT = "avatar-elbow-model"
 _LARGEST = 64 << 20
@@ -24,15 +24,17 @@ _SHAPES = {
     "arm": (features.INPUTS, features.OUTPUTS),
     "classic": (classic.INPUTS, classic.OUTPUTS),
     "torso": TORSO_SHAPE,
+    "calibration": CALIBRATION_SHAPE,
 }
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """The network that predicts an elbow, and the one that estimates an untracked chest."""
+    """The networks that predict an elbow, estimate an untracked chest, and learn a stranger's build."""
 
     arm: list[Layer]
     torso: list[Layer]
+    calibration: list[Layer]
 
     @property
     def is_classic(self) -> bool:
@@ -41,7 +43,8 @@ class Model:
 
     def to_bytes(self) -> bytes:
         """The contents of the model's file."""
-        networks = {"classic" if self.is_classic else "arm": self.arm, "torso": self.torso}
+        arm = "classic" if self.is_classic else "arm"
+        networks = {arm: self.arm, "torso": self.torso, "calibration": self.calibration}
         tensors = {
             f"{name}.{index}.{part}": np.ascontiguousarray(values, dtype=np.float32)
             for name, layers in networks.items()
@@ -66,8 +69,10 @@ def load_model(source: Model | str | PathLike[str] | None = None) -> Model:
             version = (file.metadata() or {}).get(_FORMAT)
             if version is None:
                 raise FileError(path, "not an avatar model")
-            if version != str(VERSION):
-                raise FileError(path, f"its format is version {version}, and this release reads {VERSION}")
+            if version not in ("1", str(VERSION)):
+                raise FileError(
+                    path, f"its format is version {version}, and this release reads up to {VERSION}"
+                )
             names = file.keys()
             if any(file.get_slice(name).get_dtype() != "F32" for name in names):
                 raise FileError(path, "its weights must be 32-bit floats")
@@ -75,7 +80,19 @@ def load_model(source: Model | str | PathLike[str] | None = None) -> Model:
     except safetensors.SafetensorError as error:
         raise FileError(path, f"not an avatar model ({error})") from None
     arm = "classic" if "classic.0.weight" in tensors else "arm"
-    return Model(_layers(path, tensors, arm), _layers(path, tensors, "torso"))
+    if version == "1":
+        return Model(
+            _layers(path, _padded(tensors), arm), _layers(path, tensors, "torso"), load_model().calibration
+        )
+    return Model(*(_layers(path, tensors, name) for name in (arm, "torso", "calibration")))
+
+
+def _padded(tensors: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Version 1 had only the arm's first inputs. With no weight on the rest, it gives the same elbows."""
+    first = tensors.get("arm.0.weight", np.empty(0))
+    if first.shape[1:] != (features.ESTIMATED,):
+        return tensors
+    return tensors | {"arm.0.weight": np.pad(first, [(0, 0), (0, features.INPUTS - features.ESTIMATED)])}
 
 
 def _layers(path: Path, tensors: dict[str, np.ndarray], name: str) -> list[Layer]:

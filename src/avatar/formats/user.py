@@ -44,6 +44,7 @@ class _UserFile(_Lengths):
     left: _Lengths | None = None
     right: _Lengths | None = None
     model: str | None = None
+    estimated: bool = False
     offsets: Mapping[str, tuple[float, ...]] = parameter({}, "`T_tracker_part`.", count=7, keys=lambda: ROLES)
     world: tuple[float, ...] = parameter(User.world, "`T_world_source`.", count=7)
     limits: Mapping[str, str] = field(default_factory=dict)
@@ -62,8 +63,8 @@ def read_user(path: PathName) -> User:
 
 
 def write_user(path: PathName, user: User) -> None:
-    """Write YAML, whole or not at all."""
-    folder = Path(path).resolve().parent
+    """Write YAML, whole or not at all. A size that was `estimated` is fixed from then on."""
+    user, folder = replace(user, estimated=False), Path(path).resolve().parent
     text = user_to_yaml(_with_files(user, lambda file: Path(os.path.relpath(file, folder))))
     with writing(path) as temporary:
         temporary.write_text(text, encoding="utf-8")
@@ -117,6 +118,8 @@ def user_to_yaml(user: User) -> str:
     plain: dict[str, object] = {"version": VERSION, **dict(zip(_LENGTHS, user.size, strict=True))}
     if user.model:
         plain["model"] = str(user.model)
+    if user.estimated:
+        plain["estimated"] = True
     text = yaml.safe_dump(plain, sort_keys=False)
     return text + (
         yaml.safe_dump(poses, sort_keys=False, default_flow_style=None, width=200) if poses else ""
@@ -164,7 +167,7 @@ def _sized(file: SettingsFile, given: _UserFile) -> User:
     for k, name in enumerate(_LENGTHS):  # What has one size for both arms, as a robot does, takes the mean.
         if name in missing and name in sided:
             user = _with_length(user, name, sum(size[k] for size in sides.values()) / 2, SettingError)
-    return replace(user, sides=sides)
+    return replace(user, sides=sides, estimated=given.estimated)
 
 
 def _from_lengths(path: PathName, rows: dict[int, str]) -> User:

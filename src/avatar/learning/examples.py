@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from avatar.body.arm_space import point_to_arm, pose_to_arm, relaxed_shoulder
 from avatar.core.jit import kernel
@@ -14,7 +15,7 @@ from avatar.elbow import classic, features, network
 from avatar.elbow.network import Floats, Layer, Network
 from avatar.geometry import vector as vec
 from avatar.learning.motion import time_steps
-from avatar.pipeline import torso
+from avatar.pipeline import self_calibration, torso
 
 _FOREARM, _SHIFT, _LENGTH = 0, 3, 6
 FOREARM, SHIFT, LENGTH = slice(_FOREARM, _SHIFT), slice(_SHIFT, _LENGTH), slice(_LENGTH, _LENGTH + 1)
@@ -74,6 +75,23 @@ def arm_examples(sequences: Sequences, chestless: np.ndarray, torso_layers: list
     return _examples(_arm_rows, sequences._replace(frames=frames), features.INPUTS, LENGTH.stop, *state)
 
 
+def calibration_examples(frames: Array, people: np.ndarray, sizes: Array) -> Examples:
+    """For the self-calibration's network, from `Augmenter.sessions`. A row is a person, by look and side.
+
+    The targets are its `QUANTITIES`, and then 1 if that look counts.
+    """
+    x = np.zeros((*frames.shape[:2], 2, self_calibration.INPUTS), np.float32)
+    y = np.zeros((*frames.shape[:2], 2, self_calibration.QUANTITIES + 1), np.float32)
+    _calibration_rows(frames, x, y)
+    width, upper, fore = self_calibration.AVERAGE
+    scale = people["length"] * people["bones"].sum(axis=2).mean(axis=1) / (upper + fore)
+    build = np.column_stack([np.log(scale), np.log(sizes[:, 0] / (scale * width)), -people["eyes"][:, ::2]])
+    _, left, up = Rotation.from_rotvec(people["grip"].reshape(-1, 3)).inv().apply(vec.X).T
+    y[..., : self_calibration.GRIP] = build[:, None, None]
+    y[..., self_calibration.GRIP : -1] = np.column_stack([-up, left]).reshape(-1, 1, 2, 2)
+    return Examples(x, y)
+
+
 def classic_examples(sequences: Sequences) -> Examples:
     """For the 2002 network."""
     return _examples(_classic_rows, sequences, classic.INPUTS, classic.OUTPUTS)
@@ -82,7 +100,7 @@ def classic_examples(sequences: Sequences) -> Examples:
 def _examples(
     fill: Callable[..., None], sequences: Sequences, inputs: int, targets: int, *state: object
 ) -> Examples:
-    x, y = (np.empty((len(sequences.dt), 2, width), np.float32) for width in (inputs, targets))
+    x, y = (np.zeros((len(sequences.dt), 2, width), np.float32) for width in (inputs, targets))
     fill(sequences.frames, sequences.sizes, sequences.dt, x, y, *state)
     return Examples(x.reshape(-1, inputs), y.reshape(-1, targets))
 
@@ -122,6 +140,16 @@ def _arm_rows(
             vec.store(y[row, side], vec.sub(elbow, point_to_arm(chest, side, vec.load(hand))), _FOREARM)
             vec.store(y[row, side], vec.scale(vec.sub(shoulder, relaxed_shoulder(size)), 1.0 / unit), _SHIFT)
             y[row, side, _LENGTH] = size[2]
+
+
+@kernel
+def _calibration_rows(frames: Array, x: Floats, y: Floats) -> None:
+    for person in range(len(frames)):
+        hands = np.full((2, 3), np.inf)
+        for look, frame in enumerate(frames[person]):
+            y[person, look, 0, -1], y[person, look, 1, -1] = self_calibration.look(
+                hands, frame, x[person, look]
+            )
 
 
 @kernel

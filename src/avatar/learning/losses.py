@@ -9,6 +9,7 @@ from torch.nn.functional import normalize
 from avatar.elbow import features
 from avatar.elbow.features import FINGERS, SPREAD_UNIT
 from avatar.learning.examples import FOREARM, LENGTH, SHIFT
+from avatar.pipeline.self_calibration import ARM, EYES, GRIP, HEAVIEST, QUANTITIES, UNIT, WIDTH
 
 Loss = Callable[[Tensor, Tensor, Tensor], tuple[Tensor, Tensor]]
 """From inputs, outputs and targets."""
@@ -54,6 +55,19 @@ def torso_loss(inputs: Tensor, outputs: Tensor, targets: Tensor) -> tuple[Tensor
     origin, left, up = (outputs - targets).split(3, dim=1)
     error = _ARM_CM * 0.5 * ((origin + _WIDTH * left).norm(dim=1) + (origin - _WIDTH * left).norm(dim=1))
     return (error + _LEAN_WEIGHT * up.norm(dim=1)).mean(), error
+
+
+def calibration_loss(inputs: Tensor, outputs: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+    """Each person's error, in cm of an average body, over all the estimates that follow one another live."""
+    guesses, weights = outputs.split(QUANTITIES, dim=-1)
+    weights = weights.clamp(max=HEAVIEST).exp() * targets[..., -1:]
+    sums, weights = (part.cumsum(dim=1) for part in (weights * UNIT * guesses, weights))
+    # Both hands tell of the build, but each only of its own grip.
+    build = sums[..., :GRIP].sum(dim=2) / (1.0 + weights[..., :GRIP].sum(dim=2)) - targets[:, :, 0, :GRIP]
+    grips = sums[..., GRIP:] / (1.0 + weights[..., GRIP:]) - targets[..., GRIP:QUANTITIES]
+    error = build[..., ARM].abs() + _WIDTH * build[..., WIDTH].abs() + build[..., EYES:].norm(dim=-1)
+    error = _ARM_CM * (error + 0.5 * grips.norm(dim=-1).mean(dim=2)).mean(dim=1)
+    return error.mean(), error
 
 
 def classic_loss(inputs: Tensor, outputs: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import count
 
 import numpy as np
 
@@ -16,14 +17,16 @@ from avatar.elbow.rules import fixed_rule
 from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
 from avatar.pipeline import Predictor, user_for
-from avatar.pipeline.inputs import UserLike
+from avatar.pipeline.inputs import SHORTEST_STEP, UserLike
 
 MOTION = np.dtype(
     [
         ("dt", float),  # infinite where a take starts
         ("weight", float),  # how much this frame should count
-        ("chest", float, 7),  # in the world
+        ("person", int),
+        ("chest", float, 7),  # in the world, whose height is zero at this person's eyes when upright
         ("head", float, 7),  # on the chest
+        ("headless", bool),  # whether the capture only fixes a head to the chest
         ("measured", float, 2),  # 1 where the arm was really seen
         ("shift", float, (2, 3)),  # of each shoulder from its relaxed place
         ("shrug", float, (2, 3)),  # the shift that is missing, if the capture's collar bones never move
@@ -38,6 +41,9 @@ RATE = 30.0
 """Frames a second beyond which neighbours teach nothing new."""
 
 _STIFF = math.radians(1.0)
+_UPRIGHT = 80  # the percentile of the eyes' height at which a person is upright
+_LONG = 120.0  # seconds beyond which one person's frames count for less and less
+_SHRUGGING = 5.0  # seconds of moving shoulders that are enough to fit
 _RIGID, _WILDEST = 0.002, 0.3  # a shoulder's shift, in arm lengths
 
 
@@ -47,8 +53,10 @@ def completed(recording: Recording, user: UserLike = None) -> Recording:
     """
     recording = calibrated(replace(recording, user=user_for(recording, user)))
     step = np.median(np.diff(recording.time)) if len(recording) > 1 else 1.0
-    recording = recording[:: max(round(1.0 / (RATE * max(step, 1e-4))), 1)]
-    targets = Predictor(recording.user, "default", "rule").step(recording.time, recording.frames)
+    recording = recording[:: max(round(1.0 / (RATE * max(step, SHORTEST_STEP))), 1)]
+    predictor = Predictor(recording.user, "default", "rule")
+    predictor.learning = False
+    targets = predictor.step(recording.time, recording.frames)
     frames = np.concatenate([targets.frame[:, :ELBOW], recording.frames[:, ELBOW:]], axis=1)
     frames[:, ELBOW:][~targets.tracked[:, ELBOW:]] = np.nan
     frames[:, ELBOW:SHOULDER][~targets.tracked[:, HAND:ELBOW]] = np.nan
@@ -58,36 +66,40 @@ def completed(recording: Recording, user: UserLike = None) -> Recording:
 def time_steps(recording: Recording) -> Array:
     """Seconds since the frame before: never zero, and infinite where a take starts."""
     steps = np.concatenate([np.diff(take.time, prepend=-np.inf) for take in recording.takes()])
-    return np.maximum(steps, 1e-4)
+    return np.maximum(steps, SHORTEST_STEP)
 
 
 def to_motion(people: Sequence[Recording]) -> np.ndarray:
     """The frames of recordings that have been `completed`."""
-    return np.concatenate([np.zeros(0, MOTION), *map(_one_recording, people)])
+    return np.concatenate([np.zeros(0, MOTION), *map(_one_recording, people, count(1))])
 
 
 def add_shrugs(motion: np.ndarray) -> None:
     """Fit how shoulders follow the upper arm where they do move, and note that for the frames where not."""
-    direction = motion["upper_arm"]
-    # All three terms vanish for a hanging arm, whose shoulder is relaxed by definition.
-    terms = np.concatenate([direction[..., :2], (direction[..., 2:] + 1.0)], axis=-1)
+    # All three terms vanish for a hanging arm, whose shoulder is relaxed by definition. A curve would fit
+    # better, but goes wild overhead and behind the back, where few recordings are.
+    terms = motion["upper_arm"] + vec.Z
     moves = (np.linalg.norm(motion["shift"], axis=-1) > _RIGID).any(axis=1)
-    if moves.sum() > 5.0 * RATE:
+    if moves.sum() > _SHRUGGING * RATE:
         shifts = motion["shift"][moves].reshape(-1, 3)
         fit, *_ = np.linalg.lstsq(terms[moves].reshape(-1, 3), shifts, rcond=None)
         motion["shrug"][~moves] = terms[~moves] @ fit
 
 
-def _one_recording(recording: Recording) -> np.ndarray:
+def _one_recording(recording: Recording, person: int) -> np.ndarray:
     assert recording.user is not None
     motion = np.zeros(len(recording), MOTION)
     _describe_all(np.ascontiguousarray(recording.frames), recording.user.size, motion)
-    motion["dt"] = time_steps(recording)
-    motion["weight"] = 1.0 / math.sqrt(1.0 + len(motion) / (120.0 * RATE))  # so that nobody dominates
+    motion["dt"], motion["person"] = time_steps(recording), person
+    motion["chest"][:, 2] -= np.percentile(recording.frames[:, HEAD, 2], _UPRIGHT) / sum(
+        recording.user.size[1:]
+    )
+    motion["headless"] = np.ptp(motion["head"][:, :3], axis=0).max() < _RIGID
+    motion["weight"] = 1.0 / math.sqrt(1.0 + len(motion) / (_LONG * RATE))  # so that nobody dominates
     glitch = np.linalg.norm(motion["shift"], axis=-1) > _WILDEST
     motion["shift"][glitch] = np.median(motion["shift"], axis=0)[np.nonzero(glitch)[1]]
     motion["measured"][glitch] = 0.0
-    motion["shift"] *= np.ptp(motion["shift"], axis=0).max() > 5.0 * _RIGID  # a constant shift is only build
+    motion["shift"] *= np.ptp(motion["shift"], axis=0).max() > 5 * _RIGID  # a constant shift is only build
     for side in range(2):
         # Captures without wrists keep the hand in line with the forearm, which would give the elbow away.
         bends = motion["bend"][:, side]

@@ -14,7 +14,7 @@ class Plan:
     Attributes:
         scratch: Start from random weights rather than adapt a model.
         classic: The 2002 network: six inputs, sigmoid units, and the upper arm's pitch and yaw out.
-        torso: Also train the network that estimates the chest, which takes recordings of many people.
+        torso: Also train the networks that estimate the chest and the build, which takes many people.
         hidden: The widths of a new network's hidden layers.
     """
 
@@ -42,5 +42,5 @@ def make_plan(
         raise AvatarError("The 2002 network has one or two hidden layers, and no torso network of its own")
     if len(hidden) > _DEEPEST or not all(1 <= width <= _WIDEST for width in hidden):
         raise AvatarError(f"A network may have up to {_DEEPEST} hidden layers of 1 to {_WIDEST} units")
-    hidden = hidden or ((24, 24) if classic else (256, 256, 256))
+    hidden = hidden or ((24, 24) if classic else (192, 160, 160))
     return Plan(scratch, classic, torso, hidden, epochs or (80 if scratch else 20), seed)

@@ -3,7 +3,8 @@
 import numpy as np
 from scipy.interpolate import PchipInterpolator
 
-from avatar.body.arm_space import R_CHEST_SIDEWAYS, RELAXED_EYES
+from avatar.body.arm_space import R_CHEST_SIDEWAYS, RELAXED_EYES, relaxed_shoulder
+from avatar.body.solids import arm_depth, depth, head_solid
 from avatar.core.jit import kernel
 from avatar.core.types import Array
 from avatar.geometry import quaternion as quat
@@ -12,10 +13,7 @@ from avatar.learning.motion import MOTION, RATE
 
 _TAKE = 240  # frames
 
-# A typical body, in arm lengths. The trunk and the head are upright cylinders: centre, radii, bottom, top.
-_SHOULDER, _UPPER, _FORE = np.array([0.0, -0.34, 0.0]), 0.53, 0.47
-_SOLIDS = (((0.02, 0.0), (0.22, 0.29), -1.2, 0.08), ((0.03, 0.0), (0.18, 0.15), 0.08, 0.55))
-_STANDING = (0.0, 0.0, 2.5)  # the chest
+_SIZE = (0.34, 0.53, 0.47)  # a typical body, in arm lengths
 _PAUSES = (0.5, 1.8)  # seconds from one pose to the next
 
 # The shoulder's range, by the parts of the upper arm's direction. Pairs are for a low arm and a raised one.
@@ -35,7 +33,10 @@ def invent_motion(frames: int, rng: np.random.Generator) -> np.ndarray:
     motion = np.zeros(frames, MOTION)
     motion["dt"] = np.where(np.arange(frames) % _TAKE, 1.0 / RATE, np.inf)
     motion["weight"], motion["bend"] = 1.0, np.nan
-    motion["chest"], motion["head"] = (*_STANDING, *quat.IDENTITY), (*RELAXED_EYES, *quat.IDENTITY)
+    motion["chest"], motion["head"] = (
+        (0, 0, -RELAXED_EYES[2], *quat.IDENTITY),
+        (*RELAXED_EYES, *quat.IDENTITY),
+    )
     for side in range(2):
         knots = np.cumsum(rng.uniform(*_PAUSES, int(frames / RATE) + 8)) - 2.0
         angles = PchipInterpolator(knots, _possible_poses(len(knots), rng))(np.arange(frames) / RATE)
@@ -66,24 +67,27 @@ def _possible_poses(count: int, rng: np.random.Generator) -> Array:
 
 def _posed(angles: Array) -> tuple[Array, Array, np.ndarray]:
     """The upper arm's direction, the forearm's orientation, and whether the arm is inside the body."""
-    bones, forearm = np.empty((2, len(angles), 3)), np.empty((len(angles), 4))
-    _pose_all(np.ascontiguousarray(angles), bones, forearm)
-    inside = np.zeros(len(angles), bool)
-    for share in (0.0, 0.5, 1.0):
-        point = _SHOULDER + _UPPER * bones[0] + share * _FORE * bones[1]
-        for centre, radii, bottom, top in _SOLIDS:
-            within = (((point[:, :2] - centre) / radii) ** 2).sum(axis=1) < 1.0
-            inside |= within & (bottom < point[:, 2]) & (point[:, 2] < top)
-    return bones[0], forearm, inside
+    upper_arms, forearms, inside = (
+        np.empty((len(angles), 3)),
+        np.empty((len(angles), 4)),
+        np.empty(len(angles), bool),
+    )
+    _pose_all(np.ascontiguousarray(angles), upper_arms, forearms, inside)
+    return upper_arms, forearms, inside
 
 
 @kernel
-def _pose_all(angles: Array, bones: Array, forearms: Array) -> None:
+def _pose_all(angles: Array, upper_arms: Array, forearms: Array, inside: np.ndarray) -> None:
+    shoulder, head = relaxed_shoulder(_SIZE), head_solid(RELAXED_EYES, quat.IDENTITY, _SIZE)
     for row in range(len(angles)):
-        down, forward, twist, elbow, forearm_twist = angles[row]
+        down, forward, twist, flexion, forearm_twist = angles[row]
         swung = quat.multiply(R_CHEST_SIDEWAYS, quat.exp((0.0, down, forward)))
         upper = quat.multiply(swung, quat.about(vec.X, twist))
-        fore = quat.multiply(quat.multiply(upper, quat.about(vec.Z, elbow)), quat.about(vec.X, forearm_twist))
-        vec.store(bones[0, row], quat.rotate(upper, vec.X))
-        vec.store(bones[1, row], quat.rotate(fore, vec.X))
+        fore = quat.multiply(
+            quat.multiply(upper, quat.about(vec.Z, flexion)), quat.about(vec.X, forearm_twist)
+        )
+        vec.store(upper_arms[row], quat.rotate(upper, vec.X))
         quat.store(forearms[row], fore, 0)
+        elbow = vec.along(shoulder, quat.rotate(upper, vec.X), _SIZE[1])
+        wrist = vec.along(elbow, quat.rotate(fore, vec.X), _SIZE[2])
+        inside[row] = max(arm_depth(shoulder, elbow, wrist, head, _SIZE), depth(wrist, head, _SIZE)) > 0.0

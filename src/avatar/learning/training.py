@@ -16,16 +16,27 @@ from avatar.elbow.model import Model
 from avatar.elbow.network import Layer
 from avatar.learning.descent import Point, Task, as_module, descend, fresh_layers
 from avatar.learning.examples import Examples, as_recorded, classic_examples
-from avatar.learning.losses import arm_loss, classic_loss, elbow_miss, squared_sigmas, torso_loss
+from avatar.learning.losses import (
+    arm_loss,
+    calibration_loss,
+    classic_loss,
+    elbow_miss,
+    squared_sigmas,
+    torso_loss,
+)
 from avatar.learning.motion import RATE
 from avatar.learning.plan import Plan
 from avatar.learning.training_set import TrainingSet
-from avatar.pipeline import torso
+from avatar.pipeline import self_calibration, torso
 
 _HELD = 1 / 8  # share of the takes
 _SHORTEST = 2.0  # seconds of measured elbows
 _EPOCH = 300_000  # examples at most
-_TORSO = (160, 160, 128)
+_REPEATS = 20  # examples in an epoch for each recorded frame, up to that
+_TORSO, _CALIBRATION = (128, 128, 96), (64, 64, 64)  # hidden layers
+_TORSO_DECAY = 0.5  # it has the fewest people to learn from
+_CALIBRATING = (8e-3, 32, 0.05)  # that network's learning rate, people in a batch, and weight decay
+_OTHER_LABORATORY = 1.15  # how much wider the uncertainty must be for people from one that was left out
 
 
 @dataclass(frozen=True)
@@ -33,7 +44,7 @@ class Trainer:
     """Carries out a plan.
 
     Attributes:
-        base: The model to adapt. A new model takes its torso network, unless the plan trains one.
+        base: The model to adapt. A new model takes its other two networks, unless the plan trains them.
         report: Called after each epoch.
         checkpoints: A folder that keeps each epoch, so that an interrupted run can go on.
     """
@@ -61,21 +72,25 @@ class Trainer:
         self, people: list[Recording], validation: list[Recording], rng: np.random.Generator
     ) -> Model:
         training_set, held = TrainingSet(people, rng), TrainingSet(validation, rng)
-        count, epochs, estimator = min(20 * sum(map(len, people)), _EPOCH), self.plan.epochs, self.base.torso
+        count, epochs, model = min(_REPEATS * sum(map(len, people)), _EPOCH), self.plan.epochs, self.base
         if self.plan.torso:
             start = fresh_layers([torso.INPUTS, *_TORSO, torso.OUTPUTS], rng)
             draw, validation_set = partial(training_set.torso, count), held.torso(count // 2, rng)
-            estimator, _ = self.descend(
-                Task("torso", start, torso_loss, draw, validation_set, epochs, decay=0.5)
-            )
+            task = Task("torso", start, torso_loss, draw, validation_set, epochs, decay=_TORSO_DECAY)
+            model = replace(model, torso=self.descend(task)[0])
+
+            start = fresh_layers([self_calibration.INPUTS, *_CALIBRATION, self_calibration.OUTPUTS], rng)
+            draw, validation_set = partial(training_set.calibration, count), held.calibration(count, rng)
+            task = Task("calibration", start, calibration_loss, draw, validation_set, epochs, *_CALIBRATING)
+            model = replace(model, calibration=self.descend(task)[0])
 
         start = fresh_layers([features.INPUTS, *self.plan.hidden, features.OUTPUTS], rng)
         start[0][0][:, features.SIDE] = 0.0
-        draw = partial(training_set.arm, count, estimator)
-        validation_set = held.arm(count // 2, estimator, rng)
+        draw = partial(training_set.arm, count, model.torso)
+        validation_set = held.arm(count // 2, model.torso, rng)
         arm, _ = self.descend(Task("arm", start, arm_loss, draw, validation_set, epochs))
         _calibrate_uncertainty(arm, validation_set)
-        return Model(arm, estimator)
+        return replace(model, arm=arm)
 
     def _classic(
         self, people: list[Recording], validation: list[Recording], rng: np.random.Generator
@@ -129,4 +144,6 @@ def _calibrate_uncertainty(arm: list[Layer], unseen: Examples) -> None:
     inputs, targets = (torch.from_numpy(array) for array in unseen)
     outputs = as_module(arm)(inputs)
     ninetieth = np.percentile(squared_sigmas(outputs, elbow_miss(inputs, outputs, targets)).numpy(), 90)
-    arm[-1][1][features.LOG_SPREAD : features.SHEAR] += 0.5 * np.log(ninetieth / features.NINETY_PERCENT)
+    arm[-1][1][features.LOG_SPREAD : features.SHEAR] += np.log(
+        _OTHER_LABORATORY * np.sqrt(ninetieth / features.NINETY_PERCENT)
+    )

@@ -14,7 +14,7 @@ from avatar.core.types import Array
 from avatar.core.user import User
 from avatar.formats.bag.transforms import Flags
 from avatar.geometry.poses import compose, invert
-from avatar.nodes.support.calibration import follow_user, offer_mounting
+from avatar.nodes.support.calibration import follow_user, offer_mounting, offer_user
 from avatar.nodes.support.handles import Handles
 from avatar.nodes.support.messages import to_seconds
 from avatar.nodes.support.node import AvatarNode, parameter, run
@@ -48,6 +48,7 @@ class KeyboardTracker(AvatarNode[Parameters]):
         self._settings = self.create_client(GetParameters, f"{_PREDICTOR}/get_parameters")
         self.remote(_PREDICTOR)
         offer_mounting(self, exactly(*ROLES))
+        offer_user(self, self._user)  # so that there is no size to learn
         follow_user(self, self._fit)
         subscribe_frames(self, "targets", self._see)
         self.every(1 / self.params.rate, self._step)

@@ -5,7 +5,7 @@ from functools import partial
 
 from avatar.core.roles import ELBOW, ROLES
 from avatar.core.user import User
-from avatar.nodes.support.calibration import follow_user, offer_mounting
+from avatar.nodes.support.calibration import follow_user, offer_mounting, offer_user
 from avatar.nodes.support.node import AvatarNode, parameter, run
 from avatar.nodes.support.playback import ReplayPublisher
 from avatar.trackers.mounting import exactly
@@ -33,6 +33,7 @@ class SimulatedTracker(AvatarNode[Parameters]):
             self, self._simulate(), params.roles, speed=1.0, rewind=1 / params.rate
         )
         offer_mounting(self, exactly(*params.roles))
+        offer_user(self, User.from_height())  # so that there is no size to learn
         follow_user(self, self._resize)
 
     def _resize(self, user: User) -> None:

@@ -4,6 +4,7 @@
 |---|---|---|
 | Blank poses that cannot be true | `guard` | `predictor` |
 | Denoise the hands | `noise` | |
+| Learn the build of someone without a user file | `self_calibration` | |
 | Bridge dropouts | `gaps`, `carry` | |
 | Estimate an untracked chest | `torso` | |
 | Predict and filter the elbows | `elbows` | |

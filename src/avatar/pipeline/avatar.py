@@ -13,12 +13,14 @@ from avatar.pipeline.predictor import ModelLike, Predictor
 from avatar.pipeline.results import Poses
 from avatar.pipeline.smooth import smooth_targets
 
+_BLOCK = 8192  # frames whose results are held at once
+
 
 class Avatar:
     """Poses one person's upper body from their trackers.
 
     Args:
-        user: A `User` or a user file. By default, a person of 1.72 m with calibrated trackers.
+        user: A `User` or a user file. By default, the size, neck and grip are learnt from the motion.
         model: A model or its file. By default, the one that `user` names, or else the shipped one.
         method: `network`, `rule` or `correction`.
         limits: Whether elbows swivel to keep shoulders and wrists within their limit maps.
@@ -27,9 +29,9 @@ class Avatar:
     def __init__(
         self, user: UserLike = None, model: ModelLike = None, method: Method = "network", limits: bool = True
     ) -> None:
-        self.user: User = as_user(user)
-        self.predictor = Predictor(self.user, model, method)
-        self.corrector = Corrector(self.user, limits)
+        self._given = as_user(user)
+        self.predictor = Predictor(self._given, model, method)
+        self.corrector = Corrector(self._given, limits)
         self._in_metres = False
 
     @classmethod
@@ -43,6 +45,20 @@ class Avatar:
     ) -> "Avatar":
         """An avatar for the person in `recording`, or for `user` if given."""
         return cls(user_for(recording, user), model, method, limits)
+
+    @property
+    def user(self) -> User:
+        """The user in force. Without a user file, it has what has been learnt, for `write_user` to save."""
+        return self.predictor.user
+
+    @property
+    def learning(self) -> bool:
+        """Set this to False to hold what has been learnt still, as it must be while a robot is engaged."""
+        return self.predictor.learning
+
+    @learning.setter
+    def learning(self, learning: bool) -> None:
+        self.predictor.learning = learning
 
     @property
     def method(self) -> Method:
@@ -72,11 +88,26 @@ class Avatar:
         """
         if fault := wrong_unit(as_frames(recording.time, recording.frames)[1]):
             raise AvatarError(fault[1])
-        fresh = Avatar(self.user, self.predictor.model, self.method, self.corrector.limits)
         if not smooth:
-            return fresh.step(recording.time, recording.frames)
-        targets = smooth_targets(recording, self.user, self.predictor.model, self.method)
+            return self._fresh(self._given, self.learning).step(recording.time, recording.frames)
+        fresh = self.settled(recording)
+        targets = smooth_targets(recording, fresh.user, self.predictor.model, self.method)
         return fresh.corrector.step(recording.time, targets)
+
+    def settled(self, recording: Recording) -> "Avatar":
+        """A fresh avatar whose body never changes. It has first learnt all that it would from `recording`."""
+        if not (self._given.estimated and self.learning):
+            return self._fresh(self._given, False)
+        learner = Predictor(self._given, self.predictor.model)
+        for start in range(0, len(recording), _BLOCK):
+            block = recording[start : start + _BLOCK]
+            learner.step(block.time, block.frames)
+        return self._fresh(learner.user, False)
+
+    def _fresh(self, user: User, learning: bool) -> "Avatar":
+        fresh = Avatar(user, self.predictor.model, self.method, self.corrector.limits)
+        fresh.learning = learning
+        return fresh
 
 
 def user_for(recording: Recording, user: UserLike = None) -> User:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from avatar.body.arm import correct, elbow_of, elbow_towards, wrist_of
-from avatar.body.arm_space import point_to_arm, point_to_world, pose_to_arm, relaxed_shoulder
+from avatar.body.arm import Arm, correct, elbow_of, elbow_towards, wrist_of
+from avatar.body.arm_space import Size, point_to_arm, point_to_world, pose_to_arm, relaxed_shoulder
 from avatar.body.joints import (
     ARM_JOINTS,
     JOINTS,
@@ -17,6 +17,7 @@ from avatar.body.joints import (
     neck_angles,
     neck_shape,
 )
+from avatar.body.solids import Head, arm_depth, head_solid
 from avatar.body.swivel_limits import eased, swivelled, valid_turn
 from avatar.core.errors import AvatarError
 from avatar.core.jit import compiled_for, kernel, lean_kernel
@@ -26,7 +27,16 @@ from avatar.core.types import Array
 from avatar.elbow.rules import fixed_rule, unwound
 from avatar.geometry import vector as vec
 from avatar.limits.joints import limits_for
-from avatar.pipeline.inputs import FrameLike, UserLike, as_frames, as_sizes, as_user, time_step
+from avatar.pipeline.inputs import (
+    BOTH,
+    NO_SIZES,
+    FrameLike,
+    UserLike,
+    as_frames,
+    as_sizes,
+    as_user,
+    time_step,
+)
 from avatar.pipeline.results import Poses, Targets
 
 _LAST_BEND = 0.1  # metres: the weight of the last bend, which decides the swivel of a straight arm
@@ -49,7 +59,7 @@ class Corrector:
 
     Attributes:
         limits: Whether an elbow that is not measured swivels to keep its shoulder and wrist within their
-            limit maps. It may change between any two frames.
+            limit maps. It may change between any two frames. The elbow keeps out of the body either way.
     """
 
     def __init__(self, user: UserLike = None, limits: bool = True) -> None:
@@ -68,7 +78,9 @@ class Corrector:
             np.zeros(2),
             faces,
         )
-        self._correct = compiled_for(_correct_all, self._body, True, np.empty(0), empty_frames(0), *_room(0))
+        self._correct = compiled_for(
+            _correct_all, self._body, True, np.empty(0), empty_frames(0), NO_SIZES, *_room(0)
+        )
 
     def step(self, time: ArrayLike, targets: Targets | FrameLike, tracked: ArrayLike | None = None) -> Poses:
         """Solve one frame, or one for each of many times. The head, chest and hands must be present.
@@ -77,9 +89,10 @@ class Corrector:
         """
         given = targets if isinstance(targets, Targets) else None
         times, frames, many = as_frames(time, targets.frame if isinstance(targets, Targets) else targets)
+        sizes = NO_SIZES if given is None or given.size is None else _as_rows(given.size, len(times))
         measured, joints, arms = _room(len(times))
         measured[:] = given.tracked if given else False if tracked is None else tracked
-        if not self._correct(self._body, bool(self.limits), times, frames, measured, joints, arms):
+        if not self._correct(self._body, bool(self.limits), times, frames, sizes, measured, joints, arms):
             raise AvatarError("The IK correction needs targets for the head, the chest and both hands")
         if many:
             return Poses(times, joints, arms, given or _plain_targets(frames))
@@ -88,6 +101,10 @@ class Corrector:
 
 def _room(count: int) -> tuple[NDArray[np.bool_], Array, Array]:
     return np.empty((count, len(ROLES)), bool), np.empty((count, len(JOINTS))), np.empty((count, 3, 2, 3))
+
+
+def _as_rows(size: Array, count: int) -> Array:
+    return np.ascontiguousarray(size, dtype=float).reshape(count, 3)
 
 
 def _plain_targets(frame: Array) -> Targets:
@@ -100,6 +117,7 @@ def _correct_all(
     limits: bool,
     times: Array,
     frames: Array,
+    sizes: Array,
     measured: NDArray[np.bool_],
     joints: Array,
     arms: Array,
@@ -112,19 +130,34 @@ def _correct_all(
         if math.isinf(dt):
             for i in range(len(body.joints)):
                 body.joints[i] = 0.5 * (body.bounds[i, 0] + body.bounds[i, 1])
+        if len(sizes):
+            _resize(body, vec.load(sizes[row]))
         eyes, R_chest_head = pose_to_arm(frame[CHEST], 1, frame[HEAD])
         neck_angles(eyes, R_chest_head, body.neck, body.bounds, body.joints)
         for side in range(2):
-            _correct_arm(body, frame, side, limits and not measured[row, ELBOW + side], dt, arms[row])
+            _correct_arm(body, frame, side, measured[row, ELBOW + side], limits, dt, arms[row])
         for i in range(len(body.joints)):
             joints[row, i] = body.joints[i]
     return True
 
 
 @kernel
-def _correct_arm(body: _Body, frame: Array, side: int, limited: bool, dt: float, points: Array) -> None:
+def _resize(body: _Body, size: Size) -> None:
+    _, upper, fore = vec.load(body.sizes[BOTH])
+    for i in range(len(body.neck)):
+        body.neck[i] *= (size[1] + size[2]) / (upper + fore)
+    for row in range(len(body.sizes)):
+        vec.store(body.sizes[row], size)
+
+
+@kernel
+def _correct_arm(
+    body: _Body, frame: Array, side: int, measured: bool, limits: bool, dt: float, points: Array
+) -> None:
     chest, size = frame[CHEST], vec.load(body.sizes[side])
     wrist, R_chest_hand = pose_to_arm(chest, side, frame[HAND + side])
+    eyes, R_chest_head = pose_to_arm(chest, side, frame[HEAD])
+    head = head_solid(eyes, R_chest_head, size)
     shoulder = point_to_arm(chest, side, vec.load(frame[SHOULDER + side]))
     elbow = point_to_arm(chest, side, vec.load(frame[ELBOW + side]))
     if not math.isfinite(vec.norm(shoulder)):
@@ -141,7 +174,10 @@ def _correct_arm(body: _Body, frame: Array, side: int, limited: bool, dt: float,
 
     free = correct(shoulder, elbow, wrist, size, bend, dt)
     faces = body.faces
-    wanted = valid_turn(faces[side], faces[2 + side], free, size, R_chest_hand, turn) if limited else 0.0
+    maps = (faces[side], faces[2 + side])
+    wanted = 0.0 if measured else valid_turn(maps, limits, free, size, R_chest_hand, head, turn)
+    if aimless and wanted != 0.0:
+        wanted = _homeward(free, head, size, wanted)
     turn = eased(turn, wanted, dt)
     arm = free if turn == 0.0 else swivelled(free, turn)
     # With no target to go back to, the limited pose is the one to go on from.
@@ -153,3 +189,14 @@ def _correct_arm(body: _Body, frame: Array, side: int, limited: bool, dt: float,
     arm_angles(arm, R_chest_hand, size, body.bounds[first:], body.joints[first:])
     for i, point in enumerate((arm.shoulder, elbow_of(arm, size), wrist_of(arm))):
         vec.store(points[i, side], point_to_world(chest, side, point))
+
+
+@kernel
+def _homeward(arm: Arm, head: Head, size: Size, turn: float) -> float:
+    """`turn`, unless it leaves the body on the side away from the rule's elbow, and would wind the arm up."""
+    wrist = wrist_of(arm)
+    usual = fixed_rule(wrist, size)
+    home = vec.angle_about(arm.line, arm.bend, vec.sub(usual, arm.shoulder))
+    inside = arm_depth(arm.shoulder, elbow_of(arm, size), wrist, head, size) > 0.0
+    clear = arm_depth(arm.shoulder, usual, wrist, head, size) <= 0.0
+    return home if inside and clear and turn * home < 0.0 else turn

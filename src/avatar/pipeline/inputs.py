@@ -21,15 +21,19 @@ FrameLike = ArrayLike | Mapping[str, ArrayLike | None]
 
 BOTH = 2
 """The row of `as_sizes` for the body as a whole."""
+NO_SIZES = np.empty((0, 3))
+"""For a kernel, in place of a size for each frame, if the size never changes."""
+
+SHORTEST_STEP = 1e-4
+"""Seconds that two frames with one time are taken to be apart."""
 
 _FRAME = (len(ROLES), 7)
-_SHORTEST_STEP = 1e-4
 
 
 def as_user(user: UserLike) -> User:
-    """A user, the one in a user file, or a person of average size."""
+    """A user, the one in a user file, or someone unknown."""
     if user is None:
-        return User.from_height()
+        return User.unknown()
     return user if isinstance(user, User) else read_user(user)
 
 
@@ -91,4 +95,4 @@ def _by_role(poses: Mapping[str, ArrayLike | None], shape: tuple[int, ...]) -> A
 def time_step(clock: Array, time: float) -> float:
     """Seconds since the time in `clock[0]`, which becomes `time`; infinity if a new take starts."""
     dt, clock[0] = time - clock[0], time
-    return max(dt, _SHORTEST_STEP) if 0.0 <= dt <= TAKE_GAP else math.inf
+    return max(dt, SHORTEST_STEP) if 0.0 <= dt <= TAKE_GAP else math.inf

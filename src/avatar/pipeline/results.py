@@ -21,11 +21,13 @@ class Targets:
         tracked: `(8,)` True where the pose is a tracker's own in this frame; False where it is predicted,
             carried along or still blending back.
         covariance: `(2, 3, 3)` of each elbow's position in the world, in m².
+        size: `(3,)` the shoulder, upper arm and forearm in metres, while they are being learnt; or None.
     """
 
     frame: Array
     tracked: NDArray[np.bool_]
     covariance: Array
+    size: Array | None = None
 
 
 @dataclass(eq=False, slots=True)

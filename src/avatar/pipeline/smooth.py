@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -22,7 +21,13 @@ _BLOCK = 4096  # frames of the backward pass that are held at once
 def smooth_targets(recording: Recording, user: User, model: Model, method: Method) -> Targets:
     """The targets of every frame. Dropouts are bridged from both ends, and the two passes' lags cancel."""
     recording = calibrated(replace(recording, user=user))
-    predictor, seen = partial(Predictor, recording.user, model, method), np.isfinite(recording.frames[..., 0])
+    seen = np.isfinite(recording.frames[..., 0])
+
+    def predictor() -> Predictor:
+        held = Predictor(recording.user, model, method)
+        held.learning = False
+        return held
+
     shares = np.concatenate([_way_through_gaps(take) for take in recording.takes()])
     gaps = ~seen & np.isfinite(shares)
     if gaps.any():

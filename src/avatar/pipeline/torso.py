@@ -54,7 +54,7 @@ def _neck(head: Array, length: float) -> Vec:
 
 
 @kernel
-def _put(out: Floats, at: int, heading: Quat, side: int, v: Vec) -> int:
+def put(out: Floats, at: int, heading: Quat, side: int, v: Vec) -> int:
     """Store a world vector as the row for `side` sees it, and return the next free place."""
     vec.store(out[side], vec.mirror(quat.unrotate(heading, v), handedness(side)), at)
     return at + 3
@@ -75,20 +75,20 @@ def torso_inputs(memory: State, frame: Array, size: Size, dt: float, out: Floats
         out[side, _WIDTH] = scaled(size[0] / length, WIDTH_SCALE)
         out[side, _LENGTH] = scaled(length, _LENGTH_SCALE)
         out[side, _CROUCH] = 2.0 * math.tanh((memory.highest - neck[2]) / length)
-        at = _put(out, _VECTORS, heading, side, gaze)
-        at = _put(out, at, heading, side, quat.rotate(quat.load(head), vec.Z))
+        at = put(out, _VECTORS, heading, side, gaze)
+        at = put(out, at, heading, side, quat.rotate(quat.load(head), vec.Z))
         for hand in (side, 1 - side):
             R_world_hand = quat.load(frame[HAND + hand])
-            at = _put(out, at, heading, side, _bounded(vec.scale(hands[hand], _HAND_GAIN / length)))
-            at = _put(out, at, heading, side, quat.rotate(R_world_hand, vec.X))
-            at = _put(out, at, heading, side, quat.rotate(R_world_hand, vec.Z))
+            at = put(out, at, heading, side, bounded(vec.scale(hands[hand], _HAND_GAIN / length)))
+            at = put(out, at, heading, side, quat.rotate(R_world_hand, vec.X))
+            at = put(out, at, heading, side, quat.rotate(R_world_hand, vec.Z))
         for i in (side, 1 - side, 2, 3):
             for span in range(len(SPANS)):
-                at = _put(out, at, heading, side, _bounded(vec.load(memory.trails[i, span])))
+                at = put(out, at, heading, side, bounded(vec.load(memory.trails[i, span])))
 
 
 @kernel
-def _bounded(v: Vec) -> Vec:
+def bounded(v: Vec) -> Vec:
     """`v`, squeezed so that a far hand or a teleport stays within what training has shown."""
     return vec.scale(v, 1.0 / math.sqrt(1.0 + vec.dot(v, v) / _LONGEST_INPUT**2))
 
@@ -100,9 +100,9 @@ def torso_targets(head: Array, chest: Array, size: Size, out: Floats) -> None:
     shift = vec.sub(vec.scale(vec.sub(vec.load(chest), _neck(head, length)), 1.0 / length), _DROP)
     left = vec.sub(quat.rotate(R_world_chest, vec.Y), quat.rotate(heading, vec.Y))
     for side in range(2):
-        _put(out, _ORIGIN, heading, side, shift)
-        _put(out, _LEFT, heading, side, vec.scale(left, handedness(side)))
-        _put(out, _UP, heading, side, vec.sub(quat.rotate(R_world_chest, vec.Z), vec.Z))
+        put(out, _ORIGIN, heading, side, shift)
+        put(out, _LEFT, heading, side, vec.scale(left, handedness(side)))
+        put(out, _UP, heading, side, vec.sub(quat.rotate(R_world_chest, vec.Z), vec.Z))
 
 
 @kernel

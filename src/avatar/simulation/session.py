@@ -244,6 +244,7 @@ class Session:
             self.recorder.calibration(self.time, user)
 
     def _follow(self, sample: Sample) -> None:
+        self._avatar.learning = not self.teleop.engaged
         self._heard, self._body = max(self._heard, sample.time), self._avatar.step(sample.time, sample.frame)
         self.teleop.observe(sample.time, self._body.frame, self._body.tracked)
         with self._refusable():

@@ -59,14 +59,16 @@ class Figure:
     def visible(self, visible: bool) -> None:
         self._root.visible = visible
 
-    def pose(self, q: ArrayLike, root: ArrayLike = IDENTITY) -> None:
+    def pose(self, q: ArrayLike, root: ArrayLike = IDENTITY, spread: float = 1.0) -> None:
         """Show a configuration.
 
         Args:
             q: `(joints,)` in radians or metres, in the order of `tree.joints`.
             root: `(7,)` the root link's pose `x y z qx qy qz qw` in the frame of the figure's scene path.
+            spread: Multiplies each link's distance from the root. Its meshes keep their size.
         """
         poses = self.tree.poses(q, root)
+        poses[:, :3] += (spread - 1.0) * (poses[:, :3] - np.asarray(root)[:3])
         for link, handle in self.links.items():
             place(handle, poses[self.tree.index(link)])
 

@@ -1,13 +1,17 @@
 """The panel and the keys of the avatar's page."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from viser import GuiEvent
 
 from avatar.core.roles import ELBOW, HAND, ROLES
 from avatar.core.user import User
 from avatar.elbow.model import SHIPPED, Model, load_model
+from avatar.formats.user import standalone, user_to_yaml
 from avatar.pipeline import METHODS
 from avatar.trackers.synthetic.manual import CONTROLS
 from avatar.viewer.camera import Camera
@@ -66,6 +70,15 @@ class Panel:
         )
         self._stage.on_change(self._height, self._resize)
         self._uploads.add_user_button(self._load_user)
+        save = gui.add_button(
+            "Save the user", color="gray", hint="With the size, neck and grip learnt so far"
+        )
+        save.on_click(self._stage.queued(self._save_user))
+
+    def _save_user(self, click: GuiEvent[Any]) -> None:
+        user = standalone(replace(self._state.source.learnt_user(), estimated=False))
+        if click.client:
+            click.client.send_file_download("me.yaml", user_to_yaml(user).encode(), save_immediately=True)
 
     def _add_keys(self) -> None:
         state, command = self._state, self._stage.command

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from avatar.body.calibrated import calibrated
+from avatar.body.calibrated import calibrated, followed_by
 from avatar.core.recording import Recording
 from avatar.core.roles import ELBOW
 from avatar.core.types import Array
@@ -44,9 +44,10 @@ class Source(ABC):
     Attributes:
         live: Whether a person is being tracked now. Their buttons then count, and so do their elbows.
         about: What the page shows, in a sentence.
+        learning: As `Avatar.learning`.
     """
 
-    live = False
+    live, learning = False, True
     about: str
 
     @abstractmethod
@@ -60,6 +61,10 @@ class Source(ABC):
     @abstractmethod
     def track(self, tracking: bool) -> None:
         """Called when tracking is switched on or off."""
+
+    @abstractmethod
+    def learnt_user(self) -> User:
+        """The person, with all that has been learnt of them so far."""
 
     def display(self, overlay: Overlay) -> None:  # noqa: B027
         """Show this to the person being tracked, if there is one."""
@@ -88,6 +93,7 @@ class Recorded(Source):
         if index == self._shown:
             return None
         block, row = divmod(index, _BLOCK)
+        self._avatar.learning = self.learning
         for number in range(len(self._solved), block + 1)[:_BLOCKS_A_TICK]:
             part = self._recording[number * _BLOCK : (number + 1) * _BLOCK]
             self._solved.append(
@@ -100,6 +106,10 @@ class Recorded(Source):
         self._shown = index
         measured = calibrated(replace(self._recording[index : index + 1], user=self._user))
         return Moment(_row(self._solved[block], row), _elbows(measured))
+
+    def learnt_user(self) -> User:
+        """As far as the recording has been solved."""
+        return self._avatar.user
 
     def track(self, tracking: bool) -> None:
         """Play or pause."""
@@ -118,7 +128,7 @@ class Generated(Recorded):
 
     def restart(self, user: User, make_avatar: AvatarMaker, fuse: bool) -> None:
         """Make the same gestures at this person's size."""
-        user = replace(user, offsets={}, world=IDENTITY)
+        user = replace(user, offsets={}, world=IDENTITY, estimated=False)
         self._recording = simulate(user, seed=self._seed, duration=_DEMO_SECONDS)
         super().restart(user, make_avatar, fuse)
 
@@ -146,9 +156,15 @@ class Live(Source):
             return None
         time, frames, buttons = map(np.array, zip(*samples, strict=True))
         due = calibrated(Recording(time, frames, self._rig.mounting.applied_to(self._user)))
+        self._avatar.learning = self.learning
         poses = _row(self._avatar.step(time, (due if self._fuse else due.withheld()).frames), -1)
         self._rig.show(poses.shoulders, poses.elbows, poses.wrists, self._user)
         return Moment(poses, _elbows(due), buttons)
+
+    def learnt_user(self) -> User:
+        """What has been learnt comes on top of the device's usual offsets."""
+        learnt = self._avatar.user
+        return followed_by(self._rig.mounting.applied_to(self._user), learnt.offsets).resized(learnt.size)
 
     def track(self, tracking: bool) -> None:
         """The device is read either way, so that nothing piles up."""
@@ -159,7 +175,9 @@ class Live(Source):
 
 
 def _row(poses: Poses, row: int) -> Poses:
-    targets = Targets(poses.targets.frame[row], poses.targets.tracked[row], poses.targets.covariance[row])
+    aims = poses.targets
+    size = None if aims.size is None else aims.size[row]
+    targets = Targets(aims.frame[row], aims.tracked[row], aims.covariance[row], size)
     return Poses(float(np.asarray(poses.time)[row]), poses.joints[row], poses.arms[row], targets)
 
 

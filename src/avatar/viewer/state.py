@@ -91,5 +91,5 @@ class AvatarState:
 
     @staticmethod
     def _new_avatar(user: User, model: ModelLike, method: Method) -> Avatar:
-        # Manual poses are calibrated ones.
-        return Avatar(replace(user, offsets={}, world=IDENTITY), model, method)
+        # Manual poses are calibrated ones, and have the user's size.
+        return Avatar(replace(user, offsets={}, world=IDENTITY, estimated=False), model, method)

@@ -27,7 +27,7 @@ def write_tracker_csv(path: PathName, recording: Recording) -> None:
             columns.update(zip(names if turns else names[:3], poses.T, strict=False))
     if recording.buttons is not None:
         columns.update(zip(BUTTONS, recording.buttons.T, strict=True))
-    if user := recording.user:
+    if (user := recording.user) and not user.estimated:
         columns.update(
             {name: np.full(len(recording), size) for name, size in zip(USER_COLUMNS, user.size, strict=True)}
         )

@@ -1,10 +1,12 @@
 """The topics that say who the user is and how their trackers sit.
 
 `calibration` holds the user in force, as a user file's text, and `elbow_predictor` decides it. Drivers
-may suggest a whole user on `tracker_calibration`, and their default offsets on `mounting`.
+may suggest a whole user on `tracker_calibration`, and their default offsets on `mounting`. While that user
+is only estimated, `learnt_size` holds the size that has been learnt, which changes too often for that.
 """
 
 from collections.abc import Callable
+from functools import partial
 
 from rclpy.node import SubscriptionEventCallbacks  # its own module has another name on Humble
 from rclpy.qos import DurabilityPolicy, QoSProfile
@@ -18,6 +20,7 @@ from avatar.nodes.support.streams import LATCHED
 from avatar.trackers.mounting import Mounting
 
 IN_FORCE, SUGGESTED, MOUNTING = "calibration", "tracker_calibration", "mounting"
+LEARNT = "learnt_size"
 FROM_EACH_DRIVER = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 """For a latched topic on which several drivers publish."""
 
@@ -47,6 +50,19 @@ def follow_user(node: AvatarNode, callback: Callable[[User], object]) -> None:
     if known := node.memory.recall(IN_FORCE):
         receive(known)
     follow_text(node, IN_FORCE, receive)
+
+
+def follow_learnt_user(node: AvatarNode, callback: Callable[[User], object]) -> None:
+    """Call `callback` with the user in force whenever a new size has been learnt for them."""
+    known: dict[str, User] = {}
+
+    def receive(topic: str, text: str) -> None:
+        known[topic] = user_from_yaml(text)
+        if len(known) == 2 and known[IN_FORCE].estimated:
+            callback(known[IN_FORCE].resized(known[LEARNT].size))
+
+    for topic in (IN_FORCE, LEARNT):
+        follow_text(node, topic, partial(receive, topic))
 
 
 def follow_mounting(node: AvatarNode, callback: Callable[[Mounting], object]) -> None:

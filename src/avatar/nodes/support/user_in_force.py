@@ -22,7 +22,7 @@ from avatar.trackers.mounting import Mounting
 @dataclass(frozen=True)
 class _Sources:
     chosen: User | None
-    suggested: User = field(default_factory=User.from_height)
+    suggested: User = field(default_factory=User.unknown)
     mounting: Mounting = field(default_factory=Mounting)
 
     def user(self) -> User:

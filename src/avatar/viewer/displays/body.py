@@ -16,6 +16,7 @@ from avatar.viewer.stage import SCENERY, Stage, place
 
 TRUTH, _TRUTH_OPACITY = (255, 140, 20), 0.6
 _TRUTH_RADIUS = 0.027  # of the person's height, so that the ball shows through the elbow
+_REBUILD = 0.015  # metres by which a learnt size changes before its meshes do; the joints move at once
 _UNKNOWN = np.full((2, 3), np.nan)
 _HEAD_LINKS = ("head", "head_pitch_link", "neck", "neck_top")
 
@@ -24,7 +25,11 @@ class BodyDisplay:
     """The solved body, with a see-through ball at each true elbow."""
 
     def __init__(self, stage: Stage, user: User, name: str = "/body") -> None:
-        self.user = user
+        self.user, self._stage, self._name = user, stage, name
+        self._build(user)
+
+    def _build(self, user: User) -> None:
+        stage, name, self._drawn = self._stage, self._name, user
         self._figure = Figure(stage, name, Tree.from_text(body_urdf(user)))
         self._columns = [JOINTS.index(joint) for joint in self._figure.tree.joints]
         self._balls = [
@@ -40,7 +45,13 @@ class BodyDisplay:
 
     def update(self, poses: Poses, true_elbows: Array = _UNKNOWN, from_the_eyes: bool = False) -> None:
         """Draw `poses`, and those of `true_elbows` `(2, 3)` that are not NaN."""
-        self._figure.pose(poses.joints[self._columns], poses.root)
+        spread = 1.0
+        if (size := poses.targets.size) is not None:
+            if np.linalg.norm(size - self._drawn.size) > _REBUILD:
+                self.remove()
+                self._build(self.user.resized(size.tolist()))
+            spread = size[1:].sum() / sum(self._drawn.size[1:])
+        self._figure.pose(poses.joints[self._columns], poses.root, spread)
         for link in _HEAD_LINKS:
             self._figure.links[link].visible = not from_the_eyes
         for ball, elbow in zip(self._balls, true_elbows, strict=True):

@@ -33,6 +33,7 @@ class RobotDisplay:
         self._stage, self._state, self._robot = stage, state, robot
         self._player, self._time = Player(robot, state.user), math.nan
         self._player.willing, state.walking = not state.source.live, False
+        state.source.learning = state.source.live
         place(stage.scene.add_frame(f"{_PATH}/room", show_axes=False), robot.beside_avatar)
         self.figure = Figure(stage, f"{_PATH}/room/figure", robot.tree)
         draw(stage, f"{_PATH}/table", [mesh for shape in robot.furniture for mesh in shape_meshes(shape)])
@@ -75,6 +76,7 @@ class RobotDisplay:
         player.play(dt if 0 < dt < TAKE_GAP else 1 / FRAME_RATE, poses.frame, poses.tracked)
         if state.source.live and was_engaged and not teleop.engaged:
             player.willing = False  # whatever stopped it, only the operator starts it again
+        state.source.learning = state.source.live and not (player.willing or teleop.engaged)
         set_value(self._engaged, player.willing)
         self._draw()
 
