@@ -50,10 +50,17 @@ def test_solve_saves_what_it_learnt_of_a_seated_child(take):
     assert Avatar("me.yaml").user.height == pytest.approx(1.25, rel=0.06)
 
 
+def test_solve_writes_the_format_of_the_suffix_for_the_user_beside_the_input(take):
+    Path("take.user").write_text("height: 1.9")
+    assert avatar("solve", take, "-o", "poses.BVH").returncode == 0
+    assert read_recording("poses.BVH").user.size[1:] == pytest.approx(User.from_height(1.9).size[1:])
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
         (["solve", "take.csv", "-o", "take.csv"], "would overwrite an input"),
+        (["solve", "absent.csv", "--smooth", "-o", "out.pdf"], "must end in .csv, .bvh, .glb or .gltf"),
         (["solve", "take.csv", "--model", "me.txt", "-o", "out"], "not an avatar model"),
         (["solve", "take.csv", "--save-user", "me.csv", "-o", "out"], ".yaml"),
         (["train", "take.csv", "--hidden", "8", "-o", "out"], "need --scratch"),

@@ -23,6 +23,7 @@ from avatar.core.roles import CHEST, HAND, HEAD, ROLES
 from avatar.core.user import User
 from avatar.formats.bag import BagWriter, write_bag
 from avatar.formats.bag.messages import JOY, STRING, TF, header, serialise, typestore
+from avatar.formats.bag.poses import stamped_poses
 from avatar.formats.bag.transforms import encode
 from avatar.formats.logs.conventions import to_axes
 from avatar.formats.read import read_recording
@@ -346,6 +347,34 @@ def test_a_foreign_bag_may_have_usual_names_and_other_axes(tmp_path, scale):
     ]
     found = read_recording(recorded(tmp_path / "bag", messages), mounting="none")
     actor.assert_same_poses(found.frames[:, list(topics)], FRAMES[:, list(topics)], 1e-9)
+
+
+@pytest.mark.parametrize("parent", ["", "a", "map", "odom_1", "base_link"])
+@pytest.mark.parametrize("form", ["little", "big", "ros1"])
+def test_every_kind_of_pose_is_read_as_another_library_writes_it(parent, form):
+    top, vector = header(START + 5, parent), made("Vector3", *TURNED[:3])
+    place = made("Pose", made("Point", *TURNED[:3]), made("Quaternion", *TURNED[3:]))
+    unsure = made("PoseWithCovariance", place, np.zeros(36))
+    twist = made("TwistWithCovariance", made("Twist", vector, vector), np.zeros(36))
+    stamped = made("TransformStamped", top, "hand", made("Transform", vector, place.orientation))
+    others = [
+        typestore().types["nav_msgs/msg/Odometry"](top, "hand", unsure, twist),
+        typestore().types[TF]([stamped] * 3),
+    ]
+    for message in (
+        made("PoseStamped", top, place),
+        made("PoseWithCovarianceStamped", top, unsure),
+        stamped,
+        *others,
+    ):
+        kind = message.__msgtype__
+        data = typestore().serialize_cdr(message, kind, little_endian=form != "big")
+        data = typestore().cdr_to_ros1(data, kind) if form == "ros1" else data
+        found = [
+            (stamp, names[0].rstrip(b"\0"), pose)
+            for stamp, names, pose in stamped_poses(kind, bytes(data), form == "ros1")
+        ]
+        assert found == [(START + 5, parent.encode(), TURNED)] * (3 if kind == TF else 1)
 
 
 def ros1(path, messages, compression=None):

@@ -196,6 +196,12 @@ def test_controllers_are_moved_to_the_wrists_unless_the_user_is_calibrated(tmp_p
     assert_read(log(tmp_path, poses=held), held, user=mounting.applied_to(User.from_height()))
 
 
+def test_a_controller_on_a_table_is_no_evidence(tmp_path):
+    poses = POSES.copy()
+    poses[:, 1] = (-2.5, -1, 0.7, 0, 0, 1, 0)
+    assert_read(log(tmp_path, poses=poses), poses)
+
+
 def test_a_hand_at_the_origin_is_lost(tmp_path):
     poses = POSES.copy()
     poses[5, 1] = (0, 0, 0, 0, 0, 0, 1)
@@ -245,6 +251,10 @@ def hanging():
         ({"poses": hanging()}, r"whether its axes are y_up .* or unity"),
         ({"poses": POSES + np.eye(3, 7)[:, :1] * np.eye(1, 7) * 2.5}, "in one frame of reference"),
         ({"scale": 1 / 0.0254}, "could be in cm or in; state `length_unit`"),
+        (
+            {"poses": POSES * np.where(np.arange(21).reshape(3, 7) < 7, 1, [0, 0, 0, 1, 1, 1, 1])},
+            "pose of a hand",
+        ),
         ({"scale": 1e5}, "fits no unit"),
         ({"time": {"frame": MOTION.time}}, "no column time.*`rate`"),
         ({"time": {"time": range(len(POSES))}}, "may count frames"),

@@ -213,3 +213,13 @@ def test_a_role_given_as_none_is_lost():
     np.testing.assert_array_equal(
         Avatar().step(0, head | {"chest": None}).joints, Avatar().step(0, head).joints
     )
+
+
+@pytest.mark.parametrize("rows", [0, slice(20)], ids=["one frame", "many"])
+@pytest.mark.parametrize("scale", [100, 1000])
+def test_step_refuses_other_units_but_not_one_glitch(scale, rows):
+    motion = simulate(duration=1.0)[:20]
+    with pytest.raises(AvatarError, match="must be in metres"):
+        Avatar().step(motion.time[rows], motion.frames[rows] * [*[scale] * 3, 1, 1, 1, 1])
+    motion.frames[0, 0, :3] *= scale
+    assert np.isfinite(Avatar().step(motion.time[rows], motion.frames[rows]).joints).all()

@@ -16,6 +16,7 @@ from visualization_msgs.msg import MarkerArray
 from avatar.core.errors import FileError
 from avatar.core.roles import BUTTONS, CHEST, ELBOW, HAND, HEAD
 from avatar.formats.read import read_recording
+from avatar.limits.joints import SHIPPED
 from avatar.nodes.support.messages import from_pose
 from avatar.nodes.support.streams import LATCHED, FramePublisher
 from avatar.pipeline import Avatar
@@ -161,3 +162,20 @@ def test_record_kill_prepare_train_load_live_and_evaluate(graph, tmp_path):
     assert f"Elbow error {100 * np.linalg.norm(from_pose(elbow.pose)[:3]):.1f} cm" in shown[0].text
     report = avatar(tmp_path, "evaluate", "test", "--model", "mine.safetensors")
     assert float(re.search(r"(?m)^network +([\d.]+)", report)[1]) == pytest.approx(after, rel=0.05)
+
+
+def test_the_bag_holds_the_limit_maps_and_not_their_paths(graph, tmp_path):
+    (tmp_path / "own.map").write_bytes(held := SHIPPED["wrist"].read_bytes())
+    (tmp_path / "me.yaml").write_text("height: 1.8\nlimits: {wrist: own.map}")
+    recorder = graph.start("recorder", output=tmp_path / "take", recording=True)
+    body = Body(graph, user=tmp_path / "me.yaml")
+
+    def recorded():
+        body.play(MOTION[:2])
+        with contextlib.suppress(FileError):
+            return read_recording(tmp_path / "take").user
+
+    graph.wait(recorded)
+    assert recorder.interrupt() == 0
+    (tmp_path / "own.map").unlink()
+    assert read_recording(tmp_path / "take").user.limits == {"wrist": held}

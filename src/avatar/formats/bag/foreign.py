@@ -2,7 +2,6 @@
 
 from array import array
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
@@ -13,19 +12,14 @@ from avatar.core.parameter import SettingError
 from avatar.core.recording import Recording, empty_frames
 from avatar.core.roles import HAND, ROLES
 from avatar.core.types import Array
-from avatar.formats.bag.messages import NANOSECOND, TF, deserialise, stamp_of
+from avatar.formats.bag.messages import NANOSECOND, TF
+from avatar.formats.bag.poses import FRAME_NAMES, stamped_poses
 from avatar.formats.bag.storage import Storage
 from avatar.formats.logs.conventions import Conventions
 from avatar.formats.logs.names import CONTROLLERS, parse_name
 from avatar.formats.logs.standard import Standardiser
 from avatar.formats.roles_file import roles_path
 
-_POSE_TYPES = (
-    "geometry_msgs/msg/PoseStamped",
-    "geometry_msgs/msg/PoseWithCovarianceStamped",
-    "geometry_msgs/msg/TransformStamped",
-    "nav_msgs/msg/Odometry",
-)
 _XR_WORDS = CONTROLLERS | {"hmd", "headset"}  # A robot has a head and wrists too.
 
 
@@ -92,32 +86,24 @@ def _tracks(storage: Storage) -> dict[str, _Track]:
     """By topic, with a leading slash, and by TF frame, without one."""
     tracks: dict[str, _Track] = {}
 
-    def add(name: str, message: Any, received: int, static: bool) -> None:
-        if name not in tracks:
-            tracks[name] = _Track(message.header.frame_id.lstrip("/"), static)
-        tracks[name].stamps.append(stamp_of(message, received))
-        tracks[name].poses.extend(_pose(message))
-
     def wanted(topic: str, kind: str) -> bool:
-        return kind in _POSE_TYPES or (kind == TF and topic.rpartition("/")[2] in ("tf", "tf_static"))
+        return kind in FRAME_NAMES and (kind != TF or topic.rpartition("/")[2] in ("tf", "tf_static"))
 
+    known: dict[str | bytes, _Track] = {}  # By each name as it is sent.
     for topic, received, data in storage.messages(wanted):
-        message = deserialise(storage.topics[topic], data)
-        if storage.topics[topic] == TF:
-            for transform in message.transforms:
-                add(transform.child_frame_id.lstrip("/"), transform, received, topic.endswith("_static"))
-        else:
-            add("/" + topic.lstrip("/"), message, received, static=False)
+        kind = storage.topics[topic]
+        for stamp, names, pose in stamped_poses(kind, data, storage.is_ros1):
+            if (track := known.get(key := names[-1] if kind == TF else topic)) is None:
+                parent, child = (
+                    name.rstrip(b"\0").decode(errors="replace").lstrip("/") for name in (names[0], names[-1])
+                )
+                name, static = (
+                    (child, topic.endswith("_static")) if kind == TF else ("/" + topic.lstrip("/"), False)
+                )
+                track = known[key] = tracks.setdefault(name, _Track(parent, static))
+            track.stamps.append(stamp or received)
+            track.poses.extend(pose)
     return tracks
-
-
-def _pose(message: Any) -> tuple[float, ...]:
-    if hasattr(message, "transform"):
-        p, q = message.transform.translation, message.transform.rotation
-    else:
-        pose = getattr(message.pose, "pose", message.pose)
-        p, q = pose.position, pose.orientation
-    return (p.x, p.y, p.z, q.x, q.y, q.z, q.w)
 
 
 def _sources(storage: Storage, tracks: dict[str, _Track], roles: BagRoles) -> dict[str, str]:

@@ -40,20 +40,7 @@ def ros2_name(kind: str) -> str:
     return TF if kind == "tf/tfMessage" else kind.replace("/", "/msg/")
 
 
-def from_ros1(kind: str, data: bytes) -> bytes:
-    """The bytes of a ROS 1 message of a standard type, as ROS 2 would send it."""
-    try:
-        return bytes(typestore().ros1_to_cdr(data, kind))
-    except Exception as error:  # As for `deserialise`.
-        raise AvatarError(f"a {kind} message is damaged") from error
-
-
 def header(stamp: int, frame_id: str = "") -> object:
     """A `std_msgs/Header`. `stamp` is in nanoseconds."""
     types = typestore().types
     return types["std_msgs/msg/Header"](types["builtin_interfaces/msg/Time"](*divmod(stamp, 10**9)), frame_id)
-
-
-def stamp_of(message: Any, received: int) -> int:
-    """The header's time in nanoseconds, or `received` if the publisher left it at zero."""
-    return message.header.stamp.sec * 10**9 + message.header.stamp.nanosec or received

@@ -33,7 +33,7 @@ def read_bag(path: PathName, stated: Mapping[str, object] = {}, user: User | Non
     roles = read_roles(roles_file(storage.path), BagRoles, stated)
     with stating(path, roles):
         try:
-            ours = None if roles.named else _read_ours(storage, roles.namespace.strip("/"))
+            ours = None if roles.named or storage.is_ros1 else _read_ours(storage, roles.namespace.strip("/"))
             recording = ours or read_foreign(storage, roles.worn_by(user))
         except zstandard.ZstdError as error:
             raise FileError(path, str(error)) from error

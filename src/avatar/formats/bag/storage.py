@@ -18,7 +18,7 @@ from avatar.core.errors import FileError
 from avatar.core.files.output import BAG_FILE
 from avatar.core.types import PathName
 from avatar.formats.bag import ros1
-from avatar.formats.bag.messages import from_ros1, ros2_name
+from avatar.formats.bag.messages import ros2_name
 from avatar.formats.unpacking import Unpacker
 
 Entry = tuple[str, int, bytes]
@@ -44,12 +44,14 @@ class Storage:
     Attributes:
         topics: The type of each topic that `messages` has come across.
         merged: Those of them whose messages are whole frames.
+        is_ros1: Whether the messages' bytes are ROS 1's, and not CDR.
     """
 
     def __init__(self, path: PathName) -> None:
         self.path = Path(path).parent if Path(path).name == "metadata.yaml" else Path(path)
         self.topics: dict[str, str] = {}
         self.merged: set[str] = set()
+        self.is_ros1 = self.path.is_file() and _suffix(self.path) == ".bag"
         if not is_bag(path):
             raise FileError(path, "is not a bag: it has no .mcap, .db3 or .bag file")
 
@@ -59,8 +61,7 @@ class Storage:
             if not file.stat().st_size:  # As a recorder leaves it when killed at the start of a new file.
                 continue
             unpacker = Unpacker(file)
-            suffix = Path(re.sub(r"\.(zstd|active)$", "", file.name.lower())).suffix
-            read = {".db3": self._sqlite, ".bag": self._ros1}.get(suffix, self._mcap)
+            read = {".db3": self._sqlite, ".bag": self._ros1}.get(_suffix(file), self._mcap)
             with unpacker.whole() as plain:
                 for topic, received, data in read(file, plain, unpacker, wanted):
                     yield topic, received, unpacker.part("zstd", data) if data[:4] == _ZSTD else data
@@ -87,7 +88,7 @@ class Storage:
             for header, data in ros1.records(plain, unpacker, _MAX_RECORD):
                 if header[b"op"] == ros1.MESSAGE and (topic := chosen.get(header[b"conn"])):
                     seconds, nanoseconds = struct.unpack("<II", header[b"time"])
-                    yield topic, seconds * 10**9 + nanoseconds, from_ros1(self.topics[topic], data)
+                    yield topic, seconds * 10**9 + nanoseconds, data
                 elif header[b"op"] == ros1.CONNECTION:
                     topic = header[b"topic"].decode()
                     self.topics[topic] = ros2_name(ros1.fields(data)[b"type"].decode())
@@ -137,13 +138,15 @@ def _mcap_records(file: Path, plain: Path, unpacker: Unpacker) -> Iterator[objec
             _log.warning("%s was not closed properly; using the messages that are complete.", file)
 
 
+def _suffix(file: Path) -> str:
+    return Path(re.sub(r"\.(zstd|active)$", "", file.name.lower())).suffix
+
+
 def _files(path: Path) -> list[Path]:
     """The storage files, with `x_2` before `x_10`."""
     folder = path.parent if path.name == "metadata.yaml" else path
     beside = folder.iterdir() if folder.is_dir() else [path]
     files = {file for file in beside if BAG_FILE.fullmatch(file.name) and file.is_file()}
-    files = {
-        file for file in files if file == path or ".bag" not in file.suffixes
-    }  # Each is a bag by itself.
+    files = {file for file in files if file == path or _suffix(file) != ".bag"}  # Each is a bag by itself.
     files -= {file.with_name(f"{file.name}.zstd") for file in files}
     return sorted(files, key=lambda file: (len(file.name), file.name))

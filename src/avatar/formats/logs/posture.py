@@ -22,6 +22,7 @@ _REACH = (0.25, 1.3)  # Metres that the hands get from the head, in a child who 
 _STRETCHED = 90  # The percentile of that distance which counts as the reach.
 _EYE_HEIGHTS = (0.9, 2.1)  # Metres above a floor, seated or standing.
 _AHEAD = (0.15, 0.3)  # Metres before the eyes. Hanging hands can be behind them by the first, but no further.
+_PUT_DOWN = 0.02  # The share of the head's motion below which a controller lies on a table.
 _STRIDE = 0.003  # Metres from row to row beyond which a head is moving, and not just trembling.
 _WEIGHTS = {
     "upright": 1.0,
@@ -87,10 +88,17 @@ class Posture:
 
 
 def sample_of(frames: Array) -> Array:
-    """Some of the frames `(N, 8, 7)` that have a head, or of all if none has."""
+    """Some of the frames `(N, 8, 7)` that have a head, or of all if none has.
+
+    A controller that lies still while the head moves is in no hand, and is left out.
+    """
     rows = np.flatnonzero(np.isfinite(frames[:, HEAD, 0]))
     rows = rows if len(rows) else np.arange(len(frames))
-    return frames[rows[:: len(rows) // _ROWS + 1]]
+    sample = frames[rows[:: len(rows) // _ROWS + 1]]
+    head, *hands = (_mean(np.abs(np.diff(sample[:, role, :3], axis=0))) for role in (HEAD, HAND, HAND + 1))
+    if min(hands) < _PUT_DOWN * head < max(hands):
+        sample[:, HAND + np.argmin(hands)] = np.nan
+    return sample
 
 
 def length_unit(sample: Array) -> str:

@@ -1,5 +1,6 @@
 """A table of tracker poses as a recording."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import permutations
@@ -24,6 +25,7 @@ from avatar.formats.table.sheet import Sheet, SheetReader, concatenated, header_
 from avatar.formats.table.tracker_csv import USER_COLUMNS, size_in
 
 _WHOLE_POSE = 6  # Columns.
+_log = logging.getLogger(__name__)
 _EULER_ORDERS = tuple(map("".join, permutations("xyz")))
 
 
@@ -92,6 +94,7 @@ class _Log:
             kept = {name: block[name].copy() for name in ("time", *BUTTONS) if name in block}
             rest.append(replace(block, columns=kept))
         table, frames = concatenated(rest), np.frombuffer(poses).reshape(-1, len(ROLES), 7)
+        self._check_seen(frames)
         if dated:
             table.columns["time"] = clock.past_midnight(table.filled(["time"])[:, 0])
         standard = Standardiser(frames, self._roles, self._promised)
@@ -102,6 +105,18 @@ class _Log:
             return Recording(time, frames, user)
         pressed = [np.nan_to_num(table[name]) if name in table else np.zeros(len(table)) for name in BUTTONS]
         return Recording(time, frames, user, np.column_stack(pressed))
+
+    def _check_seen(self, frames: Array) -> None:
+        """Columns that never hold a whole pose would leave an arm hanging without a word."""
+        unseen = [
+            role
+            for role in ROLES[:ELBOW]
+            if role in self._poses and np.isnan(frames[:, ROLES.index(role), 0]).all()
+        ]
+        if not self._promised and {*ROLES[HAND:ELBOW]} & {*self._poses} <= {*unseen}:
+            raise AvatarError("no row has the whole pose of a hand")
+        if unseen:
+            _log.warning("%s has no row with the whole pose of %s.", self._sheet.path, " or ".join(unseen))
 
     def _time_column(self) -> int:
         header, name = self._sheet.header, self._roles.time
@@ -127,7 +142,8 @@ class _Log:
 
     def _frames(self, table: Sheet) -> Array:
         """`(N, 8, 7)`. A pose with an empty cell or a zero quaternion is lost. Angles stay as they are."""
-        frames = np.full((len(ROLES), 7, len(table)), np.nan)
+        frames = np.empty((len(ROLES), 7, len(table)))
+        frames[[role not in self._columns for role in ROLES]] = np.nan
         for role, columns in self._columns.items():
             poses, names = frames[row := ROLES.index(role)], [self._names[column] for column in columns]
             for values, name in zip(poses, names, strict=False):
@@ -136,7 +152,7 @@ class _Log:
                 poses[:, ~poses[3:].any(axis=0)] = np.nan
                 poses[3:] /= table.unit_lengths(names[3:], poses[3:])
             else:
-                poses[6] = 1.0
+                poses[len(columns) : -1], poses[-1] = 0.0, 1.0
             if row >= ELBOW:
                 np.copyto(poses[3:], [[0], [0], [0], [1]], where=np.isnan(poses[3]))
             lost = np.isnan(poses.sum(axis=0))
