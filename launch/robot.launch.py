@@ -41,6 +41,7 @@ def generate_launch_description() -> LaunchDescription:
         argument("state_topic", "", "The robot's JointState, if it is not /joint_states."),
         argument("joints", "", "The controller's order of joints, with commas between, if not the URDF's."),
         argument("scale", "", "Multiplies how far the tool moves for the hand's motion."),
+        argument("speed", "", "The most rad/s for any joint. By default 0.5, except in the simulator."),
         argument("task", "", "For the simulator: pick, stack, handover, a task file or an MJCF scene."),
         argument("seed", "", "Places the first episode's objects. By default, random."),
         argument("record", "", "A folder for the episodes, which becomes a LeRobot data set."),
@@ -55,7 +56,7 @@ def _actions(context: LaunchContext) -> list[Action]:
     robot["lift"] = number(context, "lift")
     wiring: dict[str, Any] = {name: value(context, name) for name in ("output", "state_topic")}
     wiring |= {name: _listed(context, name) for name in ("topics", "joints")}
-    wiring |= {"scale": number(context, "scale")}
+    wiring |= {name: number(context, name) for name in ("scale", "speed")}
     simulated = wiring["output"] == "simulator"
     if not (simulated or robot["urdf"] or "." in robot["robot"] or robot["robot"] in ("demo", "demo_pair")):
         raise AvatarError("A real robot needs its own description, with its own limits: give urdf:=FILE")

@@ -1,5 +1,7 @@
 """The tool mapping, and what gives way when a tool cannot follow."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -128,8 +130,21 @@ def test_another_posture_is_advised_and_taken_only_on_request():
 
 def test_a_robot_that_does_not_move_is_not_said_to_follow():
     bench = at_work("panda")
-    for each in stroke((0, -0.1, 0)):
+    statuses = []
+    for each in stroke((0, -0.1, 0), seconds=0.5, rest=2.0):
         bench.teleop.measure(bench.now, bench.robot.home)
+        bench.run([each], state=False)
+        statuses.append(bench.teleop.status)
+    assert statuses[100].endswith("(100 mm and 0° off: the robot lags)")
+    assert re.fullmatch(r"disengaged: panda_joint\d does not follow.*", statuses[-1])
+
+
+def test_a_robot_that_rests_against_something_stays_engaged():
+    bench = at_work("panda")
+    bench.run(stroke((0, -0.05, 0)))
+    resting = bench.q
+    for each in [moved((0, -y, 0)) for y in [*eased(0.05, 0.15, 1), *[0.15] * 400]]:
+        bench.teleop.measure(bench.now, resting)
         bench.run([each], state=False)
     assert bench.teleop.status.endswith("(100 mm and 0° off: the robot lags)")
 

@@ -8,7 +8,7 @@ from trajectory_msgs.msg import JointTrajectory
 
 from avatar.core.roles import HAND
 from avatar.formats.user import user_to_yaml
-from avatar.nodes.support.messages import from_pose, from_time
+from avatar.nodes.support.messages import from_pose, from_time, to_time
 from avatar.nodes.support.streams import LATCHED, STREAM_OUT, FramePublisher
 from tests.robots.bench import FORWARD, USER, frame, robot_named, wrists
 
@@ -124,9 +124,34 @@ def test_a_table_arm_follows_changes_at_a_live_scale_and_says_what_blocks_it(gra
     assert graph.call("repose", Trigger).success
 
 
+def test_a_real_robot_needs_a_listener_and_the_same_clock_and_starts_slow(graph):
+    robot, operator, late = robot_named("demo"), Operator(graph), [60]
+    graph.start("robot_bridge", output="joint_state", **PATIENT)
+    states, commands = graph.publisher("/joint_states", JointState), []
+
+    def report():
+        header = Header(stamp=to_time(graph.node.now() - late[0] * 10**9))
+        q = commands[-1].position[:7] if commands else [0.3, 0.2, 0.0, 0.5, 0.0, 0.0, 0.0]
+        states.publish(JointState(header=header, name=robot.joints, position=q))
+
+    def refused(words):
+        graph.wait(lambda: words in graph.call("engage", SetBool, data=True).message)
+
+    graph.node.create_timer(0.02, report)
+    refused("s behind this clock")
+    late[0] = 0
+    refused("no controller listens on /joint_command")
+    commands = graph.listen("/joint_command", JointState)
+    operator.engage()
+    time = np.array([from_time(each.header.stamp) - from_time(commands[0].header.stamp) for each in commands])
+    speeds = np.diff([each.position[:7] for each in commands], axis=0) / np.diff(time)[:, None] * 1e9
+    assert 0.4 < np.abs(speeds).max() < 0.501
+
+
 def test_a_held_thumb_engages_once_beside_an_idle_device(graph):
     robot, operator = robot_named("demo"), Operator(graph)
     bridge = graph.start("robot_bridge", output="joint_state", **PATIENT)
+    graph.listen("/joint_command", JointState)
     states, buttons = graph.publisher("/joint_states", JointState), graph.publisher("buttons", Joy)
 
     def hold(thumb):

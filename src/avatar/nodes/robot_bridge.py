@@ -25,6 +25,7 @@ from avatar.robots.recorded import warm_up
 from avatar.robots.teleop import SCALES
 
 _PERIODS_AHEAD = 4
+_FIRST_SPEED = 0.5  # rad/s: slow enough to reach the emergency stop, on a set-up that may be wrong
 _STATUS_PERIOD = 0.1  # s
 _DETAILS = re.compile(r" \(.*?\)")
 
@@ -47,6 +48,12 @@ class Parameters(RobotParameters):
     patience: float = parameter(10.0, "Seconds without tracking before it disengages.", bounds=(0.02, 3600))
     leash: float = parameter(0.5, "Radians by which a command may lead the measured joint.", bounds=(0.01, 7))
     scale: float = parameter(1.0, "Multiplies the robot's motion for the hand's.", bounds=SCALES, live=True)
+    speed: float = parameter(
+        0.0,
+        f"The most rad/s for any joint. 0 is {_FIRST_SPEED}, or in our simulator the robot's own.",
+        bounds=(0, 50),
+        live=True,
+    )
 
 
 class RobotBridge(AvatarNode[Parameters]):
@@ -72,10 +79,12 @@ class RobotBridge(AvatarNode[Parameters]):
         self._output = Output(
             self, robot, params.output, params.topics, params.joints, _PERIODS_AHEAD / params.rate
         )
+        teleop.refusal = self._output.refusal()
         self._grippers = [
             self.create_publisher(Float64, f"{arm.side}_gripper", STREAM_OUT) for arm in robot.arms
         ]
         self._status, self._said = self.create_publisher(String, "robot_status", LATCHED), ""
+        self._skew = 0.0
         self._picture = Picture(self, "robot_markers")
         usual = SIMULATED_STATE if params.output == "simulator" else "/joint_states"
         self.create_subscription(JointState, params.state_topic or usual, self._measure, STREAM_IN)
@@ -84,9 +93,7 @@ class RobotBridge(AvatarNode[Parameters]):
             self, "body", lambda stamp, *frame: teleop.observe(to_seconds(stamp), *frame), STREAM_IN
         )
         subscribe_buttons(self, self._press)
-        self.offer_switch(
-            "engage", lambda on: teleop.engage(to_seconds(self.now())) if on else teleop.disengage()
-        )
+        self.offer_switch("engage", self._engage)
         for prefix, side in [("", None), *((f"{arm.side}_", arm.side) for arm in robot.arms)]:
             self.offer_switch(f"{prefix}clutch", partial(teleop.clutch, side=side))
             self.offer_switch(f"{prefix}grip", partial(teleop.grip, side=side))
@@ -97,12 +104,21 @@ class RobotBridge(AvatarNode[Parameters]):
         self.get_logger().info(f"To engage, press a thumb button or run: {service}")
 
     def reconfigure(self, new: Parameters) -> None:
-        """The scale changes without moving the robot."""
+        """The scale and the speed change without moving the robot."""
+        self._teleop.speed = new.speed or (math.inf if new.output == "simulator" else _FIRST_SPEED)
         self._teleop.scale = new.scale
 
     def _measure(self, message: JointState) -> None:
         stamp = from_time(message.header.stamp) or self.now()
+        self._skew = to_seconds(stamp - self.now())
         self._teleop.measure(to_seconds(stamp), dict(zip(message.name, message.position, strict=False)))
+
+    def _engage(self, on: bool) -> None:
+        if on:
+            self._teleop.refusal = self._refusal()
+            self._teleop.engage(to_seconds(self.now()))
+        else:
+            self._teleop.disengage()
 
     def _press(self, buttons: Array, device: str) -> None:
         try:
@@ -120,7 +136,16 @@ class RobotBridge(AvatarNode[Parameters]):
                     publisher.publish(Float64(data=closed))
         return command is not None
 
+    def _refusal(self) -> str:
+        if abs(self._skew) > self.params.state_timeout:
+            way = "ahead of" if self._skew > 0 else "behind"
+            return (
+                f"the robot's state is stamped {abs(self._skew):.1f} s {way} this clock; synchronise the two"
+            )
+        return self._output.refusal()
+
     def _report(self) -> None:
+        self._teleop.refusal = self._refusal()
         status = self._teleop.status
         if status == self._said:
             return

@@ -19,6 +19,7 @@ from avatar.robots.control.smoothing import SHORTEST_STEP
 from avatar.robots.control.state import aims_in_room
 from avatar.robots.model.robot import Robot
 from avatar.robots.status import ArmStatus, arm_statuses
+from avatar.robots.watchdog import Watchdog
 
 LONGEST_STEP = 0.04
 """Seconds. After a longer stall the robot moves on by only this much."""
@@ -51,6 +52,7 @@ class Teleop:
 
     Attributes:
         ramp_speed: How fast joints may turn on the way to the operator's pose, in rad/s.
+        refusal: Set it to why the robot cannot be driven just now, if there is a reason: `engage` refuses.
         closed: `(arms,)` each gripper's command, from 0 to 1, or NaN until the operator has asked for one.
     """
 
@@ -75,6 +77,7 @@ class Teleop:
         self._controller = Controller(robot, robot.home, self._obstacles, self._mappings.copy())
         self._roles = self._controller.control.limbs["role"][: len(robot.arms)].tolist()
         self.engaged, self.reason = False, "not engaged yet"
+        self.refusal, self._watchdog = "", Watchdog(0.0, robot.home, leash)
         self.closed, self._closing = np.full(len(robot.arms), np.nan), [math.nan] * len(robot.arms)
         self._measured, self._measured_at = np.full((2, len(robot.joints)), [[np.nan], [-math.inf]])
         self._oldest_state = self._now = self._tracked_at = -math.inf
@@ -187,6 +190,8 @@ class Teleop:
         check_time(now)
         if self.engaged:
             return
+        if self.refusal:
+            raise AvatarError(self.refusal)
         robot, old = self.robot, np.abs(now - self._measured_at) > self._state_timeout
         if old.any():
             raise AvatarError(f"no fresh state for {', '.join(np.compress(old, robot.joints))}")
@@ -212,6 +217,7 @@ class Teleop:
         self._operator.face_forward()
         self._stream.skip()
         self.engaged, self._tracked_at = True, now
+        self._watchdog = Watchdog(now, self._measured, self._leash)
 
     def _find_grippers(self) -> None:
         """A gripper that has been opened meanwhile must not close on its way to opening."""
@@ -273,9 +279,11 @@ class Teleop:
         if dt < 0:
             self.disengage("the clock went backwards")
         elif abs(now - self._oldest_state) > self._state_timeout:
-            self.disengage("the robot's state is stale")
+            self.disengage(self.refusal or "the robot's state is stale")
         elif now - self._tracked_at > self._patience:
             self.disengage(f"tracking was lost for over {self._patience:g} s")
+        elif (joint := self._watchdog.stuck_joint(now, self._controller.command, self._measured)) is not None:
+            self.disengage(f"{self.robot.joints[joint]} does not follow; is its controller active?")
         sending = self.engaged or self._controller.moving
         if not 0 <= dt < SHORTEST_STEP:
             self._now = now

@@ -62,6 +62,13 @@ class Output:
         self._copy = None if COMMAND in topics else node.create_publisher(JointState, COMMAND, STREAM_OUT)
         self._ahead = Duration(sec=int(ahead), nanosec=int(ahead % 1 * 1e9))
 
+    def refusal(self) -> str:
+        """Why a command would be lost, or nothing."""
+        deaf = [
+            publisher.topic_name for publisher in self._publishers if not publisher.get_subscription_count()
+        ]
+        return f"no controller listens on {', '.join(deaf)}" if deaf else ""
+
     def publish(self, stamp: int, q: Array, grippers: Mapping[str, float]) -> None:
         """Send the arms' joints `q`. Only a `JointState` has room for the `grippers`."""
         values = dict(zip(self._robot.joints, q.tolist(), strict=True))
