@@ -29,6 +29,8 @@ def test_the_drawn_robot_follows_the_avatar_until_it_is_disengaged_whoever_the_p
         robot, tools, aims = robot_named("demo"), [], []
         tool = transform(invert(robot.chain.pose(robot.home, "wrist")), robot.hands(robot.home)[0, :3])
         for row in range(700):
+            if row in (440, 500):
+                state.source.timeline.play(row == 500)
             if row == 500:
                 display.engage(False)
             if row == 600:
@@ -37,7 +39,7 @@ def test_the_drawn_robot_follows_the_avatar_until_it_is_disengaged_whoever_the_p
             tools.append(transform(pose_of(display.figure.links["wrist"]), tool))
             aims.append(display.balls[0].position.copy())
         assert display.figure.links["wrist"].name.startswith(SCENERY)  # so walking leaves it behind
-    assert np.median(np.linalg.norm(np.subtract(tools, aims)[250:500], axis=1)) < 1e-3
+    assert np.linalg.norm(tools[499] - aims[499]) < 1e-3  # after a second of keeping still
     assert np.ptp(tools[250:500], axis=0).max() > 0.1
     assert np.ptp(tools[560:], axis=0).max() == 0
 

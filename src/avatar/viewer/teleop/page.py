@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     from avatar.trackers.rig import Rig
 
 _PAGE_PERIOD = 0.03  # s: every second frame of the headset's, since the page shares a core with the control
-_VIEWPOINT = (-0.5, -0.68, 0.53)  # from behind and to the right, so that the robot's forward is away
-_DISTANCE, _MIDDLE = 3.3, (-0.15, 0.15, 0.25)  # in reaches: of the camera, and its aim from the work
+_VIEWPOINT = (-0.4, -0.8, 0.45)  # from behind and to the right, so that the robot's forward is away
+_DISTANCE, _ASIDE = 4.4, (-0.25, 0.3, -0.1)  # in reaches: of the camera, and its aim towards the person
 _OPERATOR = (0.0, 0.7, 0.15)  # m from the headset's viewpoint to where the page draws the person
 _EPISODES = {"start": "g", "keep": "y", "discard": "n", "reset": "r"}
 _HINTS = {
@@ -57,9 +57,8 @@ class TeleopPage:
         if rig:
             TrackersDisplay(stage, rig, lambda: session.source is rig)
         stage.hud.show(about="A simulated robot, which follows the hand of the person beside it.")
-        stage.look_at(
-            workspace.centre + workspace.reach * np.array(_MIDDLE), _DISTANCE * workspace.reach, _VIEWPOINT
-        )
+        middle = np.mean([workspace.centre, *(arm.shoulder for arm in session.robot.arms)], axis=0)
+        stage.look_at(middle + workspace.reach * np.array(_ASIDE), _DISTANCE * workspace.reach, _VIEWPOINT)
         stage.set_floor((0.0, 0.0, _lowest(session)))
         stage.every_frame(self._update)
         stage.every_frame(self._draw, _PAGE_PERIOD)
