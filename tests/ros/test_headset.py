@@ -24,7 +24,7 @@ FRAME = rest_frame(User.from_height())
 
 def watch(graph, page, condition, each=lambda: None, **message):
     """What the page has been sent, once `condition` holds of it."""
-    shown, body = page.__dict__.setdefault("shown", {}), FramePublisher(graph.node, "body")
+    shown, body = page.shown, FramePublisher(graph.node, "body")
 
     def step():
         each()

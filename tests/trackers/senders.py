@@ -83,9 +83,9 @@ def webxr_message(time, frame, buttons=(0,) * 6, bare=(0, 0), origin=0.0, upper=
 
 @contextlib.contextmanager
 def page_socket(port):
-    """A connection like the page's, on loopback."""
+    """A connection like the page's, on loopback. `page.shown` is what it was told first."""
     with connect(f"ws://127.0.0.1:{port}/poses", origin=f"http://127.0.0.1:{port}", proxy=None) as page:
-        page.recv()
+        page.shown = json.loads(page.recv())
         yield page
 
 

@@ -58,6 +58,7 @@ def test_playback_shows_what_solve_gives_without_the_true_elbows(stage, method):
 def test_a_frame_shows_what_solve_gives_however_it_was_reached(stage):
     motion = simulate(duration=40, rate=120)
     motion.frames[4000:4700, HAND] = np.nan  # what the solver then does rests on the seconds before
+    motion = replace(motion, user=replace(motion.user, estimated=True))  # and so does the size that it learns
     solved, state = Avatar(motion.user).solve(motion.withheld()), play(stage, motion)
     for index in (4650, 30, 4650, 4799):
         state.source.timeline.step(index - state.source.timeline.index)

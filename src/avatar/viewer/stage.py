@@ -157,10 +157,10 @@ class Stage:
     def button(
         self, label: str, key: str, meaning: str, action: Callable[[], object]
     ) -> viser.GuiButtonHandle:
-        """A button on the panel, and a key that does the same."""
+        """A button on the panel, and a key that does the same unless the button is disabled."""
         button = self.gui.add_button(f"{label} ({key})", hint=meaning.capitalize())
         button.on_click(self.queued(lambda _: action()))
-        self.command(meaning, key, action)
+        self.command(meaning, key, lambda: button.disabled or action())
         return button
 
     def on_typing(self, action: Callable[[], object]) -> None:

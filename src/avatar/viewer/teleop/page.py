@@ -25,7 +25,7 @@ _PAGE_PERIOD = 0.03  # s: every second frame of the headset's, since the page sh
 _VIEWPOINT = (-0.4, -0.8, 0.45)  # from behind and to the right, so that the robot's forward is away
 _DISTANCE, _ASIDE = 4.4, (-0.25, 0.3, -0.1)  # in reaches: of the camera, and its aim towards the person
 _OPERATOR = (0.0, 0.7, 0.15)  # m from the headset's viewpoint to where the page draws the person
-_EPISODES = {"start": "g", "keep": "y", "discard": "n", "reset": "r"}
+_EPISODES = {"start": "g", "keep": "y", "discard": "backspace", "reset": "r"}
 _HINTS = {
     "start": "begin an episode; engaging does that too",
     "keep": "keep this episode, though the task is not done",
