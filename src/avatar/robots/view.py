@@ -22,7 +22,7 @@ REPOSE = "Change posture"
 _HANGING = 0.6  # reaches from the table to a shoulder, above which an arm hangs from a body as ours do
 _FACE = np.array([-0.25, 0.25, 0.15])  # m from a right shoulder: back, so that the neck need not bend far
 # For an arm on a table, in reaches from the work to the eyes. One arm is seen from aside, past its base.
-_OVER_THE_TABLE = np.array([-0.95, 0.6, 0.8])
+_OVER_THE_TABLE = np.array([-0.95, 0.7, 0.7])
 _LEAST_REACH = 0.5  # m: a smaller arm is not held up to the face
 _BOARD = np.array([1.6, 0.0, -0.3])  # m from the eyes: beyond the work, and in sight with it
 _WALKED, _TURNED = 0.5, math.radians(60)  # m and rad, after which a robot at rest is brought round again

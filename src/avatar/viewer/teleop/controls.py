@@ -74,7 +74,7 @@ class Controls:
     def advice(self) -> str:
         """What someone at the page should do next, if that is not plain."""
         if self.operator == SCRIPTED:
-            return "The operator is scripted. Press Enter to take over."
+            return "Press Enter to take over from the script."
         return "Press Enter to engage." if self.steering and not self._session.snapshot.engaged else ""
 
     def hand_over(self, operator: str) -> None:
