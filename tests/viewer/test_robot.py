@@ -27,7 +27,8 @@ def test_the_drawn_robot_follows_the_avatar_until_it_is_disengaged_whoever_the_p
     with Stage("robot", port=0) as stage:
         state, display = beside_a_robot(stage, Recorded(stage, simulate(duration=12.0, rate=60.0)))
         robot, tools, aims = robot_named("demo"), [], []
-        tool = transform(invert(robot.chain.pose(robot.home, "wrist")), robot.hands(robot.home)[0, :3])
+        last = robot.chain.moving[-1].child
+        tool = transform(invert(robot.chain.pose(robot.home, last)), robot.hands(robot.home)[0, :3])
         for row in range(700):
             if row in (440, 500):
                 state.source.timeline.play(row == 500)
@@ -36,9 +37,9 @@ def test_the_drawn_robot_follows_the_avatar_until_it_is_disengaged_whoever_the_p
             if row == 600:
                 state.configure(User.from_height(1.5))
             stage.tick(row / 60)
-            tools.append(transform(pose_of(display.figure.links["wrist"]), tool))
+            tools.append(transform(pose_of(display.figure.links[last]), tool))
             aims.append(display.balls[0].position.copy())
-        assert display.figure.links["wrist"].name.startswith(SCENERY)  # so walking leaves it behind
+        assert display.figure.links[last].name.startswith(SCENERY)  # so walking leaves it behind
     assert np.linalg.norm(tools[499] - aims[499]) < 1e-3  # after a second of keeping still
     assert np.ptp(tools[250:500], axis=0).max() > 0.1
     assert np.ptp(tools[560:], axis=0).max() == 0
