@@ -16,14 +16,15 @@ from avatar.core.errors import AvatarError
 from avatar.core.roles import CHEST, ELBOW, SHOULDER
 from avatar.data.elbow_trackers import mend_elbows
 from avatar.data.files import read_example
+from avatar.data.prepare import join
 from avatar.elbow.model import load_model
 from avatar.learning.adaptation import adapt, elbow_error
 from avatar.learning.plan import make_plan
 from avatar.learning.training import Trainer
-from benchmarks.elbows import split, table
+from benchmarks.elbows import table
 from tests.learning.straps import strapped
 
-RIGHT = 1
+RIGHT, MINUTE = 1, 60.0
 HEADER = (
     "Recorded, s",
     "Before, cm",
@@ -32,6 +33,16 @@ HEADER = (
     "The strap's fit, cm",
     "Training, CPU s",
 )
+
+
+def split(recording):
+    """A minute of the takes, every other one first; the takes that are left; and the first's seconds."""
+    takes, step = recording.takes(), np.median(np.diff(recording.time))
+    order = [*range(0, len(takes), 2), *range(1, len(takes), 2)]
+    count = min(np.searchsorted(np.cumsum([len(takes[k]) * step for k in order]), MINUTE) + 1, len(order) - 1)
+    taught, rest = (join([takes[k] for k in sorted(part)]) for part in (order[:count], order[count:]))
+    taught = taught[: round(MINUTE / step)]
+    return taught, rest, len(taught) * step
 
 
 def personalised(name, recording):

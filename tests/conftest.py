@@ -6,6 +6,8 @@ import pytest
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # as the command does
 
+_NEED_TORCH = ("test_training.py", "test_adaptation.py", "test_personalise.py")
+
 
 @pytest.fixture(scope="session")
 def shared_data():
@@ -17,4 +19,4 @@ def shared_data():
 
 
 def pytest_ignore_collect(collection_path):
-    return (collection_path.name == "test_training.py" and not find_spec("torch")) or None
+    return (collection_path.name in _NEED_TORCH and not find_spec("torch")) or None

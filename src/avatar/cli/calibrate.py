@@ -10,9 +10,9 @@ import typer
 from avatar.body.calibration.alignment import align
 from avatar.body.calibration.fit import calibrate
 from avatar.body.calibration.guide import ALIGN, Step, steps_for
-from avatar.cli.support.guiding import guided, wait_for_wearer
 from avatar.cli.support.options import new_app
 from avatar.cli.support.tracking import DRIVER_HELP, Params, Port, Settings
+from avatar.cli.support.wearer import Wearer
 from avatar.core.errors import AvatarError, FileError
 from avatar.core.files.output import check_writable, refuse_overwrite
 from avatar.core.recording import Recording
@@ -37,7 +37,9 @@ def main(
     output: Annotated[Path | None, typer.Option("--output", "-o", help="The user file to write.")] = None,
     tracker: Annotated[str | None, typer.Option(help=DRIVER_HELP)] = None,
     height: Annotated[float | None, typer.Option(help="Use only this standing height, in metres.")] = None,
-    user: Annotated[Path | None, typer.Option(help="An earlier user file, whose limits are kept.")] = None,
+    user: Annotated[
+        Path | None, typer.Option(help="An earlier user file, whose limits and model are kept.")
+    ] = None,
     save: Annotated[Path | None, typer.Option(help="Also write the raw poses, as a tracker CSV.")] = None,
     together: Annotated[
         str | None,
@@ -109,9 +111,9 @@ def _obtain(
     if source:
         recording = read_recording(source, mounting="none")
     elif rig:
-        with rig:
-            wait_for_wearer(rig)
-            recording = guided(rig, steps or steps_for(rig.mounting.exact))
+        with Wearer(rig) as wearer:
+            wearer.wait()
+            recording = wearer.follow(steps or steps_for(rig.mounting.exact))
     else:
         raise AvatarError("give --tracker or a recording")
     if save:

@@ -20,6 +20,7 @@ COMMANDS = {
     "send": "Send the avatar to a VTuber or game tool, over VMC.",
     "listen": "Check a tracking device.",
     "calibrate": "Measure a person and how their trackers sit.",
+    "personalise": "Calibrate a person, and train their own elbows.",
     "data": "Import, inspect and prepare recordings.",
     "train": "Adapt the elbow model to a person, or train a new one.",
     "evaluate": "Measure the elbow error on recordings.",

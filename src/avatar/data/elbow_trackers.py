@@ -9,14 +9,16 @@ from scipy.spatial.transform import Rotation
 from avatar.body.calibrated import calibrated
 from avatar.body.calibration.strap import fit_strap
 from avatar.core.recording import Recording
-from avatar.core.roles import ELBOW, HAND, SIDES
+from avatar.core.roles import ELBOW, HAND, SHOULDER, SIDES
 from avatar.core.types import Array
 from avatar.geometry.poses import invert, transform
 from avatar.pipeline import Avatar, Poses, user_for
 
+FARTHEST = 0.3
+"""Metres from the elbow to a tracker on the upper arm."""
+
 _FEWEST, _FITTED = 60, 600  # frames: from which anything is judged, and enough for a fit
 _DISPLACED = 0.03  # metres from the elbow that a tracker's point must be, to be moved: the fit is good to 2
-_FARTHEST = 0.3  # metres from the elbow to a tracker on the upper arm
 _LOOSE = 0.04  # metres by which a frame's forearm may differ from the usual one
 _MOST_LOOSE = 1 / 3  # share of such frames beyond which the rest cannot be trusted either
 _MARGIN = 15  # frames left out around each, since a loose tracker passes through the right distance too
@@ -87,13 +89,11 @@ def _name(side: int) -> str:
 
 def _move_onto_elbow(mended: Mended, solved: Poses, side: int, rows: np.ndarray) -> None:
     frames = mended.recording.frames
-    near = rows[
-        np.linalg.norm(frames[rows, ELBOW + side, :3] - solved.elbows[rows, side], axis=1) < _FARTHEST
-    ]
+    near = rows[np.linalg.norm(frames[rows, ELBOW + side, :3] - solved.elbows[rows, side], axis=1) < FARTHEST]
     if len(near) < _FEWEST:
         return
     some = near[:: len(near) // _FITTED + 1]
-    guesses = np.stack([solved.shoulders[some, side], solved.elbows[some, side]], axis=1)
+    guesses = solved.targets.frame[some][:, [SHOULDER + side, ELBOW + side], :3]
     size = user_for(mended.recording).sizes[side]
     offset = fit_strap(
         frames[some, ELBOW + side], frames[some, HAND + side, :3], guesses, solved.root[some], size

@@ -12,7 +12,7 @@ from avatar.body.calibration.stance import find_stance, mean_pose, trunk_poses
 from avatar.body.joints import neck_shape
 from avatar.core.errors import AvatarError
 from avatar.core.recording import Recording
-from avatar.core.roles import CHEST, HAND, HEAD, ROLES, SIDES
+from avatar.core.roles import CHEST, ELBOW, HAND, HEAD, ROLES, SIDES
 from avatar.core.types import Array
 from avatar.core.user import User
 from avatar.geometry import vector as vec
@@ -58,7 +58,7 @@ def calibrate(recording: Recording, start: User | None = None, exact: Collection
 
     Args:
         recording: The head and at least one hand. A chest or elbow tracker is calibrated if it is there.
-        start: Whose limits to keep, and whose offsets for the roles that cannot be measured.
+        start: Whose limits and model to keep, and whose offsets for the roles that cannot be measured.
         exact: Roles that the device reports exactly. They get no offset.
     """
     start = start or User.from_height()
@@ -66,6 +66,7 @@ def calibrate(recording: Recording, start: User | None = None, exact: Collection
     if HEAD not in present or not present & {HAND, HAND + 1}:
         seen = ", ".join(ROLES[row] for row in sorted(present)) or "nothing"
         raise AvatarError(f"calibration needs the head and a hand. Tracked for long enough: {seen}")
+    present -= {row for row in (ELBOW, ELBOW + 1) if ROLES[row] in exact}
     chest = frames[:, CHEST] if CHEST in present else None
     steadied = frames if chest is None else compose(invert(chest)[:, None], frames)
     hands = {side: Windows(time, steadied[:, HAND + side]) for side in (0, 1) if HAND + side in present}
@@ -95,6 +96,7 @@ def calibrate(recording: Recording, start: User | None = None, exact: Collection
         offsets={role: _rounded(offsets[role]) for role in ROLES if role in offsets and role not in exact},
         world=_rounded(_world(T_source_chest, stance.T_source_body[:3], arms.user)),
         limits=start.limits,
+        model=start.model,
     )
     return UserFit(user, residuals, () if nod or "head" in exact else (_NO_NOD,))
 
