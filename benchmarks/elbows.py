@@ -12,7 +12,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 from scipy.stats import chi2
 
-from avatar import Avatar, Recording, User
+from avatar import Avatar, User
 from avatar.core.recording import TAKE_GAP
 from avatar.core.roles import CHEST, ELBOW, HAND, HEAD, SHOULDER
 from avatar.data.files import read_example
@@ -87,31 +87,6 @@ def measure(name, recording, condition, model):
         np.percentile(cm(poses.wrists[:, sides] - seen.frames[:, HAND + sides, :3]), 99),
         cm(avatar.solve(seen, smooth=True).elbows[:, sides] - truth).mean(),
         cm(Avatar.for_recording(seen, told, "2002").solve(seen).elbows[:, sides] - truth).mean(),
-    )
-
-
-def split(recording):
-    """Every other take, up to a minute of them, and the rest. A lone take is cut in the middle."""
-    takes = recording.takes()
-    takes = takes if len(takes) > 1 else [recording[: len(recording) // 2], recording[len(recording) // 2 :]]
-    step = np.median(np.diff(recording.time))
-    chosen, seconds = [], 0.0
-    for index in [*range(0, len(takes), 2), *range(1, len(takes) - 1, 2)]:
-        if seconds < MINUTE and (index % 2 == 0 or seconds < MINUTE / 2):
-            chosen.append(index)
-            seconds += len(takes[index]) * step
-
-    def joined(parts):
-        return Recording(
-            *(np.concatenate([getattr(p, name) for p in parts]) for name in ("time", "frames")),
-            recording.user,
-        )
-
-    taught = joined([takes[index] for index in sorted(chosen)])[: round(MINUTE / step)]
-    return (
-        taught,
-        joined([take for index, take in enumerate(takes) if index not in chosen]),
-        len(taught) * step,
     )
 
 
