@@ -14,7 +14,7 @@ from avatar.simulation.judge import Judge
 from avatar.simulation.task import load_task
 
 SCENE = """<mujoco><worldbody>
-  <camera name="above" pos="0 0 0.5"/>
+  <camera name="from above" pos="0 0 0.5"/>
   <body name="plate" pos="0 0.15 0.005"><geom type="cylinder" size="0.06 0.005"/></body>
   <body name="egg" pos="0 0 1" euler="0 0 90">
     <freejoint/><geom type="ellipsoid" size="0.02 0.025 0.015"/>
@@ -89,7 +89,7 @@ def test_a_task_may_bring_an_mjcf_scene(demo, tmp_path):
     )
     simulation = Simulation(demo, task=load_task(tmp_path / "serve.yaml"))
     judge = Judge(simulation)
-    assert "above" in simulation.cameras
+    assert "from_above" in simulation.cameras
     assert place(simulation, "plate")[:3] - simulation.workspace.centre == pytest.approx([0, 0.15, 0.005])
     assert not run(simulation, judge, 1)
     assert simulation.touching("egg") == {"table"}

@@ -77,7 +77,7 @@ class Simulation:
             raise AvatarError(f"MuJoCo refuses the robot or the task: {error}") from error
         self.data = mujoco.MjData(model)
         levers = {joint: lever for gripper in self.grippers for joint, lever in gripper.levers.items()}
-        robot_model.tune_servos(model, levers, lag)
+        robot_model.tune_servos(model, tree.joints, levers, lag)
 
         self.joints = [joint.name for joint in tree.moving]
         self._places = [model.joint(PREFIX + joint).qposadr[0] for joint in self.joints]
@@ -151,6 +151,9 @@ class Simulation:
         self._owed += seconds - steps * TIME_STEP
         if steps > 0:
             mujoco.mj_step(self.model, self.data, steps)
+        if self.data.warning[mujoco.mjtWarning.mjWARN_BADQACC].number:
+            self.reset()  # MuJoCo has already put everything somewhere else.
+            raise AvatarError("the simulation became unstable; check the robot's and the scene's masses")
 
     @property
     def state(self) -> tuple[Array, Array, Array]:

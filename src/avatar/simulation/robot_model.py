@@ -1,6 +1,7 @@
 """A robot in a MuJoCo specification: its bodies, servos, shapes and wrist cameras."""
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import mujoco
@@ -45,16 +46,13 @@ def add_robot(spec: Any, robot: Robot, tree: Tree) -> None:
             _add_joint(spec, body, joint)
 
 
-def tune_servos(model: Any, levers: dict[str, float], lag: float) -> None:
-    """Make each joint trail a steady command by `lag` seconds. Those with `levers` are fingers."""
-    for index in range(model.nu):
-        joint = model.joint(model.actuator_trnid[index, 0])
-        if joint.name.startswith(PREFIX):
-            lever = levers.get(joint.name.removeprefix(PREFIX))
-            critical = joint.M0[0] * (2 / lag) ** 2  # for its inertia in the description's zero pose
-            stiffness = _FINGER_STIFFNESS * lever**2 if lever else critical
-            model.actuator_gainprm[index, 0] = stiffness
-            model.actuator_biasprm[index, 1:3] = -stiffness, -stiffness * lag
+def tune_servos(model: Any, joints: Iterable[str], levers: dict[str, float], lag: float) -> None:
+    """Make each of `joints` trail a steady command by `lag` seconds. Those with `levers` are fingers."""
+    for joint in joints:
+        critical = model.joint(PREFIX + joint).M0[0] * (2 / lag) ** 2  # for its inertia at the zero pose
+        stiffness = _FINGER_STIFFNESS * levers[joint] ** 2 if joint in levers else critical
+        servo = model.actuator(PREFIX + joint)
+        servo.gainprm[0], servo.biasprm[1:3] = stiffness, (-stiffness, -stiffness * lag)
 
 
 def add_solids(spec: Any, robot: Robot, tree: Tree) -> None:

@@ -1,5 +1,6 @@
 """Everything but the robot, in a MuJoCo specification: the table, the objects, the light and a camera."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -45,6 +46,8 @@ def add_scenery(spec: Any, task: Task, workspace: Workspace) -> None:
     if task.scene:
         try:
             scene = mujoco.MjSpec.from_file(task.scene)
+            for camera in (camera for camera in scene.cameras if camera.name):  # Each becomes a topic's name.
+                camera.name = re.sub(r"\W|^(?=\d)", "_", camera.name, flags=re.ASCII)
             spec.attach(scene, prefix="", frame=spec.worldbody.add_frame(pos=workspace.centre))
         except ValueError as error:
             raise FileError(task.scene, str(error).strip()) from error

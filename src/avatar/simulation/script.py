@@ -32,6 +32,7 @@ _SPARE = 0.025  # m beyond a goal's height
 _LET_GO = 0.002  # m above its place at which an object is released
 _PATIENCE = 5.0  # s for a move, after which the operator carries on from where they are
 _SQUEEZE, _BEAT = 0.7, 0.3  # s to wait for a gripper, and for anything else
+_REST = 0.9  # s for the hands to come back to where they began
 _GIVE_UP = 40.0  # s for an episode
 _MOST_FAILURES = 5  # episodes in a row
 
@@ -85,30 +86,29 @@ class Script:
         failures = 0
         while failures < _MOST_FAILURES:
             self._intent = Intent(resting=True)
-            yield from self._wait(3 * _BEAT)
+            yield from self._wait(_REST)
             self._intent.resting = False
             yield from self._press_thumb()
-            deadline = self._seen.time + _GIVE_UP
+            began, deadline = self._seen.recording, self._seen.time + _GIVE_UP
             for _ in self._attempt():
                 if not self._seen.engaged or self._seen.time > deadline:
                     break
                 yield
-            failures = failures + 1 if self._seen.recording or not self._began else 0
-            status = self._seen.status
+            failures, status = 0 if began and not self._seen.recording else failures + 1, self._seen.status
             if self._seen.recording:
                 yield from self._discard()
         raise AvatarError(f"the scripted operator failed {failures} times in a row. The robot says: {status}")
 
     def _press_thumb(self) -> _Steps:
-        for self._intent.thumb in (True, False):
+        for down in (True, False):
+            self._intent.thumb = down
             yield from self._wait(_BEAT)
-        self._began = self._seen.recording
 
     def _discard(self) -> _Steps:
         self._intent = Intent()
         if self._seen.engaged:
             yield from self._press_thumb()
-        yield from self._wait(3 * _BEAT)
+        yield from self._wait(_REST)
         self._intent.discarding = True
         yield from self._wait(HOLD + _BEAT)
 
