@@ -35,6 +35,7 @@ REQUESTS = ("engage", "disengage", "repose", "start", "keep", "discard", "reset"
 DISCARDED = "discarded"
 
 _STEPS_A_FRAME = round(1 / (PERIOD * FRAME_RATE))
+_STEPS_A_STATUS = 12  # a tenth of a second
 _LONGEST_STALL = 12  # frames. After a longer one the clock skips on, rather than catch up.
 _SWITCH_INTERVAL = 0.001  # s that another thread may keep the control loop waiting; Python's own is 0.005
 
@@ -313,7 +314,7 @@ class Session:
 
     def _snapshot(self) -> Snapshot:
         teleop, positions = self.teleop, self.simulation.positions
-        if not (teleop.engaged and self._moved and self._steps % _STEPS_A_FRAME):  # It is slow to word.
+        if not (teleop.engaged and self._moved and self._steps % _STEPS_A_STATUS):  # It is slow to word.
             self._status = teleop.status
         self._moved |= teleop.engaged
         words = [self.task.instruction, episode_line(self._open, teleop.engaged, self.kept), self._notice]
