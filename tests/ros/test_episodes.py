@@ -1,17 +1,19 @@
 import json
 import time
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, Image, JointState
 from std_msgs.msg import Header, String
-from std_srvs.srv import Trigger
+from std_srvs.srv import SetBool, Trigger
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
 from avatar.geometry.poses import compose, invert
-from avatar.nodes.support.messages import from_time, from_transform, to_time
+from avatar.nodes.support.messages import from_time, from_transform, to_nanoseconds, to_seconds, to_time
 from avatar.nodes.support.streams import LATCHED, LATEST, STREAM_OUT, ButtonPublisher, FramePublisher
 from avatar.robots import load_robot
 from avatar.simulation.dynamics import Simulation
@@ -28,10 +30,35 @@ class Watcher:
         self.simulation = Simulation(
             load_robot(robot), task=load_task("pick")
         )  # for its shapes; never stepped
-        self.robot, self.time, self.cube, self.joints = self.simulation.robot, 0.0, None, None
+        self.robot, self.time, self.cube, self.joints = self.simulation.robot, 1.0, None, None
+        self.heard, self.sent, self.done, self._since = {}, 0.0, False, time.monotonic()
         self.statuses = graph.listen("robot_status", String, LATCHED)
         graph.node.create_subscription(TFMessage, "/tf", self._see, LATEST)
         graph.node.create_subscription(JointState, "robot/joint_states", self._measure, LATEST)
+        for topic in ("robot/joint_states", "robot/joint_command", "joint_states"):
+            graph.node.create_subscription(JointState, topic, partial(self._hear, topic), LATEST)
+
+    def _hear(self, topic, message):
+        self.heard[topic] = to_seconds(from_time(message.header.stamp))
+
+    @property
+    def ready(self):
+        return self.statuses and self.cube is not None and self.joints is not None and not self.done
+
+    @property
+    def caught_up(self):
+        """Whether every stream is within a few frames, or has had time enough to be one that has ended."""
+        engaged = self.ready and self.snapshot.engaged
+        due = {
+            "robot/joint_states": self.time,
+            "joint_states": self.sent,
+            "robot/joint_command": engaged and self.time,
+        }
+        behind = any(self.heard.get(topic, 0) < (stamp or 0) - 0.06 for topic, stamp in due.items())
+        if behind and time.monotonic() - self._since < 0.5:
+            return False
+        self._since = time.monotonic()
+        return True
 
     def _see(self, message):
         for each in message.transforms:
@@ -56,34 +83,39 @@ class Watcher:
 
 
 def test_the_cube_is_picked_and_recorded_over_dds(graph, tmp_path):
-    robot = {"robot": "demo", "task": "pick"}
+    robot = {"robot": "demo", "task": "pick", "use_sim_time": True}
     watcher, tasks = Watcher(graph, "demo"), graph.listen("robot/task", String, LATCHED)
     episodes, pictures = (
         graph.listen("episode_status", String, LATCHED),
         graph.listen("robot_markers", MarkerArray, LATCHED),
     )
     recorder = graph.start("recorder", **robot, episodes=tmp_path / "set")
-    graph.start("elbow_predictor")
-    graph.start("ik_correction")
+    graph.start("elbow_predictor", use_sim_time=True)
+    graph.start("ik_correction", use_sim_time=True)
     graph.start("robot_bridge", **robot, **PATIENT)
     graph.start("robot_simulator", **robot, seed=5)
-    trackers, buttons = FramePublisher(graph.node), ButtonPublisher(graph.node)
-    bodies = graph.listen("joint_states", JointState, LATEST)
-    graph.wait(
-        lambda: episodes and watcher.statuses and watcher.cube is not None and watcher.joints is not None
+    trackers, buttons, operator = (
+        FramePublisher(graph.node),
+        ButtonPublisher(graph.node),
+        ScriptedOperator(watcher),
     )
-    operator = ScriptedOperator(watcher)
+    clock = graph.node.create_publisher(Clock, "/clock", STREAM_OUT)
+    graph.wait(lambda: episodes and trackers.publisher.get_subscription_count() >= 2)
 
-    def act():
-        watcher.time += 1 / 60 if bodies else 0.0
-        for sample in operator.read() or [act.last]:
-            act.last = sample
-            trackers.publish(graph.node.now(), sample.frame)
-            buttons.publish(graph.node.now(), sample.buttons)
+    def tick():
+        """Simulated time waits for the graph, so that a busy machine adds no delay to what is seen."""
+        if watcher.caught_up:
+            watcher.time += 1 / 60
+            stamp = to_nanoseconds(watcher.time)
+            clock.publish(Clock(clock=to_time(stamp)))
+            for sample in operator.read() if watcher.ready else ():
+                trackers.publish(stamp, sample.frame)
+                buttons.publish(stamp, sample.buttons)
+                watcher.sent = watcher.time
 
-    timer = graph.node.create_timer(1 / 60, act)
+    graph.node.create_timer(1 / 120, tick)
     graph.wait(lambda: any(json.loads(task.data)["succeeded"] for task in tasks))
-    timer.cancel()
+    watcher.done = True
     graph.wait(lambda: json.loads(tasks[-1].data) == {"seed": 6, "succeeded": False})
     graph.wait(lambda: "Kept 1" in episodes[-1].data and watcher.statuses[-1].data.startswith("disengaged"))
 
@@ -108,13 +140,13 @@ def test_the_cube_is_picked_and_recorded_over_dds(graph, tmp_path):
 def test_a_real_robots_episodes_are_kept_and_discarded_by_service(graph, tmp_path):
     robot, statuses = load_robot("demo"), graph.listen("episode_status", String, LATCHED)
     options = {"episodes": tmp_path / "set", "instruction": "Wave.", "cameras": ["top=/camera/image_raw"]}
-    recorder, operator = graph.start("recorder", **options), Operator(graph)
+    recorder, _ = graph.start("recorder", **options), Operator(graph)
     graph.start("robot_bridge", output="position", **PATIENT)
     states, camera = graph.publisher("/joint_states", JointState), graph.publisher("/camera/image_raw", Image)
     state = {"name": robot.joints, "position": robot.home.tolist()}
     graph.node.create_timer(0.02, lambda: states.publish(JointState(**state)))
     assert graph.call("episode/keep", Trigger).message == "no episode is open"
-    operator.engage()
+    graph.wait(lambda: graph.call("engage", SetBool, data=True).success)
     graph.wait(lambda: statuses and "Episode 1." in statuses[-1].data)
     assert "/camera/image_raw" in graph.call("episode/keep", Trigger).message
 

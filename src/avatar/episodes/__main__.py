@@ -4,7 +4,7 @@ import os
 import sys
 from pathlib import Path
 
-_NICENESS = 19  # the lowest priority, so that the control loop never waits for it
+_NICENESS = 10  # a tenth of the control loop's share, which still lets it finish on a busy machine
 
 if __name__ == "__main__":
     if hasattr(os, "nice"):

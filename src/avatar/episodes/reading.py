@@ -11,7 +11,7 @@ from avatar.core.errors import AvatarError, FileError
 from avatar.core.types import Array, PathName
 from avatar.episodes.notes import TOPIC, UNFINISHED, Notes
 from avatar.formats.bag.images import jpeg_of
-from avatar.formats.bag.messages import STRING, deserialise
+from avatar.formats.bag.messages import NANOSECOND, STRING, deserialise
 from avatar.formats.bag.storage import Storage
 from avatar.formats.lerobot.episode import Episode
 
@@ -61,9 +61,11 @@ class _Stream:
 
     def seconds(self, commands: "_Stream") -> Array:
         """Since the first command: by the stamps if they are on its clock, and else by arrival."""
-        delays = np.sort(np.subtract(commands.arrivals, commands.stamps))
-        stamped = np.subtract(self.stamps, commands.stamps[0]) * 1e-9
-        arrived = np.subtract(self.arrivals, commands.stamps[0] + delays[len(delays) // 2]) * 1e-9
+        stamped, sent = (np.subtract(own.stamps, commands.stamps[0]) * NANOSECOND for own in (self, commands))
+        heard, beside = (
+            np.subtract(own.arrivals, commands.arrivals[0]) * NANOSECOND for own in (self, commands)
+        )
+        arrived = heard + np.interp(heard, beside, sent - beside)  # Simulated time has a pace of its own.
         return np.maximum.accumulate(
             stamped if np.median(np.abs(stamped - arrived)) < _OTHER_CLOCK else arrived
         )

@@ -12,7 +12,7 @@ from avatar.episodes.collection import Collection
 from avatar.episodes.notes import Notes
 from avatar.formats.bag import transforms
 from avatar.formats.bag.images import JPEG_FORMAT
-from avatar.formats.bag.messages import JOY, STRING, TF, header, serialise, typestore
+from avatar.formats.bag.messages import JOY, NANOSECOND, STRING, TF, header, serialise, typestore
 from avatar.formats.bag.writer import calibration_message
 from avatar.formats.image import Image
 from avatar.pipeline import Poses
@@ -62,7 +62,7 @@ class SessionRecorder:
 
     def stamp(self, seconds: float) -> int:
         """Nanoseconds since 1970."""
-        return self._epoch + round(seconds * 1e9)
+        return self._epoch + round(seconds / NANOSECOND)
 
     def start(self, now: float, seed: int, user: User) -> None:
         """Open an episode."""
