@@ -15,7 +15,7 @@ START = 1_800_000_000 * 10**9
 JOINTS, IMAGE, FLOAT = "sensor_msgs/msg/JointState", "sensor_msgs/msg/Image", "std_msgs/msg/Float64"
 TOPICS = {"/state": JOINTS, "/command": JOINTS, "/image": IMAGE, "/right_gripper": FLOAT}
 NOTES = Notes(
-    "arm", ("a", "b"), "/state", "/command", (), ("/right_gripper",), {"top": "/image"}, instruction="Wave."
+    "arm", ("a", "b"), "/state", "/command", {}, ("/right_gripper",), {"top": "/image"}, instruction="Wave."
 )
 SPEED = 200  # levels of red a second, by which an image tells when it was taken
 

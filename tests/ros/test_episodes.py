@@ -163,4 +163,5 @@ def test_a_real_robots_episodes_are_kept_and_discarded_by_service(graph, tmp_pat
     ((row, table, videos),) = load(tmp_path / "set")
     assert (row["outcome"], row["tasks"], row["bag"]) == ("kept", ["Wave."], "episode_000000")
     assert table["observation.state"][0].to_numpy() == pytest.approx(robot.home, abs=1e-6)
+    assert table["action"][-1][-1] == 0  # the finger, which was neither reported nor moved
     assert videos["top"].mean() == pytest.approx(99, abs=2)

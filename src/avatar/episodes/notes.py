@@ -22,7 +22,7 @@ class Notes:
     joints: tuple[str, ...] = parameter(REQUIRED, "The driven joints, but for the grippers'.")
     state: str = parameter(REQUIRED, "The topic of the measured JointState.")
     command: str = parameter(REQUIRED, "The topic of the commanded JointState.")
-    fingers: tuple[str, ...] = parameter((), "The grippers' joints.")
+    fingers: Mapping[str, float] = parameter({}, "The grippers' joints, with their values when open.")
     grippers: tuple[str, ...] = parameter((), "The Float64 topics of grippers that have no joints.")
     cameras: Mapping[str, str] = parameter({}, "Each camera's topic, by name.")
     fps: int = parameter(30, "The data set's frames a second.", bounds=(1, 240))

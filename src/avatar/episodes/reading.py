@@ -94,10 +94,11 @@ def _read(bag: Path) -> Episode:
         if len(when):
             state[joint] = np.interp(ticks, when, values)
         when, values = _joint(times[notes.command], commands.values, joint)
-        if not (len(when) or joint in state):
-            raise AvatarError(f"{joint} was neither measured nor commanded")
         # Until it is first commanded, as a gripper may not be, a joint is asked to stay where it is.
-        action[joint] = _newest(when, values, ticks, state[joint][0] if joint in state else values[0])
+        first = state[joint][0] if joint in state else notes.fingers.get(joint, next(iter(values), None))
+        if first is None:
+            raise AvatarError(f"{joint} was neither measured nor commanded")
+        action[joint] = _newest(when, values, ticks, first)
     if not state:
         raise AvatarError(f"{notes.state} has none of the robot's joints")
     for name, topic in zip(notes.actions[len(action) :], notes.grippers, strict=True):

@@ -15,7 +15,7 @@ from avatar.geometry import vector as vec
 from avatar.kinematics.meshes import Mesh, merge
 from avatar.robots import Robot
 from avatar.simulation import robot_model
-from avatar.simulation.gripper import study_gripper
+from avatar.simulation.gripper import open_fingers, study_gripper
 from avatar.simulation.robot_model import PREFIX
 from avatar.simulation.scenery import SCENE_CAMERA, add_scenery, body_meshes
 from avatar.simulation.shapes import appearance
@@ -61,7 +61,7 @@ class Simulation:
         self.workspace = find_workspace(robot, self.grippers[0])
         self.robot = robot = self.workspace.told_to(robot) if task else robot
         self.task = task
-        opened = {joint: ends[0] for gripper in robot.grippers for joint, ends in gripper.items()}
+        opened = open_fingers(robot)
         self._start = dict(zip(robot.joints, robot.home if start is None else start, strict=True)) | opened
         self._tree = tree = robot.tree.locked(set(robot.tree.joints) - set(self._start))
         spec = _new_spec()

@@ -47,6 +47,11 @@ def _axes(closing: Array, approach: Array) -> Array:
     return np.column_stack([np.cross(closing, approach), closing, approach])
 
 
+def open_fingers(robot: Robot) -> dict[str, float]:
+    """Each gripper joint's value when open, in radians or metres."""
+    return {joint: float(opened) for gripper in robot.grippers for joint, (opened, _) in gripper.items()}
+
+
 def study_gripper(robot: Robot, index: int) -> Gripper:
     """The gripper of `robot.arms[index]`. An arm with no fingers gets one that does not open."""
     tree, arm, strokes = robot.tree, robot.arms[index], robot.grippers[index]

@@ -18,6 +18,7 @@ from avatar.formats.image import Image
 from avatar.pipeline import Poses
 from avatar.simulation.cameras import DISTORTION, FRAME_RATE, HEIGHT, WIDTH, lens_matrices
 from avatar.simulation.dynamics import Simulation
+from avatar.simulation.gripper import open_fingers
 from avatar.trackers.driver import Sample
 
 _SPACE, _WORLD = "/avatar", "avatar/world"
@@ -46,7 +47,7 @@ class SessionRecorder:
             robot.joints,
             _STATE,
             _COMMAND,
-            fingers=tuple(joint for gripper in robot.grippers for joint in gripper),
+            fingers=open_fingers(robot),
             cameras={name: f"{topic}/image_raw/compressed" for name, topic in self._cameras.items()},
             fps=FRAME_RATE,
             task=task.name if task else "",

@@ -20,6 +20,7 @@ from avatar.nodes.support.messages import type_name
 from avatar.nodes.support.node import STEADY, AvatarNode, parameter
 from avatar.nodes.support.robot import COMMAND, SIMULATED_STATE, TASK_STATE, RobotParameters, camera_topics
 from avatar.nodes.support.streams import LATCHED, subscribe_buttons
+from avatar.simulation.gripper import open_fingers
 from avatar.simulation.task import load_task
 
 _QUEUED = QoSProfile(depth=60, reliability=ReliabilityPolicy.BEST_EFFORT)  # two seconds of a camera
@@ -57,7 +58,7 @@ class Episodes:
             robot.joints,
             full(state),
             full(COMMAND),
-            tuple(joint for gripper in robot.grippers for joint in gripper),
+            open_fingers(robot),
             tuple(full(topic) for topic, has_joints in grippers.items() if not has_joints),
             {name: full(topic) for name, topic in cameras.items()},
             params.fps,
