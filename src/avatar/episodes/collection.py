@@ -6,10 +6,12 @@ import shutil
 import subprocess
 import sys
 import uuid
+from collections import deque
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +25,7 @@ from avatar.formats.bag.writer import BagWriter
 Message = bytes | Callable[[], bytes]
 """A message's bytes, or what makes them."""
 
+_BATCH = 32  # messages for each waking of the thread, which costs more than writing one
 _LATCHED = ("calibration", TOPIC)
 
 
@@ -52,6 +55,7 @@ class Collection:
         self._bag: BagWriter | None = None
         self.recording, self.lost, self.behind = False, "", ""
         self._disk, self._exporter = ThreadPoolExecutor(1, "bags"), ThreadPoolExecutor(1, "export")
+        self._queue: deque[Callable[[], object]] = deque()
         self._export: Future[None] | None = None
         if any((self.folder / BAGS).iterdir()):
             self._update_dataset()  # A kill may have come between a bag and its export.
@@ -61,18 +65,20 @@ class Collection:
         self.discard()
         self.recording, self.lost = True, ""
         self._notes = replace(self._notes, **notes, id=uuid.uuid4().hex)
-        self._later(self._open, stamp, {**topics, self._topic: STRING}, self._notes)
+        self._later(partial(self._open, stamp, {**topics, self._topic: STRING}, self._notes))
 
     def write(self, topic: str, stamp: int, message: Message) -> None:
         """Add a message that arrived at `stamp` nanoseconds, if an episode is open. Any thread may."""
         if self.recording:
-            self._later(self._write, topic, stamp, message)
+            self._queue.append(partial(self._write, topic, stamp, message))
+            if len(self._queue) >= _BATCH:
+                self._disk.submit(self._work_through)
 
     def keep(self, outcome: str) -> None:
         """Close the episode, and add it to the data set."""
         if self.recording:
             self.recording = False
-            self._later(self._finish, replace(self._notes, outcome=outcome))
+            self._later(partial(self._finish, replace(self._notes, outcome=outcome)))
 
     def discard(self) -> None:
         """Delete the open episode, if there is one."""
@@ -88,15 +94,17 @@ class Collection:
         with suppress(OSError):
             (self.folder / OPEN_BAGS).rmdir()
 
-    def _later(self, work: Callable[..., object], *arguments: object) -> None:
-        self._disk.submit(self._guarded, work, *arguments)
+    def _later(self, work: Callable[[], object]) -> None:
+        self._queue.append(work)
+        self._disk.submit(self._work_through)
 
-    def _guarded(self, work: Callable[..., object], *arguments: object) -> None:
-        try:
-            work(*arguments)
-        except Exception as error:  # Whatever it is, the operator must hear that nothing is being saved.
-            self.recording, self.lost = False, f"The episode was lost: {error}"
-            self._delete()
+    def _work_through(self) -> None:
+        while self._queue:
+            try:
+                self._queue.popleft()()
+            except Exception as error:  # Whatever it is, the operator must hear that nothing is being saved.
+                self.recording, self.lost = False, f"The episode was lost: {error}"
+                self._delete()
 
     def _open(self, stamp: int, topics: Mapping[str, str], notes: Notes) -> None:
         taken = {path.name for inner in (BAGS, OPEN_BAGS) for path in (self.folder / inner).glob("*")}
