@@ -140,7 +140,6 @@ class Collection:
             self._export = self._exporter.submit(self._run_export)
 
     def _run_export(self) -> None:
-        """In a session of its own, so that Ctrl-C lets it finish."""
         done = subprocess.run(
             [sys.executable, "-m", "avatar.episodes", str(self.folder)],
             cwd=self.folder
@@ -148,7 +147,6 @@ class Collection:
             env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
             capture_output=True,
             text=True,
-            start_new_session=True,
             check=False,
         )
         cause = (done.stderr.strip() or "it was killed").splitlines()[-1]
