@@ -1,3 +1,4 @@
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -61,6 +62,10 @@ def test_an_interrupted_run_resumes_to_the_same_model(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         adapt(replace(plain, report=interrupt, checkpoints=tmp_path), people)
     assert (tmp_path / "arm.safetensors").exists()
+    shutil.copytree(tmp_path, torn := tmp_path.with_name("torn"))
+    for file in torn.iterdir():  # as a power failure leaves them
+        file.write_bytes(file.read_bytes()[:1000])
+    restarted = adapt(replace(plain, checkpoints=torn), people).model.to_bytes()
     resumed = adapt(replace(plain, checkpoints=tmp_path), people).model.to_bytes()
-    assert resumed == adapt(plain, people).model.to_bytes()
+    assert resumed == restarted == adapt(plain, people).model.to_bytes()
     assert resumed != adapt(replace(plain, plan=make_plan(epochs=3, seed=1)), people).model.to_bytes()

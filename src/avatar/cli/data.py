@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 import numpy as np
 import typer
 
+from avatar.cli.segment import segment
 from avatar.cli.support.options import UserFile, new_app
 from avatar.cli.support.progress import progress, working
 from avatar.core.errors import AvatarError, FileError
@@ -211,6 +212,9 @@ def convert(
             with working("Reading"):
                 dataset = Dataset.read(source, user)
             _write(dataset.as_text() if is_text_output(output, dataset.data) else dataset, output)
+
+
+app.command()(segment)
 
 
 @app.command()
