@@ -187,7 +187,7 @@ def compare(people, scored):
             if hours:
                 report(title, method, counts, seconds / hours)
     for count in (4, None):
-        counts = [[mistakes(unlabelled(*case, count), case[1]) for case in test] for test in tests]
+        counts = [[mistakes(unlabelled(*case, count), case[1]) for case in tests[0]]]
         report("no labels", f"avatar, {count or 'any number of'} activities", counts)
 
 
