@@ -99,6 +99,7 @@ def flat(trials, covariance, floor):
         part.covars_prior = (
             floor * frames * (np.tile(np.eye(size), (STEPS, 1, 1)) if covariance == "full" else 1)
         )
+        part.covars_weight = size + 1 if covariance == "full" else 2  # As if one frame had been seen.
         part.startprob_, part.transmat_ = np.eye(STEPS)[0], 0.9 * np.eye(STEPS) + 0.1 * np.eye(STEPS, k=1)
         part.transmat_[-1, -1] = 1
         part.transmat_prior = 1 + (part.transmat_ > 0)
@@ -170,7 +171,7 @@ def compare(people, scored):
     }
     print("| From | Model | Named | Boundaries | Errors | Faded: named | Boundaries | Errors | s/h |")
     print("|---" * 9 + "|")
-    for title, groups in (("8 people", [range(8)]), ("2 people", [(0, 1), (2, 3), (4, 5), (6, 7)])):
+    for title, groups in (("2 people", [(0, 1), (2, 3), (4, 5), (6, 7)]), ("8 people", [range(8)])):
         for method, learn in methods.items():
             counts, seconds, hours = ([], []), 0.0, 0.0
             for group in groups:

@@ -99,7 +99,9 @@ class AvatarLeader(Teleoperator):
         self._leader = self._observation = None
 
     def _listen_to_follower(self) -> None:
-        robots = [item for item in gc.get_objects() if issubclass(type(item), Robot) and item.is_connected]
+        items = gc.get_objects()
+        kinds = {kind for kind in set(map(type, items)) if issubclass(kind, Robot)}
+        robots = [item for item in items if type(item) in kinds and item.is_connected]
         parts = [part for robot in robots for part in vars(robot).values()]  # A pair's arms are robots too.
         robots = [robot for robot in robots if not any(robot is part for part in parts)]
         if len(robots) != 1:

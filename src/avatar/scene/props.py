@@ -40,7 +40,7 @@ class Props:
         if side in self.grips:
             index, _ = self.grips.pop(side)
             if self._gravity:  # it lands upright
-                _, heading = quat.swing_twist(quat.load(self.poses[index]), vec.Z)
+                _, heading = quat.swing_twist(quat.load(self.poses[index], 3), vec.Z)
                 self.poses[index, 3:] = quat.about(vec.Z, heading)
             return
         if (near := self.within_reach(T_scene_hand)) is not None:

@@ -76,7 +76,7 @@ class Scene:
 
     def _stand(self, T_world_chest: Array) -> None:
         """Lift a body that is under the floor, as when the trackers' origin is at eye or table height."""
-        hips = T_world_chest[2] + quat.rotate(quat.load(T_world_chest), _HIPS)[2]
+        hips = T_world_chest[2] + quat.rotate(quat.load(T_world_chest, 3), _HIPS)[2]
         if hips + self.T_scene_world[2] < _UNDER_FLOOR:
             self.T_scene_world[2] = _STANDING - hips
         elif hips > _UPRIGHT * _STANDING:  # a calibration has found the real floor since
@@ -85,11 +85,11 @@ class Scene:
     def _walk(self, T_world_chest: Array, distance: float, angle: float) -> None:
         """Turn about the chest, and go the way that it faces, as far as the floor's edge."""
         T_scene_chest = compose(self.T_scene_world, T_world_chest)
-        _, heading = quat.swing_twist(quat.load(T_scene_chest), vec.Z)
+        _, heading = quat.swing_twist(quat.load(T_scene_chest, 3), vec.Z)
         here = T_scene_chest[:3]
         edge = np.maximum(0.5 * self.layout.floor, np.abs(here))
         there = np.clip(here + distance * np.array([math.cos(heading), math.sin(heading), 0.0]), -edge, edge)
         self.T_scene_world[3:] = quat.normalise(
-            quat.multiply(quat.about(vec.Z, angle), quat.load(self.T_scene_world))
+            quat.multiply(quat.about(vec.Z, angle), quat.load(self.T_scene_world, 3))
         )
         self.T_scene_world[:2] += (there - transform(self.T_scene_world, T_world_chest[:3]))[:2]

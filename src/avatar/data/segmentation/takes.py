@@ -88,7 +88,9 @@ def _side(part: Motion) -> str:
 
 def _phases(part: Motion, path: np.ndarray) -> tuple[Phase, ...]:
     """Each run of one decoded state is named for what happened in it, and runs of one name are joined."""
-    starts = np.flatnonzero(np.diff(path, axis=0, prepend=-1).any(axis=1))
+    starts = np.flatnonzero(
+        np.diff(path[: max(len(path) - 1, 1)], axis=0, prepend=-1).any(axis=1)
+    )  # None is empty.
     lengths = np.diff(starts, append=len(part))
     speeds = np.add.reduceat(part.speeds.max(axis=1), starts) / lengths
     away = np.linalg.norm(part.places - part.places[0], axis=-1).max(axis=1) > _AWAY
