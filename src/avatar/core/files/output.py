@@ -151,7 +151,6 @@ def _unwritable(path: PathName, error: OSError) -> FileError:
 
 def as_text(name: str) -> str:
     """`name`, with a `'` wherever a spreadsheet would start to run it as a formula."""
-    name = name.encode(errors="backslashreplace").decode()  # A file's name need not be UTF-8.
     return re.sub(f"{_CELL_START}(?={_FORMULA})", "'", name)
 
 

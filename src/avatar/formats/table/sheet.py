@@ -209,7 +209,9 @@ def _cells(values: np.ndarray) -> np.ndarray | list[str]:
     if values.dtype.kind == "f":
         values = values.astype(float)
         return np.where(np.abs(values) < _ROUNDED_BELOW, np.round(values, DECIMALS) + 0.0, values)
-    return values.astype(np.int64) if values.dtype.kind in "biu" else [as_text(str(v)) for v in values]
+    if values.dtype.kind in "biu":
+        return values.astype(np.int64)
+    return [as_text(str(v).encode(errors="backslashreplace").decode()) for v in values]  # for file names
 
 
 def header_key(name: str) -> str:
