@@ -65,7 +65,8 @@ class Simulation:
         self._start = dict(zip(robot.joints, robot.home if start is None else start, strict=True)) | opened
         self._tree = tree = robot.tree.locked(set(robot.tree.joints) - set(self._start))
         spec = _new_spec()
-        robot_model.add_robot(spec, robot, tree)
+        levers = {joint: lever for gripper in self.grippers for joint, lever in gripper.levers.items()}
+        robot_model.add_robot(spec, robot, tree, levers)
         try:
             looks = self._furnish(spec, task) if task else {}
             with warnings.catch_warnings():
@@ -76,7 +77,6 @@ class Simulation:
         except ValueError as error:
             raise AvatarError(f"MuJoCo refuses the robot or the task: {error}") from error
         self.data = mujoco.MjData(model)
-        levers = {joint: lever for gripper in self.grippers for joint, lever in gripper.levers.items()}
         robot_model.tune_servos(model, tree.joints, levers, lag)
 
         self.joints = [joint.name for joint in tree.moving]

@@ -29,13 +29,12 @@ class Judge:
         self._hands = {
             arm.side: {PREFIX + link for link in gripper.links}
             for arm, gripper in zip(simulation.robot.arms, simulation.grippers, strict=True)
-            if gripper.levers
+            if any(gripper.opening)
         }
         for goal in self.goals:
             if goal.held_by and goal.held_by not in self._hands:
-                raise AvatarError(
-                    f"the task needs a {goal.held_by} arm with a gripper, which this robot lacks"
-                )
+                cause = f"the task needs a {goal.held_by} arm with a gripper whose fingers have shapes."
+                raise AvatarError(f"{cause} {simulation.robot.caveat}".strip())
             if goal.rests_on:
                 simulation.body(goal.rests_on)
         self._bodies = {goal.object: simulation.body(goal.object, free=True) for goal in self.goals}

@@ -25,7 +25,7 @@ SEEN, UNSEEN = 2, 3
 STIFF_CONTACT = (0.005, 1.0)
 """A contact's time constant in seconds, and its damping ratio. MuJoCo's own lets fingers sink in by mm."""
 
-_ROTOR = 0.05  # kg m², or kg: a motor's own inertia, which descriptions leave out
+_ROTOR = 0.05  # kg m², or kg at a fingertip: a motor's own inertia, which descriptions leave out
 _LEAST_MASS, _LEAST_INERTIA = 1e-3, 1e-7  # kg and kg m²: MuJoCo refuses a moving body without them
 _FINGER_STIFFNESS = 1000.0  # N/m: a 3 cm cube is squeezed by 15 to 30 N
 _SCENERY = 1  # The collision bit that MJCF shapes have by default. Each arm has one of the next two.
@@ -34,8 +34,8 @@ _CAMERA_BACK = 0.08  # m from the fingertips
 _WRIST_VIEW = 75.0  # degrees, top to bottom
 
 
-def add_robot(spec: Any, robot: Robot, tree: Tree) -> None:
-    """Add `tree`, which is the robot with its idle joints locked, with a servo on each free joint."""
+def add_robot(spec: Any, robot: Robot, tree: Tree, levers: dict[str, float]) -> None:
+    """Add `tree`, the robot with its idle joints locked, and its servos. Joints with `levers` are fingers."""
     root = spec.worldbody.add_body(name=PREFIX + tree.links[0], **placement(robot.mount))
     bodies = {tree.links[0]: root}
     for joint, link in zip(tree.edges, tree.parts[1:], strict=True):
@@ -43,7 +43,7 @@ def add_robot(spec: Any, robot: Robot, tree: Tree) -> None:
         bodies[link.name] = body
         _set_inertia(body, link)
         if joint.kind != "fixed":
-            _add_joint(spec, body, joint)
+            _add_joint(spec, body, joint, _ROTOR * levers.get(joint.driver, 1.0) ** 2)
 
 
 def tune_servos(model: Any, joints: Iterable[str], levers: dict[str, float], lag: float) -> None:
@@ -129,12 +129,12 @@ def _set_inertia(body: Any, link: Link) -> None:
     body.iquat = np.roll(Rotation.from_matrix(axes * np.linalg.det(axes)).as_quat(), 1)
 
 
-def _add_joint(spec: Any, body: Any, joint: Joint) -> None:
+def _add_joint(spec: Any, body: Any, joint: Joint, rotor: float) -> None:
     name = PREFIX + joint.name
     kind = mujoco.mjtJoint.mjJNT_HINGE if joint.kind == "revolute" else mujoco.mjtJoint.mjJNT_SLIDE
     limited = not joint.mimic and 0 < joint.upper - joint.lower < math.inf
     stops = (joint.lower, joint.upper) if limited else (0, 0)
-    body.add_joint(name=name, type=kind, axis=joint.axis, armature=_ROTOR, range=stops)
+    body.add_joint(name=name, type=kind, axis=joint.axis, armature=rotor, range=stops)
     if joint.mimic:
         link = spec.add_equality(type=mujoco.mjtEq.mjEQ_JOINT, name1=name, name2=PREFIX + joint.mimic)
         link.data[:2], link.solref = (joint.offset, joint.multiplier), STIFF_CONTACT
