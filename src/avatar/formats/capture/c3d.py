@@ -45,14 +45,17 @@ def read_c3d(path: PathName) -> Capture:
     scale, rate = _reals(np.array([scale, rate], np.uint32), machine).tolist()
     if not 0 < rate < max(RATES) or not 0 < abs(scale) < LARGEST:
         raise FileError(path, f"is damaged: it has a frame rate of {rate:g} and a scale of {scale:g}")
+    end = (block - 1) * _BLOCK if block > data[0] else len(data)
+    entries = list(_entries(bytes(data[start + 4 : min(end, start + _MAX_PARAMETERS)]), order))
+    if not markers and any(number < 0 and name == "ROTATION" for number, name, _ in entries):
+        cause = "holds the rotations of segments, as from Theia, and no markers"
+        raise FileError(path, f"{cause}. `avatar solve` reads the same motion exported as BVH")
     if not markers or not block:
         raise FileError(path, "has no marker positions")
     word, width = np.dtype(order + ("u4" if scale < 0 else "i2")), 4 * markers + analogs
     rows = _frames(path, data[(block - 1) * _BLOCK :], word, width, first, last)
     points = _points(rows[:, : 4 * markers].reshape(-1, markers, 4), scale, machine)
-
-    end = (block - 1) * _BLOCK if block > data[0] else len(data)
-    texts = _point_texts(bytes(data[start + 4 : min(end, start + _MAX_PARAMETERS)]), order)
+    texts = _point_texts(entries)
     names = [*_listed(texts, "LABELS"), *[""] * markers][:markers]
     kinds = {name: kind for group, kind in _COMPUTED.items() for name in _listed(texts, group)}
     computed = {
@@ -92,9 +95,8 @@ def _reals(words: np.ndarray, machine: int) -> np.ndarray:
         return (words << 16 | words >> 16).view(np.float32) / 4
 
 
-def _point_texts(section: bytes, order: str) -> dict[str, list[str]]:
+def _point_texts(entries: list[tuple[int, str, bytes]]) -> dict[str, list[str]]:
     """The lists of text in the POINT group, by name."""
-    entries = list(_entries(section, order))
     group = next((-number for number, name, _ in entries if number < 0 and name == "POINT"), None)
     texts: dict[str, list[str]] = {}
     for number, name, body in entries:

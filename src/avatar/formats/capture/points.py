@@ -20,6 +20,7 @@ _SPELLINGS = {"meter": "m", "metre": "m", "milli": "mm", "centi": "cm", "inch": 
 _USUAL_SPACING = 0.3  # Metres from a marker on a person to its sixth nearest neighbour.
 _MISFIT = 7  # The factor by which that may be off before a file's unit is taken for a mistake.
 _INCH_RARITY = 0.6  # As a logarithm. Inches are rare, and only 2.54 times a centimetre.
+_SAME_PLACE = 0.01  # Metres along an axis, under a marker's own width.
 _USUAL_RATE = 100.0  # Hz.
 
 
@@ -75,8 +76,11 @@ def new_capture(
     markers = [column for column in range(len(names)) if column not in computed]
     units = _units(units, _spacing(points[:: len(points) // 20 + 1, markers]))
     points *= UNITS[units]
-    names = _distinct(names)
-    return Capture(time, names, points, units, {names[column]: kind for column, kind in computed.items()})
+    kept = _join_pieces(names, points)
+    labels = dict(zip(kept, _distinct({column: names[column] for column in kept}), strict=True))
+    computed_points = {labels[column]: kind for column, kind in computed.items() if column in labels}
+    points = points if len(kept) == len(names) else points[:, kept]
+    return Capture(time, tuple(labels.values()), points, units, computed_points)
 
 
 def blank_missing(points: Array) -> Array:
@@ -87,9 +91,28 @@ def blank_missing(points: Array) -> Array:
     return points
 
 
-def _distinct(names: Sequence[str]) -> tuple[str, ...]:
+def _join_pieces(names: Sequence[str], points: Array) -> list[int]:
+    """Copy each column into an earlier one of its label that it never contradicts. Gives those that remain.
+
+    Qualisys writes each piece of a broken trajectory in a column of its own. Labels that were cut to four
+    letters are the same too, but those markers are seen at once in different places.
+    """
+    earlier: dict[str, list[int]] = {}
+    for column, name in enumerate(names):
+        piece, others = points[:, column], earlier.setdefault(name.strip(), [])
+        for whole in (points[:, other] for other in others if name.strip()):
+            if not (np.abs(whole - piece) > _SAME_PLACE).any():
+                np.copyto(whole, piece, where=np.isnan(whole))
+                break
+        else:
+            others.append(column)
+    return sorted(column for columns in earlier.values() for column in columns)
+
+
+def _distinct(names: Mapping[int, str]) -> tuple[str, ...]:
+    """The labels by column, with its number for one that is missing or taken."""
     found: dict[str, None] = {}
-    for number, label in enumerate(names, 1):
+    for number, label in ((column + 1, label) for column, label in names.items()):
         name = "".join(filter(str.isprintable, " ".join(label.split()))) or f"M{number}"
         while name in found:
             name += f"-{number}"

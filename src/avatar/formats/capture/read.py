@@ -1,21 +1,52 @@
 """One reader above all the marker formats."""
 
+import re
 from importlib import import_module
 from pathlib import Path
 
 from avatar.core.errors import FileError
+from avatar.core.files.text import checked_text, open_text
 from avatar.core.types import PathName
 from avatar.formats.capture.points import Capture
 
 CAPTURE_SUFFIXES = (".c3d", ".trc", ".cme")
+"""Those that only marker files have."""
+_TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
+_START = 2**16  # Characters.
+_EXPORTERS = {  # A line near the start of each one's files.
+    "motive": r'format version"?[,;\t]',
+    "qualisys": r'no_of_frames"?[,;\t]',
+    "vicon": r'(trajectories|events|devices|model outputs|joints|segments|analysis)[",;\t ]*$',
+}
 
 
 def read_capture(path: PathName) -> Capture:
-    """Read a C3D, TRC or `.cme` file, going by its suffix."""
+    """Read C3D, TRC or `.cme` by the suffix, or a text export of Vicon, Motive or Qualisys by its header."""
     suffix = Path(path).suffix.lower()
-    if suffix not in CAPTURE_SUFFIXES:
-        raise FileError(path, f"is not a marker file: its name must end in {', '.join(CAPTURE_SUFFIXES)}")
+    if suffix not in CAPTURE_SUFFIXES + _TEXT_SUFFIXES:
+        endings = ", ".join(CAPTURE_SUFFIXES + _TEXT_SUFFIXES)
+        raise FileError(path, f"is not a marker file: its name must end in {endings}")
     if not Path(path).is_file():
         raise FileError(path, "there is no such file")
-    kind = suffix[1:]
+    if not (kind := _kind(path)):
+        raise FileError(
+            path, "is not a marker file: it lacks the header of a Vicon, Motive or Qualisys export"
+        )
     return getattr(import_module(f"avatar.formats.capture.{kind}"), f"read_{kind}")(path)
+
+
+def is_capture(path: PathName) -> bool:
+    """Whether `path` is of a kind that `read_capture` reads."""
+    try:
+        return bool(_kind(path))
+    except FileError:
+        return False
+
+
+def _kind(path: PathName) -> str:
+    suffix = Path(path).suffix.lower()
+    if suffix not in _TEXT_SUFFIXES:
+        return suffix[1:] if suffix in CAPTURE_SUFFIXES else ""
+    with open_text(path) as file:
+        start = checked_text(path, file.read(_START))
+    return next((kind for kind, line in _EXPORTERS.items() if re.search(f'(?im)^[ "]*{line}', start)), "")

@@ -12,12 +12,11 @@ import polars as pl
 from avatar.core.errors import FileError
 from avatar.core.files.output import as_text, from_text, writing
 from avatar.core.files.text import MAX_LINE, MAX_TITLE_LINES, checked_text, number, open_text, text_blocks
-from avatar.core.types import Array, PathName
-from avatar.formats.capture.points import MAX_MARKERS, UNITS, Capture, new_capture
-from avatar.formats.table.cells import RowParser
-from avatar.formats.table.sheet import Sheet, concatenated
+from avatar.core.types import PathName
+from avatar.formats.capture.points import UNITS, Capture
+from avatar.formats.capture.rows import Columns, read_rows
 
-_ROUNDING = 0.006  # Seconds by which a time with two decimals may be off.
+_ROW_END = "\t\n"  # OpenSim drops a row's last cell if it is empty, so there is one to spare.
 _STARTS_WITH_NUMBER = re.compile(r'[\s"]*[-+]?\d')
 _NAMES_ROW = re.compile(r'[\s"]*frame[\s#",;]+time', re.IGNORECASE)
 
@@ -28,23 +27,11 @@ def read_trc(path: PathName) -> Capture:
         above, labels = _header(path, file)
         line, separator = _skip_to_rows(path, file, len(above) + 1)
         names = _marker_names(labels) or [""] * _count_markers(path, file, separator)
-        if not 0 < len(names) <= MAX_MARKERS:
-            raise FileError(
-                path, f"has {len(names)} markers, but must have from 1 to {MAX_MARKERS}", len(above) + 1
-            )
-        columns = [f"{axis}{marker}" for marker in range(1, len(names) + 1) for axis in "XYZ"]
-        wanted = dict(enumerate(["frame", "time", *columns]))
-        # Motion Analysis writes nameless markers after the others.
-        parser = RowParser(path, separator, len(wanted), wanted, ragged=True)
-        places, blocks = bytearray(), []
-        for values, lines in map(parser.parse, text_blocks(path, file, line + 1)):
-            places += values[2:].T.tobytes()
-            blocks.append(Sheet(path, {"frame": values[0].copy(), "time": values[1].copy()}, lines))
-    table, facts = concatenated(blocks), _facts(above)
-    if not len(table):
-        raise FileError(path, "has a header but no rows")
-    points = np.frombuffer(places).reshape(len(table), len(names), 3)
-    return new_capture(path, _time(table, facts.get("datarate")), names, points, facts.get("units", ""))
+        facts = _facts(above)
+        rate = max(number(path, facts.get("datarate", "0"), None), 0) or None
+        markers = [(name, 2 + 3 * i) for i, name in enumerate(names)]
+        columns = Columns(separator, markers, {"frame": 0, "time": 1}, rate, facts.get("units", ""))
+        return read_rows(path, text_blocks(path, file, line + 1), columns)
 
 
 def write_trc(path: PathName, capture: Capture) -> None:
@@ -67,7 +54,11 @@ def write_trc(path: PathName, capture: Capture) -> None:
             part = capture[start : start + 8192]
             values = np.column_stack([part.time, part.points.reshape(len(part), -1) / UNITS[part.units]])
             rows = pl.DataFrame(values, orient="row").fill_nan(None).with_row_index(offset=start + 1)
-            file.write(rows.write_csv(include_header=False, separator="\t", float_precision=6))
+            file.write(
+                rows.write_csv(
+                    include_header=False, separator="\t", line_terminator=_ROW_END, float_precision=6
+                )
+            )
 
 
 def _separator(row: str) -> str:
@@ -124,14 +115,3 @@ def _skip_to_rows(path: PathName, file: TextIO, line: int) -> tuple[int, str]:
             file.seek(place)
             return above, _separator(row.strip())
     raise FileError(path, "has a header but no rows")
-
-
-def _time(table: Sheet, stated_rate: str | None) -> Array:
-    """Times are often rounded. So frame numbers and the rate rule, as long as they agree with them."""
-    time = table.time()
-    if stated_rate and (rate := number(table.path, stated_rate, None)) > 0:
-        exact = time[0] + (table["frame"] - table["frame"][0]) / rate
-        if (np.abs(exact - time) < _ROUNDING).all() and (np.diff(exact) > 0).all():
-            return exact
-    table.refuse(np.diff(time, prepend=-np.inf) == 0, "has the same time as the row above")
-    return time
