@@ -17,12 +17,13 @@ from avatar.formats.capture.read import read_capture
 from avatar.formats.capture.trc import write_trc
 from avatar.markers.calibration.calibrate import calibrate
 from avatar.markers.fit import fit_capture
-from avatar.markers.labelling.label import FRAMES
+from avatar.markers.calibration.pooling import FRAMES
 from avatar.markers.live import LiveFit
 from avatar.markers.model.body import whole_body_urdf
 from avatar.markers.model.sampling import sample_frames
 from avatar.markers.tracking.fitter import Fitter
 from benchmarks.marker_peers import PREFIX, opensim_ik, pinocchio_ik
+from tests.formats.exporters import EXPORTERS
 from tests.markers.measures import cut_gaps, flexion_differences, gap_errors, wrist_gap_steps, write_cme
 
 CAPTURES = {
@@ -152,12 +153,42 @@ def growth(fit):
     table(["Minutes of 135_02, with gaps", "Frames", "Calibrate and fit (s)", "Peak (MB)", "RMS (mm)"], rows)
 
 
+def readers(fit):
+    import pandas
+
+    capture, rows = fit.capture, []
+    long = replace(
+        capture,
+        time=np.arange(7200) / 120,
+        points=np.resize(capture.points, (7200, *capture.points.shape[1:])),
+    )
+    for name, export in EXPORTERS.items():
+        with tempfile.TemporaryDirectory() as folder:
+            path, text = Path(folder, "take.csv"), export(long)
+            path.write_text(text)
+            first = next(
+                i for i, line in enumerate(text.split("\n")) if line[:1].isdigit() and len(line) > 200
+            )
+            options = {
+                "sep": "\t" if "\t" in text else ",",
+                "header": None,
+                "skiprows": first,
+                "nrows": len(long),
+            }
+            pairs = [
+                (timed(read_capture, path)[1], timed(pandas.read_csv, path, **options)[1]) for _ in range(5)
+            ]
+        ours, theirs = np.min(pairs, axis=0)
+        rows.append([name, f"{1000 * ours:.0f}", f"{1000 * theirs:.0f}"])
+    table(["A minute of 135_02", "read_capture (ms)", "pandas.read_csv, told where the rows are (ms)"], rows)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "--data", type=Path, default=Path(__file__).resolve().parents[2] / "shared/data/markers"
     )
-    parser.add_argument("--only", nargs="+", default=["speed", "accuracy", "gaps", "growth"])
+    parser.add_argument("--only", nargs="+", default=["speed", "accuracy", "gaps", "growth", "readers"])
     options = parser.parse_args()
     fits = {name: fit_capture(read_capture(options.data / file)) for name, file in CAPTURES.items()}
     if "speed" in options.only:
@@ -173,6 +204,8 @@ def main():
         gaps(fits)
     if "growth" in options.only:
         growth(fits["135_02"])
+    if "readers" in options.only and find_spec("pandas"):
+        readers(fits["135_02"])
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from avatar.formats.table.sheet import read_table
 from avatar.markers.calibration.axes import UP_AXES
 from avatar.markers.calibration.subject import read_calibration
 from tests.markers.measures import hidden
-from tests.markers.performer import joined, perform
+from tests.markers.performer import LOWER, joined, only, perform, stand
 
 ROOT = [f"root_{part}" for part in ("x", "y", "z", "qx", "qy", "qz", "qw")]
 HOSTILE = "<img src=x onerror=alert(1)>$"
@@ -80,6 +80,12 @@ def test_another_library_poses_the_urdf_to_the_same_markers_bvh_and_bag(done):
     model = pinocchio.buildModelFromUrdf(str(folder / "ann.urdf"), pinocchio.JointModelFreeFlyer())
     data, columns = model.createData(), [*ROOT, *model.names[2:]]
     rows = read_table(folder / "joints.csv", columns).stack(columns)
+    person = read_calibration(folder / "ann.yaml")
+    assert [name for name, empty in zip(columns, np.isnan(rows).any(axis=0), strict=True) if empty] == [
+        "left_toes",
+        "right_toes",
+    ]
+    rows = np.nan_to_num(rows)
     markers = read_capture(folder / "model.trc").points @ np.transpose(UP_AXES["y"])
     clip, bag = next(read_bvh(folder / "a.bvh")), read_recording(folder / "bag")
     bones = {joint.name: clip.poses(index)[:, [2, 0, 1]] / 100 for index, joint in enumerate(clip.joints)}
@@ -95,9 +101,7 @@ def test_another_library_poses_the_urdf_to_the_same_markers_bvh_and_bag(done):
 
     for row in range(0, len(rows), 37):
         pinocchio.framesForwardKinematics(model, data, rows[row])
-        for marker, (link, at) in zip(
-            markers[row], read_calibration(folder / "ann.yaml").markers.values(), strict=False
-        ):
+        for marker, (link, at) in zip(markers[row], person.markers.values(), strict=False):
             np.testing.assert_allclose(placed(link).act(np.array(at)), marker, atol=1e-6)
         for bone, link in links.items():
             np.testing.assert_allclose(bones[bone][row], placed(link).translation, atol=1e-4)
@@ -126,11 +130,48 @@ def test_a_saved_calibration_is_reused_live(done, tmp_path):
     np.testing.assert_allclose(live["right_elbow"], whole["right_elbow"], atol=0.01)
 
 
+def test_a_folder_of_trials_shares_one_calibration(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, capture in {
+        "a": perform().capture[:60],
+        "b": perform().capture[300:360],
+        "still": stand(),
+    }.items():
+        write_trc(f"ann/{name}.trc", only(capture, LOWER))
+    Path("ann/notes.txt").write_text("Barefoot")
+    options = ["--degrees", "--filter=6", "--ranges=out", "--save-calibration=out/ann.yaml"]
+    printed = run("ann", "--static", "ann/still.trc", "-o", "out/ik.mot", *options)
+    assert sorted(path.name for path in Path("out").iterdir()) == [
+        "a.csv",
+        "a_ik.mot",
+        "ann.yaml",
+        "b.csv",
+        "b_ik.mot",
+    ]
+    assert printed.count("Zeros from standing: foot") == printed.count("Knee: left") == 2
+    header, _, rows = Path("out/b_ik.mot").read_text().partition("endheader\n")
+    assert "Rajagopal2016.osim\nversion=1\nnRows=60\n" in header
+    motion = np.genfromtxt(rows.splitlines(), names=True)
+    assert "elbow_flex_r" not in motion.dtype.names
+    np.testing.assert_allclose(
+        motion["knee_angle_l"], np.degrees(perform().joints["left_knee"][300:360]), atol=3
+    )
+    least, greatest, _ = map(
+        float, Path("out/b.csv").read_text().partition("\nleft_knee,")[2].split("\n")[0].split(",")
+    )
+    assert (least, greatest) == pytest.approx((motion["knee_angle_l"].min(), motion["knee_angle_l"].max()))
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
         (["--fitted", "take.trc"], "would overwrite an input"),
-        (["--fitted", "new.csv"], "the same path"),
+        (["--ranges", "new.csv"], "the same path"),
+        (["--report", "new.pdf"], "cannot be written as .pdf"),
+        (["--fitted", "new.c3d"], "must end in .trc"),
+        (["--static", "take.trc", "--calibration", "ann.yaml"], "cannot be used with --calibration"),
+        (["--filter", "6", "--lookahead", "0"], "cannot be used with --lookahead"),
+        (["--filter", "90"], "half of 120 Hz"),
         (["--lookahead", "-3"], "a number of frames or `all`"),
         (["--up", "w"], "must be one of"),
         (["--subject", "Bo"], "there is no subject Bo"),

@@ -17,7 +17,16 @@ UPPER = ["C7", "T10", "CLAV", "STRN"] + [
     side + name for side in "LR" for name in ("FHD", "BHD", "SHO", "UPA", "ELB", "FRM", "WRA", "WRB", "FIN")
 ]
 LOWER = [side + name for side in "LR" for name in ("ASI", "PSI", "THI", "KNE", "TIB", "ANK", "HEE", "TOE")]
+LANDMARKS = ("ASI", "PSI", "THI", "KNE", "TIB", "ANK", "HEE", "TOE", "SHO", "ELB", "WRA", "WRB")
 LENGTHS = {name: 1.04 * length for name, length in USUAL_LENGTHS.items()} | {"thigh": 0.455, "forearm": 0.25}
+ON_THE_BONES = {
+    "ASI": (-0.02, 0, 0.02),
+    "THI": (-0.02, 0, 0),
+    "KNE": (0, 0, -0.028),
+    "ANK": (0.005, 0, 0),
+    "WRA": (-0.018, 0, 0),
+    "WRB": (-0.018, 0, 0),
+}
 
 
 @dataclass(frozen=True)
@@ -29,7 +38,7 @@ class Performance:
 
 
 @cache
-def perform(frames=600, turns=0.2, overhead=False):
+def perform(frames=600, turns=0.2, overhead=False, still=False):
     """Joints swing, each at its own pace, while the person walks along x and makes `turns` full turns."""
     body, random, names = Body(LENGTHS), np.random.default_rng(1), (*UPPER, *LOWER)
     time = np.arange(frames) / RATE
@@ -39,17 +48,28 @@ def perform(frames=600, turns=0.2, overhead=False):
     angles = middle + body.spread * waves
     if overhead:
         angles[:, body.joints.index("right_shoulder_raise")] = 0.2 - 1.5 * np.cos(2.5 * time)
+    if still:
+        angles[:] = [-1.4 * joint.endswith("shoulder_raise") for joint in body.joints]
     heading = Rotation.from_rotvec(np.outer(np.linspace(0, 2 * np.pi * turns, frames), (0, 0, 1))).as_quat()
-    root = pose(np.outer(time, (0.3, 0, 0)) + np.array((1.0, 2.0, 0.96)), heading)
+    root = pose(np.outer(time, (0.3 * (not still), 0, 0)) + np.array((1.0, 2.0, 0.96)), heading)
     chosen = [sites().meant_by(name)[0] for name in names]
+    placing = [[0.002 if name[1:] in LANDMARKS else 0.008] for name in names]
     links, offsets = (
         sites().links[chosen],
-        1.04 * sites().points[chosen] + random.normal(0, 0.008, (len(names), 3)),
+        1.04 * sites().points[chosen] + random.normal(0, placing, (len(names), 3)),
     )
+    for name, offset in zip(
+        names, offsets, strict=True
+    ):  # Landmarks are where this person's bones have them.
+        offset += ON_THE_BONES.get(name[1:], 0)
     points = transform(body.poses(np.hstack([root, angles]))[:, links], offsets)
     capture = Capture(time, names, points + random.normal(0, 0.0003, points.shape))
     on = {name: body.tree.links[link] for name, link in zip(names, links, strict=True)}
     return Performance(capture, dict(zip(body.joints, angles.T, strict=True)), root, on)
+
+
+def stand():
+    return perform(frames=120, turns=0.0, still=True).capture
 
 
 @cache

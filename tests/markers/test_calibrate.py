@@ -70,6 +70,9 @@ def test_an_unknown_marker_on_the_skin_is_adopted_and_one_on_a_racket_is_not():
     thigh, wrist, finger = (
         capture.columns(names).mean(1) for names in (["LTHI", "LKNE"], ["RWRA", "RWRB"], ["RFIN"])
     )
+    thigh = (
+        0.8 * thigh + 0.2 * capture.columns(["LKNE"])[:, 0]
+    )  # Exactly halfway it would be a computed point.
     extras = np.stack([thigh, wrist + 5 * (finger - wrist)], axis=1)
     calibration, aside = calibrate(joined(capture, ["Extra", "Tip"], extras))
     assert segments(calibration)["Extra"] == "left_thigh"
@@ -159,8 +162,8 @@ def test_a_damaged_calibration_is_read_or_refused(tmp_path):
     write_calibration(path, clean_fit().calibration)
     for calibration in survivors(path, lambda: read_calibration(path), 20):
         assert np.abs([at for _, at in calibration.markers.values()]).max() <= 1
-    path.write_text(path.read_text().replace("version: 1", "version: 2"))
-    with pytest.raises(FileError, match="has version 2"):
+    path.write_text(path.read_text().replace("version: 2", "version: 3"))
+    with pytest.raises(FileError, match="has version 3"):
         read_calibration(path)
 
 

@@ -71,7 +71,7 @@ def test_joints_stay_within_their_limits():
     points = capture.points.copy()
     foot = [capture.names.index(name) for name in ("LANK", "LHEE", "LTOE", "LTIB")]
     points[:, foot, 0] += np.linspace(0, 0.9, len(points))[:, None]
-    angles = refit(replace(capture, points=points)).postures[:, 7:]
+    angles = refit(replace(capture, points=points), check=False).postures[:, 7:]
     assert ((body.lower <= angles) & (angles <= body.upper)).all()
     assert ((angles == body.lower) | (angles == body.upper)).any()
 

@@ -11,7 +11,7 @@ from avatar.cli.support.progress import working
 from avatar.cli.support.robot_options import RobotOptions
 from avatar.cli.support.serving import AvatarOptions, PageCommand, ServerOptions
 from avatar.core.errors import AvatarError
-from avatar.formats.capture.read import CAPTURE_SUFFIXES, read_capture
+from avatar.formats.capture.read import is_capture, read_capture
 from avatar.formats.read import read_recording
 from avatar.formats.user import read_user
 from avatar.pipeline import user_for
@@ -35,7 +35,7 @@ def view(
     up: Annotated[str | None, typer.Option(help="A marker file's up axis, such as y or -z.")] = None,
 ) -> None:
     """Play INPUT. If it has true elbows, they are drawn in orange and withheld from the solver."""
-    if source.suffix.lower() in CAPTURE_SUFFIXES:
+    if is_capture(source):
         if avatar != AvatarOptions() or choice.given:
             raise AvatarError("--user, --model, --method, --limits and --robot do not apply to marker files")
         _view_markers(source, subject, mapping, up, server)

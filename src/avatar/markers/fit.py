@@ -13,16 +13,20 @@ from avatar.core.roles import CHEST, ELBOW
 from avatar.core.types import Array
 from avatar.formats.capture.points import Capture
 from avatar.geometry.poses import invert, transform
-from avatar.markers.calibration.axes import UP_AXES, find_up
-from avatar.markers.calibration.calibrate import calibrate
+from avatar.markers.calibration.axes import UP_AXES, check_up, find_up
+from avatar.markers.calibration.calibrate import calibrate_trials
 from avatar.markers.calibration.match import match
 from avatar.markers.calibration.subject import Calibration
+from avatar.markers.labelling.selection import mapping_for
+from avatar.markers.labelling.sides import Mirrored, unmirrored
 from avatar.markers.model.sampling import sample_frames
 from avatar.markers.model.solve import OUTLIER
 from avatar.markers.tracking.elbows import tracker_frames
 from avatar.markers.tracking.fitter import Fitter, check_lookahead
+from avatar.markers.tracking.judge import judge, refuse_mirror_image
 
 _CHUNK = 2048  # Frames fitted at a time, between reports of progress.
+_SCORED, _JUDGED = 500, 40  # Frames on which the errors are checked, and the postures.
 _RELAXED = 0.15  # The share of frames, those with the elbows lowest, in which the shoulders count as relaxed.
 
 
@@ -119,11 +123,14 @@ def fit_capture(
     capture: Capture,
     calibration: Calibration | None = None,
     *,
+    static: Capture | None = None,
     subject: str | None = None,
     mapping: Mapping[str, str] | None = None,
     lookahead: int | None = None,
     up: str | None = None,
+    mirrored: Mirrored | None = None,
     matrix_free: bool = False,
+    check: bool = True,
     progress: Callable[[int], object] = int,
 ) -> Fit:
     """Fit the whole body to `capture`.
@@ -131,20 +138,29 @@ def fit_capture(
     Args:
         capture: From `read_capture`.
         calibration: A saved one. Without it, the person is calibrated from this capture.
+        static: The person standing still, which gives that calibration its zeros.
         subject: Whom to fit, if the capture has several people.
         mapping: By marker, the label, site or segment that it stands for, or `ignore`.
         lookahead: How many later frames each frame may depend on. None means the whole take.
         up: The capture's axis that points up, if it is not to be found from the motion.
+        mirrored: `axes` or `labels`, whichever makes the capture a mirror image. The fit has them mended.
         matrix_free: Solve by conjugate gradients.
+        check: Refuse a result that does not look like a person.
         progress: Called with the number of frames that have just been done.
     """
-    if up not in (None, *UP_AXES):
-        raise AvatarError(f"the up axis is {up}, but must be one of {', '.join(UP_AXES)}")
+    check_up(up)
     check_lookahead(lookahead or 0)
+    if calibration and static:
+        raise AvatarError("a static trial makes a calibration, so it cannot be used with a saved one")
+    capture, static = unmirrored(capture, mirrored, up), static and unmirrored(static, mirrored, up)
     if calibration is None:
-        calibration, aside = calibrate(capture, subject, mapping)
+        calibration, aside = calibrate_trials([capture], static, subject, mapping, up)
+        aside = {name: reason for name, reason in aside.items() if name in capture.names}
+        if static:
+            calibration, _ = match(calibration, capture, subject, mapping_for(capture, mapping or {}))
     else:
         calibration, aside = match(calibration, capture, subject, mapping or {})
+        refuse_mirror_image(calibration, capture.columns(list(calibration.markers)))
     measured = np.ascontiguousarray(capture.columns(list(calibration.markers)))
     up = up or find_up(calibration, measured)
     measured = measured @ np.transpose(UP_AXES[up])
@@ -164,13 +180,16 @@ def fit_capture(
         seconds += clock.perf_counter() - began
     first = np.isfinite(postures[:, 0]).argmax()
     postures[:first], markers[:first] = postures[first], markers[first]
-    rows = sample_frames(measured, 500)
+    rows = sample_frames(measured, _SCORED)
     usual = np.nanmedian(np.linalg.norm(markers[rows] - measured[rows], axis=2))
     if not usual < OUTLIER:
         raise AvatarError(
             f"most markers are over {100 * usual:.0f} cm from the body's: the labels, the units or the "
             "calibration are not those of this person"
         )
+    if check:
+        rows = sample_frames(measured, _JUDGED)
+        judge(calibration, np.where(rejected[rows, :, None], np.nan, measured[rows]), postures[rows])
     return Fit(capture, calibration, aside, up, postures, markers, measured, rejected, seconds)
 
 

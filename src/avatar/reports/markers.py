@@ -6,10 +6,10 @@ from matplotlib.colors import ListedColormap
 from avatar.core.roles import SIDES
 from avatar.core.types import PathName
 from avatar.markers.fit import Fit
-from avatar.markers.results.summary import summary
+from avatar.markers.results.angles import joint_angles, ranges
+from avatar.markers.results.summary import MAIN_JOINTS, summary
 from avatar.reports.page import COLOURS, Block, Heading, Plot, ReportTable, figure, write_report
 
-_ANGLES = ("hip_flexion", "knee", "ankle_flexion", "shoulder_raise", "elbow")
 _COLUMNS = 1500  # More than a plot has pixels across.
 _LISTED_GAPS = 200
 
@@ -66,19 +66,25 @@ def _by_marker(fit: Fit) -> Plot:
 
 
 def _angles(fit: Fit) -> list[Block]:
-    joints = fit.joints
-    moving = [name for name in _ANGLES if any(np.ptp(joints[f"{side}_{name}"]) > 0 for side in SIDES)]
+    joints = joint_angles(fit, degrees=True)
+    found = {name: span for name, span in ranges(joints).items() if not name.endswith(("_slide", "_mimic"))}
+    moving = [name for name in MAIN_JOINTS if any(f"{side}_{name}" in found for side in SIDES)]
     if not moving:
         return []
     plot = figure(10, 0.6 + 1.3 * len(moving))
     rows = plot.subplots(len(moving), sharex=True, squeeze=False)[:, 0]
     for axes, name in zip(rows, moving, strict=True):
         for side, colour in zip(SIDES, COLOURS, strict=False):
-            axes.plot(fit.time, np.degrees(joints[f"{side}_{name}"]), color=colour, linewidth=0.9, label=side)
+            axes.plot(fit.time, joints[f"{side}_{name}"], color=colour, linewidth=0.9, label=side)
         axes.set(ylabel=name.replace("_", "\n"), xmargin=0)
     rows[-1].set_xlabel("time (s)")
     rows[0].legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False)
-    return [Heading("Joint angles"), Plot(plot, "The main joints, in degrees.")]
+    spans = [(name.replace("_", " "), least, most, most - least) for name, (least, most) in found.items()]
+    return [
+        Heading("Joint angles"),
+        Plot(plot, "The main joints, in degrees."),
+        ReportTable(("Joint", "Least (°)", "Greatest (°)", "Range (°)"), spans),
+    ]
 
 
 def _markers(fit: Fit) -> ReportTable:

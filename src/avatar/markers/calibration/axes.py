@@ -36,6 +36,12 @@ _TOO_CLOSE = 0.4  # Two axes within this cannot be told apart.
 _FRAMES = 30
 
 
+def check_up(up: str | None) -> None:
+    """Raise if it is neither None nor one of `UP_AXES`."""
+    if up not in (None, *UP_AXES):
+        raise AvatarError(f"the up axis is {up}, but must be one of {', '.join(UP_AXES)}")
+
+
 def find_up(calibration: Calibration, points: Array) -> str:
     """The likeliest axis to point up in `points` `(N, M, 3)`, which are in metres in the file's axes."""
     frames = points[sample_frames(points, _FRAMES)]

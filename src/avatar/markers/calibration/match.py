@@ -15,7 +15,8 @@ def match(
     """A saved calibration for the markers that `capture` has too, under its names, and what is set aside."""
     by_label = {plain(name): place for name, place in calibration.markers.items()}
     owners = {owner_of(name) for name in calibration.markers if name in capture.names}
-    chosen, aside = select(capture, subject or (owners.pop() if len(owners) == 1 else None), mapping)
+    subject = subject or (owners.pop() if len(owners) == 1 else None)
+    chosen, aside, *_ = select(capture, subject, mapping, trusted=set(by_label))
     markers = {
         name: calibration.markers.get(name, by_label[plain(name)])
         for name in chosen

@@ -1,7 +1,7 @@
 """A calibrated person, and the file that keeps them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import cast
 
@@ -16,8 +16,10 @@ from avatar.core.user import User
 from avatar.geometry import Vec
 from avatar.markers.model.body import ROOT, USUAL_LENGTHS, Body, usual_body
 from avatar.markers.model.markers import MAX_MARKERS, MarkerModel, free_joints, new_marker_model
+from avatar.markers.model.sites import sites
 
-VERSION = 1
+_OUTER_KEYPOINT = 0.1  # The weight of one on a foot or a face, which wavers more than a joint's centre does.
+VERSION = 2  # Version 1 has no `zeros`.
 _SIZE_RANGE = (0.2, 2.2)  # Shares of a usual length: from an infant to beyond any adult.
 
 
@@ -29,11 +31,14 @@ class Calibration:
         lengths: Metres, by the names of the whole-body xacro's arguments.
         markers: By name, the link that a marker is on and its position in that link's frame.
         rest: The angle to which a joint relaxes while no marker shows it, if that is not the usual one.
+        zeros: By segment, what made its frame anatomical: `landmarks`, `keypoints` or `standing`. The others'
+            come from the usual sites and the motion.
     """
 
     lengths: Mapping[str, float]
     markers: Mapping[str, tuple[str, Vec]]
     rest: Mapping[str, float]
+    zeros: Mapping[str, str] = field(default_factory=dict)
 
     @cached_property
     def body(self) -> Body:
@@ -44,6 +49,11 @@ class Calibration:
     def user(self) -> User:
         """The size of the upper body."""
         return User(self.lengths["shoulder"], self.lengths["upper_arm"], self.lengths["forearm"])
+
+    @property
+    def has_keypoints(self) -> bool:
+        """Whether the markers are a pose estimator's, and not on the skin."""
+        return "keypoints" in self.zeros.values()
 
     @property
     def links(self) -> np.ndarray:
@@ -60,7 +70,15 @@ class Calibration:
         body = self.body
         rest = np.array([self.rest.get(*usual) for usual in zip(body.joints, body.rest, strict=True)])
         offsets = np.array([point for _, point in self.markers.values()])
-        return new_marker_model(body, self.links, offsets, np.clip(rest, body.lower, body.upper), matrix_free)
+        model = new_marker_model(
+            body, self.links, offsets, np.clip(rest, body.lower, body.upper), matrix_free
+        )
+        if self.has_keypoints:
+            centres = [
+                (point := sites().keypoint(name)) is not None and point.point is None for name in self.markers
+            ]
+            model.weights[:] = np.where(centres, 1.0, _OUTER_KEYPOINT)
+        return model
 
 
 def write_calibration(path: PathName, calibration: Calibration) -> None:
@@ -70,6 +88,7 @@ def write_calibration(path: PathName, calibration: Calibration) -> None:
         "lengths": dict(calibration.lengths),
         "markers": {name: {"link": link, "at": list(at)} for name, (link, at) in calibration.markers.items()},
         "rest": dict(calibration.rest),
+        "zeros": dict(calibration.zeros),
     }
     with writing(path) as temporary:
         text = yaml.safe_dump(content, sort_keys=False, default_flow_style=None, allow_unicode=True)
@@ -93,6 +112,7 @@ class _CalibrationFile:
     markers: Mapping[str, _Marker]
     lengths: Mapping[str, float] = parameter(REQUIRED, "In metres.", keys=lambda: USUAL_LENGTHS)
     rest: Mapping[str, float] = parameter({}, "In radians, by joint.", keys=lambda: usual_body().joints)
+    zeros: Mapping[str, str] = parameter({}, "By segment.", keys=lambda: usual_body().tree.links)
 
     def __post_init__(self) -> None:
         for name, usual in USUAL_LENGTHS.items():
@@ -112,4 +132,6 @@ def read_calibration(path: PathName) -> Calibration:
     """Read what `write_calibration` wrote."""
     given = SettingsFile(path).read(_CalibrationFile, VERSION)
     markers = {name: (marker.link, cast(Vec, marker.at)) for name, marker in given.markers.items()}
-    return Calibration({name: given.lengths[name] for name in USUAL_LENGTHS}, markers, given.rest)
+    return Calibration(
+        {name: given.lengths[name] for name in USUAL_LENGTHS}, markers, given.rest, given.zeros
+    )

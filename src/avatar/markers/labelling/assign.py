@@ -35,6 +35,10 @@ _LABEL_REACH = 0.05  # Metres that a point of score is worth when a marker goes 
 _TIE_FACTOR, _TIE_MARGIN = 1.05, 1.5  # A layout that scores within these of the best cannot be told from it.
 _OTHER_LIMBS = 0.25  # The share of markers on other limbs that makes a layout a rival, and no mere variant.
 
+# Labelled landmarks make a body without a search, on which the other markers are then placed.
+_FRAMEWORK = 12  # The fewest.
+_UNCONVINCING = 4.0  # The score for each, beyond which a label may be wrong.
+
 # The search narrows in three rounds, each with fewer layouts and more frames.
 _COARSE_FRAMES, _SHORTLIST_FRAMES, _FINAL_FRAMES = 5, 16, 40
 _SHORTLIST = 10
@@ -90,13 +94,15 @@ class Search:
         return self.frames[sample_frames(self.frames, count)]
 
     def _shortlist(self) -> list[Adjustment]:
-        if ((self.penalties == 0).sum(axis=1) <= 2).all():
+        if (self.penalties == 0).sum(axis=1).max() <= 2:
             chosen = self.penalties.argmin(axis=1)
             return [
                 self._start(
                     self._sample(_SHORTLIST_FRAMES), chosen, fitting_scale(Pairs.of(self.frames), chosen)
                 )
             ]
+        if completed := self._completed():
+            return [completed]
         layouts = likely_layouts(self.frames, _ANNEALED * self.penalties, seed=int(self.earlier is not None))
         coarse = self._coarse_fits(layouts[:3], _turns()) + self._coarse_fits(layouts[3:], [sites().mirrors])
         for count in (2, 1):
@@ -112,6 +118,23 @@ class Search:
         for _ in range(2):
             shortlisted += [self._restarted(trial) for trial in self._best(shortlisted, 3)]
         return shortlisted
+
+    def _completed(self) -> Adjustment | None:
+        """The body that the labelled landmarks make, if the other markers are all on its segments."""
+        known, body, allowed = sites(), usual_body(), self.penalties == 0
+        named, chosen = allowed.sum(axis=1) <= 2, self.penalties.argmin(axis=1)
+        if named.sum() < _FRAMEWORK:
+            return None
+        frames = self._sample(_SHORTLIST_FRAMES)
+        framework = labelled_fit(frames[:, named], chosen[named])
+        posed = body.moved_by[known.links[chosen[named]]].any(axis=0)[known.links]
+        apart = np.where(allowed & posed, _from_sites(framework, frames), np.inf)
+        if (
+            framework.cost > _UNCONVINCING * named.sum() * NOISE**2
+            or not (apart.min(axis=1) < OFF_BODY).all()
+        ):
+            return None
+        return self._start(frames, np.where(named, chosen, apart.argmin(axis=1)), framework.scale)
 
     def _coarse_fits(self, layouts: Iterable[Layout], changes: list[np.ndarray]) -> list[Adjustment]:
         """A coarse fit of each layout as it is, and after each change of sites as far as labels agree."""
@@ -152,9 +175,7 @@ class Search:
 
     def _restarted(self, shaped: Adjustment) -> Adjustment:
         """From the usual shape again, with each marker at the nearest site of any segment."""
-        placed = transform(shaped.poses()[:, sites().links], shaped.scale * sites().points)
-        apart = np.nanmean(np.linalg.norm(shaped.frames[:, :, None] - placed[:, None], axis=3), axis=0)
-        chosen = (apart + _LABEL_REACH * self.penalties).argmin(axis=1)
+        chosen = (_from_sites(shaped, shaped.frames) + _LABEL_REACH * self.penalties).argmin(axis=1)
         scale = fitting_scale(Pairs.of(shaped.frames), chosen)
         return replace(shaped, chosen=chosen, scale=scale, shape=np.empty(0)).improve(3, retries=1)
 
@@ -190,6 +211,20 @@ class Search:
                 if link != known.links[shaped.chosen[marker]]:
                     moves.append((odds[marker], marker, int(distances[marker].argmin()), middles[marker]))
         return [move[1:] for move in sorted(moves, key=lambda move: move[0])]
+
+
+def labelled_fit(frames: Array, chosen: np.ndarray) -> Adjustment:
+    """A rough shape for `frames` `(K, M, 3)`, in metres, whose markers are at the `chosen` sites."""
+    scale = fitting_scale(Pairs.of(frames), chosen)
+    return Adjustment(
+        frames, chosen, sites().looseness[chosen], scale, _EFFECTIVE_FRAMES, _STIFFNESS_SHARE
+    ).improve(2)
+
+
+def _from_sites(shaped: Adjustment, frames: Array) -> Array:
+    """`(M, sites)`: the mean metres from the markers of `frames` to the usual sites on `shaped`."""
+    placed = transform(shaped.poses()[:, sites().links], shaped.scale * sites().points)
+    return np.nanmean(np.linalg.norm(frames[:, :, None] - placed[:, None], axis=3), axis=0)
 
 
 @cache

@@ -1,55 +1,36 @@
-"""From a capture to the person's markers, each at a site."""
-
-from collections.abc import Mapping
-from typing import NamedTuple
+"""From the selected points to the person's markers, each at a site."""
 
 import numpy as np
 
 from avatar.core.errors import AvatarError
 from avatar.core.types import Array
-from avatar.formats.capture.points import Capture
 from avatar.markers.labelling.assign import Search
 from avatar.markers.labelling.layout import Pairs
 from avatar.markers.labelling.outliers import find_outliers
-from avatar.markers.labelling.selection import plain, select
+from avatar.markers.labelling.selection import Selection
 from avatar.markers.model.adjust import Adjustment
 from avatar.markers.model.body import usual_body
 from avatar.markers.model.markers import MAX_MARKERS
-from avatar.markers.model.sampling import sample_frames
 from avatar.markers.model.sites import sites
-
-FRAMES = 150
-"""About how many frames stand for a take, however long it is."""
 
 _AGAINST_LABEL, _AGAINST_MAPPING = 3.0, 1000.0  # The motion may overrule a label, which can mean two things.
 _ODD, _IMPLAUSIBLE = 0.052, 0.063  # Metres of `_off_site`. Skin markers have 3 or 4 cm, and wands up to 6.
 _NO_PERSON = "the markers do not sit and move as those on one person do; say where some are with --mapping"
 
 
-class Labelled(NamedTuple):
-    """The person's `M` markers.
+def label(frames: Array, selection: Selection) -> tuple[np.ndarray, Adjustment]:
+    """Which of the selected markers `(M,)` are on the person, and a rough shape with each one's site.
 
-    Attributes:
-        frames: `(K, M, 3)` metres in the capture's axes: the frames that stand for the take.
-        shaped: A rough shape, with each marker's site.
-        set_aside: For each of the capture's other points, why it is not among them.
+    `frames` is `(K, M, 3)`, in metres in the capture's axes.
     """
-
-    names: list[str]
-    frames: Array
-    shaped: Adjustment
-    set_aside: dict[str, str]
-
-
-def label(capture: Capture, subject: str | None, mapping: Mapping[str, str]) -> Labelled:
-    """Find the markers of `subject` and their sites, from the labels, the `mapping` and the motion."""
-    meanings, aside = select(capture, subject, mapping)
+    meanings = selection.meanings
     if not 3 <= len(meanings) <= MAX_MARKERS:
         raise AvatarError(f"found {len(meanings)} markers on the person, but needs from 3 to {MAX_MARKERS}")
-    names, points = np.array(list(meanings)), capture.columns(list(meanings))
-    frames, penalties = points[sample_frames(points, FRAMES)], np.zeros((len(names), len(sites().names)))
+    names, penalties = np.array(list(meanings)), np.zeros((len(meanings), len(sites().names)))
     for row, (name, found) in zip(penalties, meanings.items(), strict=True):
-        row[:] = _AGAINST_MAPPING if name in mapping or plain(name) in mapping else _AGAINST_LABEL
+        row[:] = (
+            _AGAINST_MAPPING if name in selection.mapped or name in selection.keypoints else _AGAINST_LABEL
+        )
         row[list(found) or slice(None)] = 0.0
     kept = np.array([bool(found) for found in meanings.values()])
     if not kept.all():
@@ -63,8 +44,7 @@ def label(capture: Capture, subject: str | None, mapping: Mapping[str, str]) -> 
         raise AvatarError(_NO_PERSON)
     if doubt:
         raise AvatarError(doubt)
-    aside |= dict.fromkeys(names[~left].tolist(), "a stray marker or a prop")
-    return Labelled(names[left].tolist(), frames[:, left], shaped, aside)
+    return left, shaped
 
 
 def _off_site(shaped: Adjustment, penalties: Array) -> float:

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,20 +12,36 @@ from avatar.core.parameter import SettingError
 from avatar.core.settings import SettingsFile
 from avatar.core.types import PathName
 from avatar.formats.capture.points import Capture
-from avatar.markers.model.sites import sites
+from avatar.markers.labelling.computed import COMPUTED_LABEL, find_computed
+from avatar.markers.labelling.keypoints import find_keypoints
+from avatar.markers.model.markers import MAX_MARKERS
+from avatar.markers.model.sampling import sample_frames
+from avatar.markers.model.sites import Keypoint, sites
 
 IGNORE = "ignore"
 
-# What Plug-in Gait, Visual3D and OpenSim work out and store beside the markers.
-_COMPUTED = re.compile(
-    r".*(angles?|forces?|moments?|powers?|grf|jc|_proj)|.*([hka]jc_|(joint|hip)_?cent(er|re)).*"
-    r"|cent(er|re)_?of_?mass.*|com|cop\d?|(pel|hed|trx|[lr](fe|ti|fo|to|cl|hu|ra|hn))[oalp]|v_.*|midhip"
-)
 _UNLABELLED = re.compile(r"\*\d+|u_\d+|unlabell?ed.*|unnamed.*")
 _NUMBERED = re.compile(r"(?i)marker[ _]?\d+")
 _PERSON = 4  # Known labels that make a subject a person rather than a prop.
 _NAMELESS_PERSON = 15  # The same, in labels that we do not know.
 _SIGHTINGS = 5  # Frames in which a marker has to be seen.
+_FRAMES, _SEARCHED = 12, 2000  # How many frames show what is computed, and among how many they are chosen.
+
+
+class Selection(NamedTuple):
+    """A capture's points, by label.
+
+    Attributes:
+        meanings: The person's markers, each with the sites that it may be at, or none if that is unknown.
+        set_aside: The others, each with the reason.
+        keypoints: Those of the markers that are a pose estimator's, and not on the skin.
+        mapped: Those that a mapping places.
+    """
+
+    meanings: dict[str, tuple[int, ...]]
+    set_aside: dict[str, str]
+    keypoints: dict[str, Keypoint]
+    mapped: set[str]
 
 
 def read_mapping(path: PathName) -> dict[str, str]:
@@ -35,6 +52,12 @@ def read_mapping(path: PathName) -> dict[str, str]:
         for name, place in mapping.items():
             _check_place(name, place)
     return mapping
+
+
+def mapping_for(capture: Capture, mapping: Mapping[str, str]) -> dict[str, str]:
+    """The part of a `mapping` for several files that is about the markers of `capture`."""
+    labels = {*capture.names, *map(plain, capture.names)}
+    return {name: place for name, place in mapping.items() if name in labels}
 
 
 def _check_place(name: str, place: str) -> None:
@@ -60,9 +83,12 @@ def owner_of(name: str) -> str:
 
 
 def select(
-    capture: Capture, subject: str | None, mapping: Mapping[str, str]
-) -> tuple[dict[str, tuple[int, ...]], dict[str, str]]:
-    """The markers to fit, each with the sites that it may be at, and the others with the reason why not."""
+    capture: Capture, subject: str | None, mapping: Mapping[str, str], trusted: Container[str] | None = None
+) -> Selection:
+    """Sort the points of `capture` by their labels, the `mapping`, and how exactly they follow others.
+
+    `trusted` has the labels, without their subject, that a saved calibration has already taken for markers.
+    """
     for name, place in mapping.items():
         _check_place(name, place)
         if name not in capture.names and name not in map(plain, capture.names):
@@ -88,14 +114,36 @@ def select(
             "ignored by the mapping": mapped[name].lower() == IGNORE,
             f"part of {owner or 'no subject'}": person not in (None, owner) and name not in {*mapping, *worn},
             capture.computed.get(name, "a computed point"): not mapped[name]
-            and (name in capture.computed or _COMPUTED.fullmatch(label)),
+            and (name in capture.computed or COMPUTED_LABEL.fullmatch(label))
+            and plain(name) not in (trusted or ()),
             "never seen": sightings[name] == 0,
             "hardly ever seen": sightings[name] < min(_SIGHTINGS, len(capture) / 2),
             "unlabelled": labelled and not mapped[name] and _UNLABELLED.fullmatch(label),
         }
         if why := [reason for reason, applies in reasons.items() if applies]:
             aside[name] = why[0]
-    return {name: found for name, found in meanings.items() if name not in aside}, aside
+    meanings = {name: found for name, found in meanings.items() if name not in aside}
+    selection = Selection(meanings, aside, {}, {name for name in meanings if mapped[name]})
+    return _without_computed(capture, selection) if trusted is None else selection
+
+
+def _without_computed(capture: Capture, selection: Selection) -> Selection:
+    """With what the points' motion shows, too: which are computed, and which are keypoints."""
+    meanings, aside, _, mapped = selection
+    if not 0 < len(meanings) <= 2 * MAX_MARKERS:
+        return selection
+    points = capture[:: len(capture) // _SEARCHED + 1].columns(list(meanings))
+    if not np.isfinite(points).any():
+        return selection
+    frames = points[sample_frames(points, _FRAMES)]
+    keypoints, computed = find_keypoints(frames, meanings)
+    keypoints = {name: point for name, point in keypoints.items() if name not in mapped}
+    meanings = meanings | {name: (point.site,) for name, point in keypoints.items()}
+    computed += [name for name in find_computed(frames, meanings) if name not in keypoints]
+    aside = aside | {name: "a computed point" for name in meanings if name in computed and name not in mapped}
+    return Selection(
+        {name: at for name, at in meanings.items() if name not in aside}, aside, keypoints, mapped
+    )
 
 
 def _person(meanings: Mapping[str, tuple[int, ...]], subject: str | None) -> tuple[str | None, list[str]]:

@@ -41,6 +41,7 @@ class Adjustment:
         stiffness_share: The share of the joints' stiffness that acts. At 1, odd postures bend the shape.
         shape: The lengths, then each marker's position on its link. If empty, the expected one.
         postures: `(K, 7 + joints)`. If not of that length, they are found from nothing.
+        rules: `(R, len(shape) + 1)` equations in the shape and 1, each divided by its tolerance.
         cost: In m² a frame, with the priors on shape and posture.
     """
 
@@ -52,11 +53,13 @@ class Adjustment:
     stiffness_share: float
     shape: Array = field(default_factory=lambda: np.empty(0))
     postures: Array = field(default_factory=lambda: np.empty(0))
+    rules: Array = field(default_factory=lambda: np.empty(0))
 
     def __post_init__(self) -> None:
         body, fresh = usual_body(), len(self.postures) != len(self.frames)
         self.frames = np.ascontiguousarray(self.frames)
         self.shape = self.shape if len(self.shape) else self._expected()
+        self._rules = self.rules.reshape(-1, len(self.shape) + 1) * NOISE / np.sqrt(self.effective_frames)
         self.postures = (
             np.full((len(self.frames), 7 + len(body.joints)), np.nan) if fresh else self.postures.copy()
         )
@@ -132,15 +135,14 @@ class Adjustment:
         model.goals["point"] = self.offsets
         cost = fit_frames(model, self.frames, self.postures, model.samples[len(model.samples) - retries :])
         self.cost = cost / len(self.frames) + self._shape_weights() @ (self.shape - self._expected()) ** 2
+        self.cost += np.sum((self._rules @ np.append(self.shape, 1.0)) ** 2)
 
     def _step(self, damping: float) -> Array:
         model, count = self.model, len(self.frames)
         errors = self.errors()
         distances = np.maximum(np.linalg.norm(errors, axis=2, keepdims=True), OUTLIER)
         roots = np.nan_to_num(OUTLIER / distances)[..., None]  # Of the robust weights; zero if hidden.
-        by_posture = np.empty((*errors.shape, len(model.q)))
-        _posture_jacobians(model, self.postures, by_posture)
-        J = (roots * by_posture).reshape(count, -1, len(model.q))
+        J = (roots * posture_jacobians(model, self.postures)).reshape(count, -1, len(model.q))
         S = (roots * self._shape_jacobians()).reshape(count, -1, len(self.shape))
         e = (roots[..., 0] * np.nan_to_num(errors)).reshape(count, -1, 1)
         q = np.pad(self.postures[:, 7:], ((0, 0), (ROOT, 0)))
@@ -156,7 +158,9 @@ class Adjustment:
         reduced = (S.T @ S - coupling.reshape(following.shape).T @ following) / count
         slope = (S.T @ e.ravel() - following.T @ pull.ravel()) / count
         slope += weights * (self._expected() - self.shape)
-        return np.linalg.solve(reduced + np.diag(weights + damping), slope)
+        ruled = self._rules[:, :-1]
+        slope -= ruled.T @ (self._rules @ np.append(self.shape, 1.0))
+        return np.linalg.solve(reduced + ruled.T @ ruled + np.diag(weights + damping), slope)
 
     def _shape_jacobians(self) -> Array:
         """`(K, M, 3, len(shape))`: how the markers move as the shape changes."""
@@ -174,9 +178,15 @@ class Adjustment:
         return out
 
 
+def posture_jacobians(model: MarkerModel, postures: Array) -> Array:
+    """`(K, M, 3, 6 + joints)`: how the markers move in the world as each of `postures` changes."""
+    out = np.empty((len(postures), len(model.goals), 3, len(model.q)))
+    _posture_jacobians(model, postures, out)
+    return out
+
+
 @kernel
 def _posture_jacobians(model: MarkerModel, postures: Array, out: Array) -> None:
-    """Fill `out` `(K, M, 3, 6 + joints)`."""
     rows = np.empty((6, len(model.q)))
     for frame in range(len(postures)):
         place(model, postures[frame])

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 import yaml
@@ -15,6 +16,19 @@ from avatar.resources import resource
 
 _SIDES = {"left": "left_", "l": "left_", "right": "right_", "r": "right_"}
 _SUFFIX = re.compile(r"((?i:left|right|[_. ][lr])|(?<=[a-z])[LR])\d*$")
+
+
+class Keypoint(NamedTuple):
+    """A point that pose estimators give.
+
+    Attributes:
+        site: The nearest site, which is on the same link.
+        point: `(3,)` metres in that link's frame for a person of 1.72 m, or None for its joint's centre.
+    """
+
+    name: str
+    site: int
+    point: Array | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +43,7 @@ class Sites:
         opposites: The site that a marker would be at if the person faced the other way.
         patterns: By side (or "") and pattern, the sites that such a label may mean.
         stems: By how a label starts, the segments that it may be on.
+        keypoints: By side (or "") and pattern, the keypoint that such a label may mean.
     """
 
     names: tuple[str, ...]
@@ -39,6 +54,7 @@ class Sites:
     opposites: np.ndarray
     patterns: dict[tuple[str, re.Pattern[str]], tuple[int, ...]]
     stems: dict[str, list[str]]
+    keypoints: dict[tuple[str, re.Pattern[str]], Keypoint]
 
     def meant_by(self, label: str) -> tuple[int, ...]:
         """A site or two for a landmark's label, whole segments' for a vaguer one, and none for the rest."""
@@ -51,6 +67,14 @@ class Sites:
             if meant := sum(matches, ()):
                 return meant
         return self._by_stem(label)
+
+    def keypoint(self, label: str) -> Keypoint | None:
+        """What a label means, if it is a pose estimator's."""
+        for side, word in _readings(label):
+            for (own_side, pattern), keypoint in self.keypoints.items():
+                if own_side == side and pattern.fullmatch(word):
+                    return keypoint
+        return None
 
     def _by_stem(self, label: str) -> tuple[int, ...]:
         whole = re.sub(r"[^a-z]", "", label.rpartition(":")[2].lower())
@@ -93,7 +117,12 @@ def sites() -> Sites:
         for side in other if segment in tree.links else ("left_", "right_"):
             patterns[side, re.compile(labels)] = tuple(np.flatnonzero(links == link(side, segment)).tolist())
     looseness, opposites = np.array([row[4] for row in rows]), mirrors[_back_to_front(links, points)]
-    return Sites(names, links, points, looseness, mirrors, opposites, patterns, config["stems"])
+    keypoints = {}
+    for name, (site, labels, *point) in config["keypoints"].items():
+        for side in [""] if site in names else ("left_", "right_"):
+            placed = np.multiply(*point, (1, -1 if side == "left_" else 1, 1)) if point else None
+            keypoints[side, re.compile(labels)] = Keypoint(side + name, names.index(side + site), placed)
+    return Sites(names, links, points, looseness, mirrors, opposites, patterns, config["stems"], keypoints)
 
 
 def _back_to_front(links: np.ndarray, points: Array) -> np.ndarray:

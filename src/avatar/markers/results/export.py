@@ -15,6 +15,8 @@ from avatar.geometry.poses import compose, invert, pose
 from avatar.markers.fit import Fit
 from avatar.markers.model.body import whole_body_urdf
 from avatar.markers.model.markers import standing
+from avatar.markers.results.angles import joint_angles, ranges
+from avatar.markers.results.measured import bridged
 
 _JOINT_STATE = "sensor_msgs/msg/JointState"
 
@@ -39,15 +41,25 @@ _SIDE = {
 _SLIDING = ("Hips", "Spine1", "Head", "LeftArm", "RightArm")
 
 
-def write_joints_csv(path: PathName, fit: Fit) -> None:
-    """A row for each frame: the pelvis's pose, each joint under its URDF name, and the frame's errors."""
-    root = {f"root_{part}": fit.root[:, i] for i, part in enumerate(("x", "y", "z", "qx", "qy", "qz", "qw"))}
+def write_joints_csv(path: PathName, fit: Fit, degrees: bool = False) -> None:
+    """A row for each frame: the pelvis's pose, the `joint_angles`, and the frame's errors."""
+    poses = np.where(bridged(fit)[:, None], fit.root, np.nan)
+    root = {f"root_{part}": poses[:, i] for i, part in enumerate(("x", "y", "z", "qx", "qy", "qz", "qw"))}
     errors = {
         "violation_sum": fit.summed_violation,
         "violation_rms": fit.rms(axis=1),
         "visible_markers": np.isfinite(fit.violations).sum(axis=1),
     }
-    write_table(path, {"time": fit.time, **root, **fit.joints, **errors})
+    angles = joint_angles(fit, degrees)
+    joints = {name: angles.pop(name) for name in fit.joints}
+    write_table(path, {"time": fit.time, **root, **joints, **errors, **angles})
+
+
+def write_ranges_csv(path: PathName, fit: Fit, degrees: bool = False) -> None:
+    """A row for each of the `joint_angles` that was measured, with its least and greatest value."""
+    found = ranges(joint_angles(fit, degrees))
+    least, greatest = np.reshape(list(found.values()), (-1, 2)).T
+    write_table(path, {"joint": list(found), "min": least, "max": greatest, "range": greatest - least})
 
 
 def write_fit_bvh(path: PathName, fit: Fit) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 from avatar.core.errors import AvatarError
 from avatar.core.types import Array
 from avatar.markers.calibration.subject import Calibration
+from avatar.markers.tracking.bones import Bones
 from avatar.markers.tracking.bridge import bridge
 from avatar.markers.tracking.elbows import ElbowGuides
 from avatar.markers.tracking.track import follow, new_track
@@ -52,10 +53,11 @@ class Fitter:
     ) -> None:
         self._reach = round(REACH * rate) if lookahead else 0
         self.lookahead = min(lookahead, self._reach)
-        self._guides = ElbowGuides(calibration)
+        self._guides, self._bones = ElbowGuides(calibration), Bones(calibration)
         self._models = (calibration.marker_model(matrix_free), self._guides.guided_model(matrix_free))
+        screened = (not calibration.has_keypoints, False)  # Keypoints waver as much as ghosts do.
         self._tracks = [
-            new_track(calibration.body, model, model is self._models[_SCREENING]) for model in self._models
+            new_track(calibration.body, *each) for each in zip(self._models, screened, strict=True)
         ]
         markers, size = len(calibration.markers), len(self._models[_SCREENING].q) + 1
         self._row = np.dtype(
@@ -98,7 +100,9 @@ class Fitter:
         self._waiting = 0 if last else min(pending, self.lookahead)
         ready = rows[len(rows) - pending : len(rows) - self._waiting]
         self._kept = rows[max(len(rows) - self._reach, 0) :]
-        postures, marker_poses = self._follow(_FINAL, ready["step"], ready["filled"].copy())
+        filled = ready["filled"].copy()
+        self._bones.resize(filled)
+        postures, marker_poses = self._follow(_FINAL, ready["step"], filled)
         return Fitted(
             ready["time"].copy(), postures, marker_poses[:, :-_GUIDES, :3].copy(), ready["believed"].copy()
         )
