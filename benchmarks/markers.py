@@ -16,8 +16,8 @@ from avatar.formats.capture.points import Capture
 from avatar.formats.capture.read import read_capture
 from avatar.formats.capture.trc import write_trc
 from avatar.markers.calibration.calibrate import calibrate
-from avatar.markers.fit import fit_capture
 from avatar.markers.calibration.pooling import FRAMES
+from avatar.markers.fit import fit_capture
 from avatar.markers.live import LiveFit
 from avatar.markers.model.body import whole_body_urdf
 from avatar.markers.model.sampling import sample_frames

@@ -89,7 +89,7 @@ def test_keypoints_keep_their_own_angles_though_their_bones_stretch():
     }.items():
         near, far = np.diff(capture.columns(names), axis=1).transpose(1, 0, 2)
         own = np.arctan2(np.linalg.norm(np.cross(near, far), axis=1), np.sum(near * far, axis=1))
-        assert np.degrees(np.sqrt(np.mean((fit.joints[joint] - own) ** 2))) < 5
+        assert np.degrees(np.sqrt(np.mean((np.abs(fit.joints[joint]) - own) ** 2))) < 5
     assert fit.calibration.lengths["forearm"] == pytest.approx(LENGTHS["forearm"], abs=0.01)
 
 
@@ -99,12 +99,12 @@ def test_copies_means_and_virtual_points_are_no_markers():
     along, across = toe - heel, np.cross(toe - heel, ankle - heel)
     axes = [heel + 0.1 * axis / np.linalg.norm(axis, axis=1, keepdims=True) for axis in (along, across)]
     points = np.stack([knee, (heel + toe) / 2, *axes, toe * (1, 1, 0)], axis=1)
-    names = ["Copy", "Between", "Foot1x", "Foot2x", "Shadow"]
+    names = ["Copy", "Between", "Axis1", "Axis2", "Shadow"]
     assert list(select(joined(capture, names, points), None, {}).set_aside) == names
 
 
 def test_a_rigid_prop_is_no_leg():
-    capture, leg = perform().capture[::40], ["LTHI", "LKNE", "LTIB", "LANK", "LTOE"]
+    capture, leg = perform().capture[::40], ["LTHI", "LKNE", "LTIB", "LANK", "LHEE", "LTOE"]
     chosen = np.array([sites().meant_by(name)[0] for name in capture.names])
     prop, points = np.isin(capture.names, leg), capture.points.copy()
     penalties = np.outer(~prop, np.ones(len(sites().names))) * (

@@ -74,4 +74,4 @@ def test_the_filter_has_its_cut_off_and_no_lag(frequency, gain):
     np.testing.assert_allclose(smooth.joints["left_hip_flexion"][60:-60], gain * wave[60:-60], atol=0.001)
     np.testing.assert_allclose(np.abs(smooth.root[:, 6]), 1)
     with pytest.raises(AvatarError, match="between 0 and half of 120 Hz"):
-        low_pass(fit, 60)
+        low_pass(fit, 61)

@@ -16,7 +16,7 @@ from avatar.core.files.output import check_output, check_output_folder, writing_
 from avatar.formats.capture.read import is_capture, read_capture
 from avatar.formats.capture.trc import write_trc
 from avatar.markers.calibration.calibrate import calibrate_trials
-from avatar.markers.calibration.subject import read_calibration, write_calibration
+from avatar.markers.calibration.subject import Calibration, read_calibration, write_calibration
 from avatar.markers.fit import Fit, fit_capture
 from avatar.markers.labelling.selection import mapping_for, read_mapping
 from avatar.markers.labelling.sides import Mirrored, unmirrored
@@ -83,7 +83,12 @@ def fit(
         raise AvatarError("--static makes a calibration, so it cannot be used with --calibration")
     trials, up = _trials(sources, static), up and up.lower().lstrip("+")
     batch = len(sources) > 1 or sources[0].is_dir()
-    angles = {".csv": partial(export.write_joints_csv, degrees=degrees), ".mot": write_fit_mot}
+    trial: Path  # The writers see these two as they are when they run.
+    person: Calibration
+    angles: dict[str, _Writer] = {
+        ".csv": partial(export.write_joints_csv, degrees=degrees),
+        ".mot": write_fit_mot,
+    }
     for_each: list[tuple[Path | None, Mapping[str, _Writer]]] = [
         (output, {**angles, ".bvh": export.write_fit_bvh}),
         (ranges, {".csv": partial(export.write_ranges_csv, degrees=degrees)}),
@@ -116,7 +121,9 @@ def fit(
         writing_all([out.path for out in outputs]) as temporaries,
         _fitting(sum(map(len, captures))) as advance,
     ):
-        person, aside = (saved, {}) if saved else calibrate_trials(captures, standing, subject, places, up)
+        person, aside = (
+            (saved, dict[str, str]()) if saved else calibrate_trials(captures, standing, subject, places, up)
+        )
         for trial, capture in zip(trials, captures, strict=True):
             with _blaming(trial if batch else None):
                 result = fit_capture(

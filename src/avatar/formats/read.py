@@ -10,7 +10,7 @@ from avatar.core.files.text import is_rows
 from avatar.core.recording import Recording
 from avatar.core.types import PathName
 from avatar.core.user import User
-from avatar.formats.capture.read import CAPTURE_SUFFIXES
+from avatar.formats.capture.read import is_capture
 from avatar.formats.user import read_user, user_beside
 
 
@@ -45,7 +45,7 @@ def _read(path: Path, causal: bool, stated: Mapping[str, object], user: User | N
         return read_bag(path, stated, user)
     if path.suffix.lower() == ".asf":
         raise FileError(path, "is a skeleton with no motion; give one of its .amc files")
-    if path.suffix.lower() in CAPTURE_SUFFIXES:
+    if is_capture(path):
         raise FileError(path, "holds markers; `avatar fit` turns them into motion")
     if path.suffix.lower() == ".mvn":
         raise FileError(path, "is Xsens's own format; export it from MVN as MVNX")

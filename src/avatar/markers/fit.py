@@ -78,6 +78,11 @@ class Fit:
         return body.whole.values(body.configuration(self.postures))
 
     @cached_property
+    def visible(self) -> np.ndarray:
+        """`(N, M)`: whether the capture has a marker in a frame."""
+        return np.isfinite(self.measured[..., 0])
+
+    @cached_property
     def violations(self) -> Array:
         """`(N, M)` from each model marker to the measured one; NaN where that is missing or rejected."""
         apart = self.markers - self.measured
@@ -96,7 +101,7 @@ class Fit:
     @property
     def gaps(self) -> list[tuple[str, int, int]]:
         """Each marker's name, first frame and number of frames, for every stretch in which it is missing."""
-        missing = np.pad(np.isnan(self.measured[..., 0]).T, ((0, 0), (1, 1)))
+        missing = np.pad(~self.visible.T, ((0, 0), (1, 1)))
         markers, edges = np.nonzero(missing[:, 1:] != missing[:, :-1])
         stretches = zip(markers[::2], edges[::2].tolist(), edges[1::2].tolist(), strict=True)
         return [(self.names[marker], start, end - start) for marker, start, end in stretches]

@@ -9,8 +9,7 @@ from avatar.core.files.text import checked_text, open_text
 from avatar.core.types import PathName
 from avatar.formats.capture.points import Capture
 
-CAPTURE_SUFFIXES = (".c3d", ".trc", ".cme")
-"""Those that only marker files have."""
+_SUFFIXES = (".c3d", ".trc", ".cme")  # Only marker files have these.
 _TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
 _START = 2**16  # Characters.
 _EXPORTERS = {  # A line near the start of each one's files.
@@ -23,8 +22,8 @@ _EXPORTERS = {  # A line near the start of each one's files.
 def read_capture(path: PathName) -> Capture:
     """Read C3D, TRC or `.cme` by the suffix, or a text export of Vicon, Motive or Qualisys by its header."""
     suffix = Path(path).suffix.lower()
-    if suffix not in CAPTURE_SUFFIXES + _TEXT_SUFFIXES:
-        endings = ", ".join(CAPTURE_SUFFIXES + _TEXT_SUFFIXES)
+    if suffix not in _SUFFIXES + _TEXT_SUFFIXES:
+        endings = ", ".join(_SUFFIXES + _TEXT_SUFFIXES)
         raise FileError(path, f"is not a marker file: its name must end in {endings}")
     if not Path(path).is_file():
         raise FileError(path, "there is no such file")
@@ -46,7 +45,7 @@ def is_capture(path: PathName) -> bool:
 def _kind(path: PathName) -> str:
     suffix = Path(path).suffix.lower()
     if suffix not in _TEXT_SUFFIXES:
-        return suffix[1:] if suffix in CAPTURE_SUFFIXES else ""
+        return suffix[1:] if suffix in _SUFFIXES else ""
     with open_text(path) as file:
         start = checked_text(path, file.read(_START))
     return next((kind for kind, line in _EXPORTERS.items() if re.search(f'(?im)^[ "]*{line}', start)), "")

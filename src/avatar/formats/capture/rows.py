@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TextIO
+from typing import NamedTuple, TextIO, cast
 
 import numpy as np
 
@@ -107,7 +107,7 @@ def _time(table: Sheet, rate: float | None) -> Array:
     if "time" not in table:
         frames = table.filled(["frame"])[:, 0] - 1 if "frame" in table else np.arange(len(table))
         table.refuse(np.diff(frames, prepend=-np.inf) <= 0, "has a frame number that does not increase")
-        return frames / rate
+        return frames / cast(float, rate)  # A format with no times states it.
     time = table.time()
     if rate:
         exact = time[0] + (table["frame"] - table["frame"][0]) / rate

@@ -73,7 +73,7 @@ def calibrate_trials(
     if len(standing := np.flatnonzero(sources == len(trials))):
         up = up or find_up(_calibration(shaped, names, {}), frames[standing])
         points = np.ma.masked_invalid(frames[standing]).mean(axis=0).filled(np.nan)
-        landmarks.add_standing(points, shaped.poses()[standing[0]], UP_AXES[up][2])
+        landmarks.add_standing(points, shaped.poses()[standing[0]], np.array(UP_AXES[up][2]))
         shaped = replace(shaped, rules=np.array(landmarks.rules))
     return _calibration(shaped.improve(20, retries=2), names, landmarks.zeros), aside
 
@@ -105,7 +105,7 @@ def _with_forefeet(shaped: Adjustment, meanings: list[tuple[int, ...]]) -> Adjus
         )
         if not any((other,) in meanings for other in others):
             chosen[(chosen == tip) & [toe in meant for meant in meanings]] = toe
-    for marker in np.flatnonzero(chosen != shaped.chosen):
+    for marker in np.flatnonzero(chosen != shaped.chosen).tolist():
         shaped = shaped.moved(marker, chosen[marker], shaped.scale * known.points[chosen[marker]])
     return shaped
 

@@ -39,7 +39,7 @@ _BONES = {
 _HINGES = (
     ("thigh", "outer_knee", "inner_knee", (_FIRM, _USUAL, _USUAL)),
     ("shank", "outer_ankle", "inner_ankle", (_FIRM, _USUAL, _USUAL)),
-    ("upper_arm", "outer_elbow", "inner_elbow", (_USUAL, _FIRM, _USUAL)),
+    ("upper_arm", "outer_elbow", "inner_elbow", (_USUAL, _ROUGH, _USUAL)),  # The skin slides far there.
 )
 _ON_THE_SIDE = np.tan(np.radians(35))  # A wand that points further forwards or backwards is in no such plane.
 _FOREFOOT = (("toe",), ("inner_toe", "outer_toe"), ("outer_toe",), ("inner_toe",))
@@ -100,7 +100,7 @@ class Landmarks:
             if keypoint.point is None:
                 self.zeros[segment] = "keypoints"
 
-    def add_standing(self, points: Array, poses: Array, up: ArrayLike) -> None:
+    def add_standing(self, points: Array, poses: Array, up: Array) -> None:
         """Stand upright the feet, and the segments that no landmarks have given a frame.
 
         Args:
@@ -116,9 +116,9 @@ class Landmarks:
                 unsided(segment) in _STANDING and segment not in self.zeros
             )
             if open_to_it and plumb @ up > _NEARLY_UPRIGHT:
-                axis, level = _STANDING[unsided(segment)], forward - (forward @ up) * np.array(up)
+                axis, level = _STANDING[unsided(segment)], forward - (forward @ up) * up
                 measured = points @ (up if axis else level / np.linalg.norm(level))
-                markers = np.flatnonzero((links == link) & np.isfinite(measured))
+                markers = np.flatnonzero((links == link) & np.isfinite(measured)).tolist()
                 misses = [
                     self._offset(marker)[axis] - measured[marker] * self._unit[-1] for marker in markers
                 ]
@@ -221,7 +221,7 @@ class Landmarks:
 
     def _fixed(self, point: ArrayLike) -> Array:
         """A point that is given for a person of the usual size."""
-        return np.outer(point, self._shaped.scale * self._unit[-1])
+        return np.outer(np.asarray(point), self._shaped.scale * self._unit[-1])
 
 
 def _both(site: str) -> list[str]:

@@ -50,7 +50,7 @@ def with_true_sides(frames: Array, selection: Selection) -> Selection:
     chosen = np.array([found[0] for found in meanings.values() if len(found) in (1, 2)])
     frames = frames[:, named][sample_frames(frames[:, named], _FRAMES)]
     changes = {change[chosen].tobytes(): change for change in _exchanges()}
-    costs = {key: labelled_fit(frames, change[chosen]).cost for key, change in changes.items()}
+    costs = {key: float(labelled_fit(frames, change[chosen]).cost) for key, change in changes.items()}
     best = min(costs, key=costs.__getitem__)
     if not fits_better(costs[best], costs[chosen.tobytes()]):
         return selection

@@ -120,7 +120,7 @@ def sites() -> Sites:
     keypoints = {}
     for name, (site, labels, *point) in config["keypoints"].items():
         for side in [""] if site in names else ("left_", "right_"):
-            placed = np.multiply(*point, (1, -1 if side == "left_" else 1, 1)) if point else None
+            placed = np.multiply(point[0], (1, -1 if side == "left_" else 1, 1)) if point else None
             keypoints[side, re.compile(labels)] = Keypoint(side + name, names.index(side + site), placed)
     return Sites(names, links, points, looseness, mirrors, opposites, patterns, config["stems"], keypoints)
 

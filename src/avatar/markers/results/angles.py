@@ -23,7 +23,7 @@ def joint_angles(fit: Fit, degrees: bool = False) -> dict[str, Array]:
     known = np.column_stack([np.ones((len(fit.time), 7), bool), *measured.values()])
     angles = body.whole.values(body.configuration(np.where(known, fit.postures, np.nan)))
     R = segment_rotations(fit, ["pelvis", "chest", *(f"{side}_upper_arm" for side in SIDES)])
-    angles |= _where(pelvis_is_measured(fit), _pelvis(R["pelvis"]))
+    angles |= _where(_pelvis_is_measured(fit), _pelvis(R["pelvis"]))
     for side in SIDES:
         R_chest_arm = R["chest"].transpose(0, 2, 1) @ R[f"{side}_upper_arm"]
         shoulder = _shoulder(R_chest_arm, side)
@@ -37,13 +37,11 @@ def ranges(angles: dict[str, Array]) -> dict[str, tuple[float, float]]:
     return {n: (float(np.nanmin(a)), float(np.nanmax(a))) for n, a in angles.items() if np.isfinite(a).any()}
 
 
-def pelvis_is_measured(fit: Fit) -> np.ndarray:
+def _pelvis_is_measured(fit: Fit) -> np.ndarray:
     """`(N,)`: whether the pelvis, or else both legs, have markers in or around each frame."""
-    body, links, seen = fit.calibration.body, fit.calibration.links, np.isfinite(fit.measured[..., 0])
-    left, right = (
-        seen[:, body.moved_by[links, body.tree.index(f"{side}_thigh")]].any(axis=1) for side in SIDES
-    )
-    return bridged(fit, seen[:, links == body.tree.index("pelvis")].any(axis=1) | (left & right))
+    body, links = fit.calibration.body, fit.calibration.links
+    legs = (body.moved_by[links, body.tree.index(f"{side}_thigh")] for side in SIDES)
+    return bridged(fit, links == body.tree.index("pelvis")) | bridged(fit, *legs)
 
 
 def segment_rotations(fit: Fit, segments: list[str]) -> dict[str, Array]:

@@ -17,20 +17,23 @@ _LOOSE = 1e-9  # A stiffness, in m² per unit², that only keeps the root's prob
 
 def measured_joints(fit: Fit) -> dict[str, np.ndarray]:
     """`(N,)` for each joint: whether markers measured it in that frame, or in those around a short gap."""
-    body, seen = fit.calibration.body, np.isfinite(fit.measured[..., 0])
+    body, links = fit.calibration.body, fit.calibration.links
     table = body.tree.table
     moving = np.flatnonzero(table["kind"] != FIXED)
     children = dict(zip(table["column"][moving].tolist(), moving, strict=True))
     measured = {}
     for column, (joint, resolved) in enumerate(zip(body.joints, _resolved(fit), strict=True), ROOT):
-        beyond = body.moved_by[fit.calibration.links, children[column]]
-        measured[joint] = resolved & bridged(fit, seen[:, beyond].any(axis=1) & seen[:, ~beyond].any(axis=1))
+        beyond = body.moved_by[links, children[column]]
+        measured[joint] = resolved & bridged(fit, beyond, ~beyond)
     return measured
 
 
-def bridged(fit: Fit, seen: np.ndarray | None = None) -> np.ndarray:
-    """`seen` `(N,)`, by default any marker, and the gaps in it whose two ends gap filling reaches."""
-    seen = np.isfinite(fit.measured[..., 0]).any(axis=1) if seen is None else seen
+def bridged(fit: Fit, *groups: np.ndarray) -> np.ndarray:
+    """`(N,)`: whether each of `groups` has a marker in a frame, or at both ends of a gap that can be filled.
+
+    A group is `(M,)`, and says which markers it has. With none, any marker will do.
+    """
+    seen = np.all([fit.visible[:, group].any(axis=1) for group in groups or [slice(None)]], axis=0)
     before = np.maximum.accumulate(np.where(seen, fit.time, -np.inf))
     after = np.minimum.accumulate(np.where(seen, fit.time, np.inf)[::-1])[::-1]
     return after - before <= REACH
