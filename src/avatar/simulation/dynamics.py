@@ -1,5 +1,6 @@
 """A robot with real dynamics, in MuJoCo: inertias, limited torques, servos that lag, and contacts."""
 
+import logging
 import math
 import warnings
 from collections.abc import Mapping
@@ -207,6 +208,7 @@ class Simulation:
 
 
 def _new_spec() -> mujoco.MjSpec:
+    mujoco.set_mju_user_warning(logging.getLogger(__name__).info)  # or it leaves a file of them
     spec = mujoco.MjSpec()
     spec.compiler.degree, spec.compiler.balanceinertia = False, True
     spec.option.timestep, spec.option.integrator = TIME_STEP, mujoco.mjtIntegrator.mjINT_IMPLICITFAST
