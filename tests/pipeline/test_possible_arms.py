@@ -63,6 +63,13 @@ def test_a_hand_that_sweeps_across_takes_the_elbow_round_the_trunk_smoothly(meth
     assert steps(solved.elbows).max() < 0.01
 
 
+def test_a_hand_on_the_other_shoulder_does_not_swing_the_elbow_over_the_head():
+    recording = standing(1)
+    forearm = Rotation.from_euler("ZY", (2.4, -0.35))
+    recording.frames[:, HAND + RIGHT] = (-0.04, 0.19, 1.34, *forearm.as_quat())
+    assert Avatar(USER).solve(recording).elbows[-1, RIGHT, 2] < RIGHT_SHOULDER[2]
+
+
 def test_a_measured_elbow_is_believed_even_inside_the_trunk():
     recording, elbow = standing(1), RIGHT_SHOULDER + 0.3 * np.array([0.2, 0.4, -np.sqrt(0.8)])
     recording.frames[:, ELBOW + RIGHT, :3] = elbow

@@ -19,7 +19,7 @@ _HALVINGS = 10  # of that step, which find the edge to a hundredth of a degree
 _FOR_WRIST = math.radians(60.0)  # a hand that needs more is held oddly, and says nothing of the elbow
 _SPEED = math.radians(240.0)  # a second: at 60 Hz the elbow gains under 2 cm a frame
 _HYSTERESIS = 0.5  # weight of the distance from the present turn, which stops dithering between two ways out
-_GRAZE = 0.005  # metres deeper than the shallowest swivel that an arm may be, if none is clear of the body
+_DETOUR = 0.03  # metres of depth that are as bad as a radian of swivel; the flesh alone is worth 40°
 
 _Joint = tuple[Array, Quat, Vec]
 """A map's faces, the joint's rotation, and the axis in its parent's frame about which the swivel turns it."""
@@ -60,7 +60,7 @@ def valid_turn(
     line_in_forearm = quat.rotate(at_wrist, quat.unrotate(R_chest_hand, arm.line))
     wrist = (faces[1], at_wrist, vec.scale(line_in_forearm, -1.0))
     present = _depth(arm, size, head, 0.0)
-    depth = 0.0 if present <= 0.0 else _least_depth(arm, size, head)
+    depth = 0.0 if present <= 0.0 else _allowed_depth(arm, size, head, present)
     for maps in range(2 if limits else 0, -1, -1):
         rules, reach = (
             _Rules(arm, size, head, depth, shoulder, wrist, maps),
@@ -88,14 +88,21 @@ def swivelled(arm: Arm, turn: float) -> Arm:
 
 
 @kernel
-def _least_depth(arm: Arm, size: Size, head: Head) -> float:
-    """How deep the arm may be in the body: not at all, unless it is so at every swivel."""
-    least = math.inf
-    for count in range(round(2.0 * math.pi / _STEP)):
-        least = min(least, _depth(arm, size, head, count * _STEP))
-        if least <= -_GRAZE:
+def _allowed_depth(arm: Arm, size: Size, head: Head, present: float) -> float:
+    """How deep the arm may stay: not at all, unless it only grazes the body and the way out is a long one.
+
+    A hand on the other shoulder presses its arm to the chest. Swinging that over the head would be far worse.
+    """
+    depth = cost = present
+    turn = _STEP
+    while turn <= math.pi and _DETOUR * (turn - _STEP) < present:
+        there = min(_depth(arm, size, head, turn), _depth(arm, size, head, -turn))
+        if there <= 0.0:
             return 0.0
-    return least + _GRAZE
+        if there + _DETOUR * turn < cost:
+            depth, cost = there, there + _DETOUR * turn
+        turn += _STEP
+    return depth
 
 
 @kernel
