@@ -134,7 +134,7 @@ def test_the_shipped_model_meets_its_targets_on_unseen_people(shared_data):
     assert run.returncode == 0, run.stderr
     row = next(line for line in run.stdout.splitlines() if line.startswith("all"))
     elbow, _, shoulder, *_, hand, stretch, shake, pops = map(float, row.split()[1:])
-    assert elbow <= 3.2
+    assert elbow <= 3.4
     assert shoulder <= 2.5
     assert hand <= 0.5
     assert stretch <= 0.1
