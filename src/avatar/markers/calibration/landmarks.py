@@ -39,7 +39,7 @@ _BONES = {
 _HINGES = (
     ("thigh", "outer_knee", "inner_knee", (_FIRM, _USUAL, _USUAL)),
     ("shank", "outer_ankle", "inner_ankle", (_FIRM, _USUAL, _USUAL)),
-    ("upper_arm", "outer_elbow", "inner_elbow", (_USUAL, _ROUGH, _USUAL)),  # The skin slides far there.
+    ("upper_arm", "outer_elbow", "inner_elbow", (_USUAL, _FIRM, _USUAL)),
 )
 _ON_THE_SIDE = np.tan(np.radians(35))  # A wand that points further forwards or backwards is in no such plane.
 _FOREFOOT = (("toe",), ("inner_toe", "outer_toe"), ("outer_toe",), ("inner_toe",))
@@ -161,6 +161,10 @@ class Landmarks:
             across = _usual([outer]) - _usual([inner])
             beside = np.where(np.abs(across) == np.abs(across).max(), across / 2, 0.0)
             alone = alone - self._towards_wand(segment, outer)
+            if segment.endswith("upper_arm"):  # Skin slides far there, and a bent elbow shows its own axis.
+                elbow = 7 + usual_body().joints.index(segment.replace("upper_arm", "elbow"))
+                bend = np.median(np.sin(self._shaped.postures[:, elbow]) ** 2)
+                tolerances = np.maximum(tolerances, (0, _ROUGH * bend, 0)).tolist()
             self._hold(alone - self._end(segment) - self._fixed(beside), tolerances)
         if alone is not None:
             self.zeros[segment] = "landmarks"
