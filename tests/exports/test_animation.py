@@ -74,6 +74,14 @@ def test_the_joints_are_where_we_solved_them(tmp_path, solved, suffix, read):
     np.testing.assert_allclose(arms, solved.arms, atol=2e-5)
 
 
+def test_the_joints_follow_a_size_that_is_being_learnt(tmp_path):
+    avatar, child = Avatar(), simulate(User.from_height(1.3), duration=20.0, rate=30.0).withheld()
+    solved = avatar.step(child.time, child.frames)
+    assert np.ptp(np.linalg.norm(solved.elbows - solved.wrists, axis=-1)) > 0.005
+    write_animation(tmp_path / "a.glb", avatar.user, solved)
+    np.testing.assert_allclose(gltf_arms(tmp_path / "a.glb")[1], solved.arms, atol=2e-5)
+
+
 def test_another_library_finds_a_body_in_a_t_pose(tmp_path, solved):
     write_animation(tmp_path / "a.glb", USER, solved)
     width, height, depth = trimesh.load_scene(tmp_path / "a.glb").extents
@@ -86,7 +94,11 @@ def test_uneven_times_are_resampled_and_pauses_are_cut(tmp_path, solved):
     rows = np.sort(np.random.default_rng(0).choice(len(MOTION), 180, replace=False))
     time, frames = solved.time[rows] + 1e9, solved.targets.frame[rows]
     part = replace(
-        solved, time=time, joints=solved.joints[rows], targets=replace(solved.targets, frame=frames)
+        solved,
+        time=time,
+        joints=solved.joints[rows],
+        arms=solved.arms[rows],
+        targets=replace(solved.targets, frame=frames),
     )
     write_animation(tmp_path / "a.glb", USER, [part, replace(part, time=time + 3600)])
     found, arms = gltf_arms(tmp_path / "a.glb")

@@ -18,6 +18,7 @@ from avatar.formats.read import read_recording
 from avatar.formats.user import read_user
 from avatar.pipeline import Avatar
 from avatar.pipeline.elbows import Method
+from avatar.pipeline.inputs import as_user
 from avatar.trackers.drivers.vmc.driver import Vmc
 from avatar.trackers.rig import Rig, open_rig
 
@@ -51,7 +52,7 @@ def send(
                 while loop:
                     _play(recording, avatar, sender)
         elif tracker:
-            person = person or User.from_height()
+            person = as_user(person)
             with (
                 VmcSender(person, *address) as sender,
                 open_rig(tracker, port, settings or (), params) as rig,
@@ -74,20 +75,21 @@ def _play(recording: Recording, avatar: Avatar, sender: VmcSender) -> None:
 
 
 def _follow(rig: Rig, person: User, model: Path | None, method: Method, sender: VmcSender) -> None:
-    avatar, status = Avatar(rig.mounting.applied_to(person), model, method), ""
+    mounting, status = rig.mounting, ""
+    avatar = Avatar(mounting.applied_to(person), model, method)
     while True:
         samples = rig.read()
         if status != (status := rig.status) and status:
             typer.echo(status, err=True)
         if not samples:
             continue
-        if (worn := rig.mounting.applied_to(person)) != avatar.user:  # As when controllers are put down.
-            avatar = Avatar(worn, avatar.predictor.model, method)
+        if mounting != (mounting := rig.mounting):  # As when controllers are put down.
+            avatar = Avatar(mounting.applied_to(person), avatar.predictor.model, method)
         poses = avatar.step(
             [sample.time for sample in samples], np.array([sample.frame for sample in samples])
         )
         sender.send(poses)
-        rig.show(poses.shoulders[-1], poses.elbows[-1], poses.wrists[-1], worn)
+        rig.show(poses.shoulders[-1], poses.elbows[-1], poses.wrists[-1], avatar.user)
 
 
 def _refuse_echo(rig: Rig, sender: VmcSender) -> None:

@@ -56,7 +56,7 @@ def solve(
         given = {key: value for key, value in stated.items() if value is not None}
         recording = read_recording(source, True, read_user(user) if user else None, **given)
         avatar = Avatar.for_recording(recording, None, model, method, limits)
-        if smooth or suffix != ".csv":  # An animation has one skeleton.
+        if smooth:
             avatar = avatar.settled(recording)
     if smooth:
         with working("Smoothing"):
@@ -70,6 +70,7 @@ def solve(
     else:
         from avatar.exports.animation import write_animation
 
+        solved = list(solved)  # First, so that the skeleton has the size that was learnt.
         write_animation(output, avatar.user, solved)
     if save_user:
         write_user(save_user, avatar.user)

@@ -8,7 +8,7 @@ from avatar.core.files.output import check_output
 from avatar.core.recording import TAKE_GAP
 from avatar.core.types import Array, PathName
 from avatar.core.user import User
-from avatar.exports.humanoid import BONES, LINKS, PARENTS, SLIDING, Humanoid
+from avatar.exports.humanoid import BONES, LINKS, PARENTS, Humanoid
 from avatar.formats.skeleton.bvh_writer import Bone, write_bvh
 from avatar.formats.skeleton.gltf_writer import Surface, write_gltf
 from avatar.geometry import vector as vec
@@ -22,6 +22,7 @@ _TIPS = {
     "RightHand": (0.0, -0.095, 0.0),
 }  # Of height.
 _USUAL_PERIOD = 1 / 30  # Seconds, for poses that have no rate.
+_RIGID = 1e-6  # Metres by which a bone may slide and still need no position channels.
 _STEADY = 0.1  # Periods by which times may be off a steady beat, as rounded ones are, and count as on it.
 
 
@@ -33,16 +34,19 @@ def write_animation(path: PathName, user: User, solved: Poses | Iterable[Poses])
     suffix = check_output(path, (".glb", ".gltf", ".bvh"))
     humanoid, blocks = Humanoid(user), [solved] if isinstance(solved, Poses) else solved
     parts = [
-        (np.atleast_1d(b.time), humanoid.local(np.atleast_2d(b.root), np.atleast_2d(b.joints)))
+        (np.atleast_1d(b.time), humanoid.local(np.atleast_2d(b.root), np.atleast_2d(b.joints), b.arms))
         for b in blocks
     ]
     local, period = _steady(*map(np.concatenate, zip(*parts, strict=True)))
+    offsets = humanoid.rest - humanoid.rest[np.maximum(PARENTS, 0)]
     bones = {
         name: Bone(
             BONES[parent] if index else None,
-            vec.load(humanoid.rest[index] - humanoid.rest[max(parent, 0)]),
+            vec.load(offsets[index]),
             local[:, index, 3:],
-            local[:, index, :3] if name in SLIDING else None,
+            local[:, index, :3]
+            if not index or np.abs(local[:, index, :3] - offsets[index]).max() > _RIGID
+            else None,
             vec.scale(_TIPS.get(name, vec.ZERO), user.height),
         )
         for index, (name, parent) in enumerate(zip(BONES, PARENTS, strict=True))

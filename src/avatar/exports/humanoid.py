@@ -22,12 +22,11 @@ LINKS = {
 BONES = ("Hips", "Spine", *LINKS)
 PARENTS = (-1, 0, 1, 2, 3, 2, 5, 6, 7, 2, 9, 10, 11)
 """Of each of `BONES`, by index."""
-SLIDING = ("Hips", "Head", "LeftArm", "RightArm")
-"""The bones that move in their parent as well as turn: the neck and the collar bones stretch a little."""
 
 # As shares of standing height: from the hips to the waist, from there to the ribs, and on to the chest.
 _SPINE = (0.06, 0.09, 0.12)
 _CHEST = BONES.index("Spine1")
+_ARM_BONES = [BONES.index(side.title() + bone) for bone in ("Arm", "ForeArm", "Hand") for side in SIDES]
 
 
 class Humanoid:
@@ -60,9 +59,13 @@ class Humanoid:
             bones[..., bone, :3] = transform(bones[..., bone, :], -self._spine[bone])
         return bones
 
-    def local(self, root: Array, joints: Array) -> Array:
-        """Like `world`, but `T_parent_bone` for all but the hips."""
+    def local(self, root: Array, joints: Array, arms: Array) -> Array:
+        """Like `world`, but `T_parent_bone` for all but the hips.
+
+        The arms' bones start at `Poses.arms` `(..., 3, 2, 3)`, since a size that is being learnt changes.
+        """
         bones = self.world(root, joints)
+        bones[..., _ARM_BONES, :3] = arms.reshape(*root.shape[:-1], -1, 3)
         bones[..., 1:, :] = compose(invert(bones[..., PARENTS[1:], :]), bones[..., 1:, :])
         return bones
 

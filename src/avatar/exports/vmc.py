@@ -11,7 +11,7 @@ from pythonosc.osc_bundle_builder import IMMEDIATELY, OscBundleBuilder
 from pythonosc.osc_message_builder import build_msg
 
 from avatar.core.errors import AvatarError
-from avatar.core.roles import CHEST, ROLES, SHOULDER
+from avatar.core.roles import CHEST, ELBOW, HAND, ROLES, SHOULDER
 from avatar.core.types import Array
 from avatar.core.user import User
 from avatar.exports.humanoid import BONES, Humanoid
@@ -87,7 +87,8 @@ class VmcSender:
 
     def send_frame(self, frame: Array, joints: Array) -> None:
         """Like `send`, given `Poses.frame` `(8, 7)` and `Poses.joints`."""
-        poses = np.vstack([frame[:SHOULDER], self._humanoid.local(frame[CHEST], joints)])
+        arms = np.array([frame[row : row + 2, :3] for row in (SHOULDER, ELBOW, HAND)])
+        poses = np.vstack([frame[:SHOULDER], self._humanoid.local(frame[CHEST], joints, arms)])
         rows = to_axes(poses, AXES["unity"]).tolist()
         devices = zip(_DEVICES, rows, strict=False)
         # Two bundles, so that each fits in one packet.
