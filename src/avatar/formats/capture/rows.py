@@ -86,7 +86,7 @@ def header_rows(path: PathName, file: TextIO, separator: str, line: int = 1) -> 
 
 def separator_of(row: str) -> str:
     """The first tab, semicolon or comma in a row of a header."""
-    return (re.findall(r"[\t;,]", row) or [","])[0]
+    return mark[0] if (mark := re.search(r"[\t;,]", row)) else ","
 
 
 def xyz_columns(axes: Sequence[str]) -> list[int]:

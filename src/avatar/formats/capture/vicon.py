@@ -19,7 +19,7 @@ from avatar.formats.capture.rows import (
 )
 
 _TRAJECTORIES = re.compile(r'(?i)[\s"]*trajectories[\s",;]*$')
-_SECTION = re.compile(r'(?m)^"?(?!NaN)[A-Za-z][A-Za-z ]*[",;\t]*$')
+_SECTION = re.compile(r'(?m)\n"?(?!NaN)[A-Za-z][A-Za-z ]*[",;\t]*$')
 
 
 def read_vicon(path: PathName) -> Capture:
@@ -58,7 +58,7 @@ def _skip_to_trajectories(path: PathName, file: TextIO) -> tuple[int, str]:
 def _section(blocks: Iterable[Block]) -> Iterator[Block]:
     """The lines up to the next section's title."""
     for line, text in blocks:
-        if title := _SECTION.search(text):
+        if title := _SECTION.search(f"\n{text}"):
             yield line, text[: title.start()]
             return
         yield line, text
