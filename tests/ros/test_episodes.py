@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, Image, JointState
-from std_msgs.msg import Header, String
+from std_msgs.msg import Float64MultiArray, Header, String
 from std_srvs.srv import SetBool, Trigger
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
@@ -143,8 +143,13 @@ def test_a_real_robots_episodes_are_kept_and_discarded_by_service(graph, tmp_pat
     recorder, _ = graph.start("recorder", **options), Operator(graph)
     graph.start("robot_bridge", output="position", **PATIENT)
     states, camera = graph.publisher("/joint_states", JointState), graph.publisher("/camera/image_raw", Image)
-    state = {"name": robot.joints, "position": robot.home.tolist()}
-    graph.node.create_timer(0.02, lambda: states.publish(JointState(**state)))
+    commands = graph.listen("/forward_position_controller/commands", Float64MultiArray)
+
+    def follow():
+        position = commands[-1].data if commands else robot.home.tolist()
+        states.publish(JointState(name=robot.joints, position=position))
+
+    graph.node.create_timer(0.02, follow)
     assert graph.call("episode/keep", Trigger).message == "no episode is open"
     graph.wait(lambda: graph.call("engage", SetBool, data=True).success)
     graph.wait(lambda: statuses and "Episode 1." in statuses[-1].data)
@@ -162,6 +167,7 @@ def test_a_real_robots_episodes_are_kept_and_discarded_by_service(graph, tmp_pat
     assert recorder.interrupt() == 0
     ((row, table, videos),) = load(tmp_path / "set")
     assert (row["outcome"], row["tasks"], row["bag"]) == ("kept", ["Wave."], "episode_000000")
-    assert table["observation.state"][0].to_numpy() == pytest.approx(robot.home, abs=1e-6)
-    assert table["action"][-1][-1] == 0  # the finger, which was neither reported nor moved
+    state, action = (table[name].to_numpy() for name in ("observation.state", "action"))
+    assert state == pytest.approx(action[:, :-1], abs=0.5)  # within the bridge's leash
+    assert not action[:, -1].any()  # the finger, which was neither reported nor moved
     assert videos["top"].mean() == pytest.approx(99, abs=2)
