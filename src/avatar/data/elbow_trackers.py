@@ -24,7 +24,7 @@ _MOST_LOOSE = 1 / 3  # share of such frames beyond which the rest cannot be trus
 _MARGIN = 15  # frames left out around each, since a loose tracker passes through the right distance too
 _STILL = 0.01  # metres: the median distance from its place of a tracker that nobody wears
 _TURNING = 0.1  # radians RMS: a tracker that turns less than this gives no orientation
-_ODDEST = 0.055  # metres of mean swivel. The 18 people that we test on are within 4.3 cm of the network
+_ODDEST = 0.055  # metres of mean swivel: a little beyond the habit of anyone that we have recordings of
 _HABIT_FRAMES = 450  # from which a mean swivel is a habit, and not just a few poses
 
 
