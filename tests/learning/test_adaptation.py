@@ -46,9 +46,11 @@ def test_a_recorded_chest_adapts_the_torso_too():
 
 
 def test_a_model_that_is_no_better_is_refused_with_both_errors():
-    """Validated on the opposite grip, the model gets worse as it learns this one."""
+    """Validated on the shipped model's own elbows, the model gets worse as it learns the odd grip."""
+    validation = simulate(USER, seed=2, duration=10, rate=30)
+    validation.frames[:, ELBOW:SHOULDER, :3] = Avatar(USER).solve(validation.withheld()).elbows
     with pytest.raises(NoBetter, match=r"cm before, .* cm after"):
-        adapt(trainer(3), [odd_grip(1)], [odd_grip(2, 10, degrees=-25)])
+        adapt(trainer(3), [odd_grip(1)], [validation])
 
 
 def test_an_interrupted_run_resumes_to_the_same_model(tmp_path):

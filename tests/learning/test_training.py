@@ -20,11 +20,11 @@ from avatar.trackers.simulated import simulate
 USER = User.from_height(1.8)
 
 
-def odd_grip(seed, duration=40, degrees=25):
+def odd_grip(seed, duration=40):
     """Someone who holds their controllers askew, which the shipped model does not expect."""
     recording = simulate(USER, seed=seed, duration=duration, rate=30)
     for side, sign in enumerate((1, -1)):
-        grip = poses.pose(orientation=Rotation.from_euler("z", sign * degrees, degrees=True).as_quat())
+        grip = poses.pose(orientation=Rotation.from_euler("z", sign * 25, degrees=True).as_quat())
         recording.frames[:, HAND + side] = poses.compose(recording.frames[:, HAND + side], grip)
     return recording
 
