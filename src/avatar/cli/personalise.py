@@ -118,7 +118,7 @@ def _listen(mirror: Mirror, seconds: float) -> list[Sample]:
 def _choose_arm(mirror: Mirror, arm: str | None, strap: bool) -> tuple[int, bool]:
     """The side to record, and whether its elbow must come from the other hand's controller."""
     mirror.say("Hold your hands in front of you.")
-    seen = np.isfinite(recording_of(_listen(mirror, _LOOK)).frames[..., 0]).any(axis=0)
+    seen = np.isfinite(recording_of(_listen(mirror, _LOOK)).frames[..., 0]).sum(axis=0) > 0
     whole = seen[HAND : HAND + 2] & seen[ELBOW : ELBOW + 2]
     side = SIDES.index(arm) if arm else int(whole[1] or not whole[0])
     if whole[side] and not strap:

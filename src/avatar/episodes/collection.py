@@ -88,7 +88,7 @@ class Collection:
     def close(self) -> None:
         """Wait until all that was kept is in the data set. An open episode stays as an unfinished bag."""
         self.recording = False
-        self._later(lambda: self._bag and self._bag.close())
+        self._later(lambda: self._bag.close() if self._bag else None)
         self._disk.shutdown()
         self._exporter.shutdown()
         with suppress(OSError):

@@ -107,7 +107,7 @@ def _read(bag: Path) -> Episode:
         camera: [streams[topic].values[row] for row in _nearest(times[topic], ticks)]
         for camera, topic in notes.cameras.items()
     }
-    labels = {
+    labels: dict[str, str | int] = {
         "id": notes.id,
         "bag": bag.name,
         "task": notes.task,

@@ -132,7 +132,7 @@ class Simulation:
 
     def _place(self, name: str, item: TaskObject, rng: np.random.Generator) -> None:
         body, workspace = self.body(name, free=True), self.workspace
-        x, y, yaw = (rng.uniform(*sorted(ends)) for ends in (item.x, item.y, item.yaw))
+        x, y, yaw = (rng.uniform(min(ends), max(ends)) for ends in (item.x, item.y, item.yaw))
         spot = workspace.spots.get(item.near, workspace.centre) + workspace.reach * np.array([x, y, 0])
         spot[2] -= self.bounds(name)[0, 2]
         placed = robot_model.placement((*spot, *quat.about(vec.Z, math.radians(yaw))))

@@ -71,7 +71,7 @@ class _Hand:
         self._velocity += (wanted - self._velocity) * _TICK / _INERTIA
         self._shift = self._shift + _TICK * self._velocity[:3]
         self._turn = quat.multiply(quat.exp(tuple(_TICK * self._velocity[3:])), self._turn)
-        strain = max(np.linalg.norm(self._shift / _COMFORT), vec.norm(quat.log(self._turn)) / _COMFORT_TURN)
+        strain = max(math.hypot(*self._shift / _COMFORT), vec.norm(quat.log(self._turn)) / _COMFORT_TURN)
         if self._clutches and strain > 1:
             self.relax()
 

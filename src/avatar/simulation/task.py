@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from avatar.core.errors import AvatarError
 from avatar.core.parameter import REQUIRED, SettingError, parameter
@@ -15,8 +16,8 @@ from avatar.resources import resource
 VERSION = 1
 MAX_OBJECTS = 50
 
-_SIZE = {"bounds": (0.002, 2.0), "unit": "metres"}
-_SPAN = {"bounds": (-2.0, 2.0), "unit": "arm's reaches", "count": 2}
+_SIZE: dict[str, Any] = {"bounds": (0.002, 2.0), "unit": "metres"}
+_SPAN: dict[str, Any] = {"bounds": (-2.0, 2.0), "unit": "arm's reaches", "count": 2}
 
 
 @dataclass(frozen=True)

@@ -63,13 +63,13 @@ class Motion:
 
     def __getitem__(self, rows: slice) -> "Motion":
         arrays = {name: value[rows] for name, value in vars(self).items() if name != "end"}
-        later = self.time[rows.stop :] if rows.stop is not None else ()
+        later = self.time[rows.stop :] if rows.stop is not None else self.time[:0]
         return replace(self, end=float(later[0]) if len(later) else self.end, **arrays)
 
     @property
     def moving(self) -> NDArray[np.bool_]:
         """`(T,)` whether any limb moves."""
-        return (self.speeds >= 1).any(axis=1)
+        return np.asarray((self.speeds >= 1).any(axis=1))
 
     @property
     def leading(self) -> int:

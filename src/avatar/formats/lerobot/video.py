@@ -64,4 +64,4 @@ def write_video(path: Path, frames: Sequence[bytes], fps: int) -> Video:
             frame.pict_type = av.video.frame.PictureType.NONE  # A JPEG's would force a key frame.
             file.mux(stream.encode(frame))
         file.mux(stream.encode())
-        return Video(stream.height, stream.width, np.reshape(sample, (-1, 3)) / 255)
+        return Video(stream.height, stream.width, np.array(sample, float).reshape(-1, 3) / 255)
