@@ -19,7 +19,7 @@ def test_the_robot_is_put_before_the_operator_and_stays_put_while_engaged():
         return transform(compose(invert(head), view.T_world_room), robot.hands(robot.home)[0, :3])
 
     first = tool_seen_from(offset(3, 1, 1.2, yaw=100), False)
-    assert first[0] > 1.5 * abs(first[1])
+    assert abs(np.degrees(np.arctan2(first[1], first[0]))) < 40  # within a headset's view
     before = view.T_world_room
     tool_seen_from(offset(3, 1, 1.2, yaw=130), False)
     assert view.T_world_room is before  # looking about moves nothing

@@ -1,5 +1,6 @@
 """`avatar view`: a recording in a browser."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -31,17 +32,19 @@ def view(
     choice: RobotOptions,
     server: ServerOptions,
     subject: Annotated[str | None, typer.Option(help="Whom to show, if a marker file has several.")] = None,
-    mapping: Annotated[Path | None, typer.Option(help="For a marker file, as in `avatar fit`.")] = None,
     up: Annotated[str | None, typer.Option(help="A marker file's up axis, such as y or -z.")] = None,
 ) -> None:
-    """Play INPUT. If it has true elbows, they are drawn in orange and withheld from the solver."""
+    """Play INPUT. If it has true elbows, they are drawn in orange and withheld from the solver.
+
+    For a marker file, --mapping names the file that says where markers are, as in `avatar fit`.
+    """
     if is_capture(source):
-        if avatar != AvatarOptions() or choice.given:
+        if avatar != AvatarOptions() or replace(choice, mapping=None).given:
             raise AvatarError("--user, --model, --method, --limits and --robot do not apply to marker files")
-        _view_markers(source, subject, mapping, up, server)
+        _view_markers(source, subject, choice.mapping, up, server)
         return
-    if subject or mapping or up:
-        raise AvatarError("--subject, --mapping and --up apply only to marker files")
+    if subject or up:
+        raise AvatarError("--subject and --up apply only to marker files")
     with working("Reading"):
         recording = read_recording(source, user=read_user(avatar.user) if avatar.user else None)
         user = user_for(recording, avatar.user)
@@ -51,14 +54,14 @@ def view(
 
 
 def _view_markers(
-    source: Path, subject: str | None, mapping: Path | None, up: str | None, server: ServerOptions
+    source: Path, subject: str | None, mapping: str | None, up: str | None, server: ServerOptions
 ) -> None:
     from avatar.markers.fit import fit_capture
     from avatar.markers.labelling.selection import read_mapping
     from avatar.viewer.displays.markers import FitDisplay
 
     with working("Fitting the body"):
-        places = read_mapping(mapping) if mapping else None
+        places = read_mapping(Path(mapping)) if mapping else None
         fit = fit_capture(read_capture(source), subject=subject, mapping=places, up=up)
     with server.stage(source.name) as stage:
         FitDisplay(stage, fit)

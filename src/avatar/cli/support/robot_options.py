@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -30,9 +30,9 @@ class RobotOptions:
         _option(metavar="NAME:=VALUE", help="An argument for a xacro file. Repeat for more."),
     ] = None
     mapping: Annotated[
-        Literal["tool", "body"] | None,
+        str | None,
         _option(
-            help="Follow the hand's changes, or go shoulder to shoulder. By default, as the robot is built."
+            help="tool follows the hand's changes, and body goes shoulder to shoulder. By default, by build."
         ),
     ] = None
     lift: Annotated[float, _option(help="Metres to raise the hands by. It implies the body mapping.")] = 0.0
