@@ -29,6 +29,12 @@ def frames_on(graph, topic):
     return frames
 
 
+def known_user(graph):
+    """A user file, with which the predictor learns nothing and so leaves the trackers' poses as they are."""
+    (path := graph.folder / "known.yaml").write_text("height: 1.72")
+    return path
+
+
 class Body:
     def __init__(self, graph, *arguments, **predictor):
         self.graph = graph

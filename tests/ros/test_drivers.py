@@ -15,7 +15,7 @@ from avatar.formats.user import user_from_yaml
 from avatar.geometry.poses import compose, invert
 from avatar.nodes.support.streams import LATCHED
 from avatar.trackers.mounting import GRIPS, SENSORS, exactly, offset
-from tests.ros.body import MOTION, SECOND, Body, frames_on
+from tests.ros.body import MOTION, SECOND, Body, frames_on, known_user
 from tests.trackers import emulators
 from tests.trackers.motion import assert_same, difference, waving
 from tests.trackers.senders import Y_UP, bundle, exchange, page_socket, send_udp, slimevr, webxr_message
@@ -104,7 +104,7 @@ def test_a_headset_and_a_chest_sensor_share_a_body_and_the_wearer_sees_its_arms(
         graph.start(
             "liberty_tracker", port=liberty.port, roles=["chest"], transform=list(T_shared_transmitter)
         )
-        graph.start("elbow_predictor")
+        graph.start("elbow_predictor", user=known_user(graph))
         graph.start("ik_correction")
         targets, calibrations = frames_on(graph, "targets"), graph.listen("calibration", String, LATCHED)
         with page_socket(port_of(graph, graph.start("webxr_tracker", port=0))) as page:

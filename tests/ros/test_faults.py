@@ -117,7 +117,7 @@ def test_a_moving_robot_brakes_and_disengages_when_the_clock_jumps(graph, jump):
     graph.start("robot_bridge", output="joint_state", use_sim_time=True, timeout=2.0, state_timeout=2.0)
     commands, statuses = graph.listen("/joint_command", JointState), graph.listen("robot_status", String)
     clock, states = graph.publisher("/clock", Clock), graph.publisher("/joint_states", JointState)
-    targets = FramePublisher(graph.node, "targets")
+    targets = FramePublisher(graph.node, "body")
 
     def send(hand):
         """The clock, the robot and the operator, all 10 ms on."""

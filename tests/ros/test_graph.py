@@ -24,7 +24,7 @@ from avatar.pipeline import JOINTS, Avatar, Corrector
 from avatar.pipeline.solvers import SolverCorrector
 from avatar.trackers.mounting import Mounting, offset
 from avatar.trackers.simulated import simulate
-from tests.ros.body import MOTION, SECOND, Body, frames_on, stamp_of
+from tests.ros.body import MOTION, SECOND, Body, frames_on, known_user, stamp_of
 
 TALL = replace(User.from_height(1.95), offsets={"right_hand": (-0.04, 0.0, 0.02, 0.0, 0.6, 0.0, 0.8)})
 SHORT_TAKE = MOTION[100:130].withheld()
@@ -152,7 +152,7 @@ def test_drivers_and_played_bags_fill_in_the_user(graph, tmp_path):
 
 
 def test_a_second_driver_adds_its_roles_at_the_pace_of_the_hands(graph):
-    body = Body(graph)
+    body = Body(graph, user=known_user(graph))
     start, frame = body.new_take(), MOTION.frames[0]
     headset, chest = empty_frames(2)
     headset[[HEAD, HAND, HAND + 1]], chest[CHEST] = frame[[HEAD, HAND, HAND + 1]], frame[CHEST]

@@ -22,7 +22,7 @@ from avatar.nodes.support.streams import LATCHED, FramePublisher
 from avatar.pipeline import Avatar
 from avatar.resources import resource as shipped
 from avatar.trackers.simulated import simulate
-from tests.ros.body import MOTION, SECOND, Body
+from tests.ros.body import MOTION, SECOND, Body, known_user
 
 TRAINING = ("--params-file", shipped("config/training.yaml"))
 TESTING = (*TRAINING, "--params-file", shipped("config/testing.yaml"))
@@ -68,7 +68,7 @@ def test_the_triggers_toggle_recording_and_tracking_and_nothing_is_overwritten(g
     (tmp_path / "take").write_text("mine")
     recorder = graph.start("recorder", *TRAINING, output=tmp_path / "take")
     graph.start("training_monitor", *TRAINING)
-    body = Body(graph, *TRAINING)
+    body = Body(graph, *TRAINING, user=known_user(graph))
     state, markers = graph.listen("recording", Bool, LATCHED), graph.listen("training_markers", MarkerArray)
     buttons = graph.publisher("buttons", Joy)
     graph.wait(lambda: buttons.get_subscription_count() == 3 and state and markers)
