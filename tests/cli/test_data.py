@@ -269,8 +269,8 @@ def test_evaluate_writes_a_report_a_table_and_a_testing_file_that_agree():
     assert frames.stack(list(frames.columns)).mean() == pytest.approx(mean, abs=0.005)
     assert "\n'=<b>" in Path("frames.csv").read_text()
     page = Path("report.html").read_text()
-    assert f"<td>network</td><td>{mean:.2f}</td>" in page
-    assert "<td>2002 network</td>" in page
+    assert f">network</td><td>{mean:.2f}</td>" in page
+    assert ">2002 network</td>" in page
     assert "&lt;b&gt;" in page
     assert "<b>" not in page
     errors = run("errors testing.txt -o sse.txt")

@@ -145,7 +145,7 @@ def test_a_marker_never_seen_a_gap_at_the_start_and_empty_frames(lookahead):
     assert {("LKNE", 0, 40), ("C7", 0, 2), ("C7", 300, 3)} <= set(fit.gaps)
     assert np.isfinite(fit.postures).all()
     assert fit.rms() < 0.003
-    assert fit.summed_violation[301] == 0
+    assert np.isnan(fit.summed_violation[301])
     assert np.isnan(fit.rms(axis=1)[301])
     assert largest_step(fit) < 1.3 * largest_step(clean_fit())
     assert not np.array_equal(fit.postures[300], fit.postures[302])

@@ -125,7 +125,7 @@ def show(
         f"A map of the {limit.kind}."
         if limit.kind
         else f"Angles are from the middle of the range, which is the quaternion {middle} (x y z w).",
-        f"Learnt from {limit.samples} orientations. It admits {limit.volume():.2%} of all rotations.",
+        f"Learnt from {limit.samples:,} orientations. It admits {limit.volume():.2%} of all rotations.",
     ]
     if _map_path(source) in SHIPPED.values():
         facts.append("It has to admit everyone, so it is wider than any one person's range.")

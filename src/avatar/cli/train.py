@@ -86,7 +86,7 @@ def train(
 
     from avatar.reports.curves import write_curves
 
-    write_curves(points, "degrees" if trained.is_classic else "cm", table, plot)
+    write_curves(points, "degrees" if trained.is_classic else "cm", table, plot, verdict)
     console.print(f"{verdict}\nWrote {output}. Its learning curves are in {plot}")
 
 

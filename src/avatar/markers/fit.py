@@ -90,8 +90,8 @@ class Fit:
 
     @property
     def summed_violation(self) -> Array:
-        """`(N,)` each frame's sum of violations."""
-        return np.nansum(self.violations, axis=1)
+        """`(N,)` each frame's sum of violations; NaN for a frame that has none."""
+        return np.where(np.isnan(self.violations).all(axis=1), np.nan, np.nansum(self.violations, axis=1))
 
     def rms(self, axis: int | None = None) -> Array:
         """The RMS violation of visible markers: over all, by marker (`axis=0`) or by frame (`axis=1`)."""

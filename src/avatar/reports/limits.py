@@ -12,7 +12,7 @@ from avatar.core.types import Array
 from avatar.limits.range_of_motion import RangeOfMotion
 from avatar.reports import page
 
-_HEIGHT = 3.9  # Inches.
+_HEIGHT, _WORDS_HEIGHT = 3.9, 0.7  # Inches.
 _WIDTHS = (1.7, 1, 1)  # The chart is square, and has a colour bar.
 _FILL_OPACITY = 0.4  # The grid shows through.
 
@@ -23,22 +23,56 @@ _LABELS = {
     "neck": (("right", "left"), ("down", "up"), ("tilt left", "tilt right")),
     "": (("right", "left"), ("down", "up"), ("twist left", "twist right")),
 }
+_CAPTION = (
+    "Inside a line is allowed. On the left, colour is how far the limb can twist while it points that way. "
+    "The other two are cuts along the dotted lines."
+)
+_TERMS = {
+    "swing": "Turning the limb to point another way.",
+    "twist": "Turning the limb about its own length.",
+    "degrees": "How far a swing goes at any allowed twist, or a twist with no swing. 180 both ways is no "
+    "limit at all, and a dash is a movement that is nowhere allowed.",
+    "share of all rotations": "How much the map allows. A joint that could turn every way would have 100%.",
+}
+_ZEROS = {
+    "shoulder": "The plots' centre is the arm out sideways, palm down. In the table, flexion and abduction "
+    "are from a hanging arm. All are relative to the chest, so they include the shoulder blade's share.",
+    "wrist": "The hand in line with the forearm, with the thumb in the plane of the arm. Radial is towards "
+    "the thumb, and flexion towards the palm.",
+    "neck": "The head looking straight ahead of the chest.",
+    "": "The middle of the range.",
+}
 
 
 def write_limit_report(
     path: Path, suffix: str, title: str, motion: RangeOfMotion, facts: Sequence[str]
 ) -> None:
     """Write an HTML page, or only its picture if `suffix` is that of one."""
-    figure = plot_limit(motion)
+    figure, finding = plot_limit(motion), _finding(motion)
     if not suffix.startswith(".htm"):
+        figure.set_figheight(_HEIGHT + _WORDS_HEIGHT)
+        figure.suptitle(finding, fontweight="bold")
+        figure.supxlabel(_CAPTION, fontsize="small", wrap=True)
         with writing(path) as temporary:
             figure.savefig(temporary, format=suffix.lstrip("."), dpi=130)
         return
-    caption = "Colour is how far the limb can twist. The two sections are cut along the dotted lines."
     header, *rows = motion.table()
-    page.write_report(
-        path, title, [*map(page.Text, facts), page.Plot(figure, caption), page.ReportTable(header, rows)]
-    )
+    blocks: list[page.Block] = [
+        page.Finding(finding, *facts),
+        page.ReportTable(header, rows),
+        page.Plot(figure, _CAPTION),
+        page.Heading("Terms"),
+        page.Terms({"0°": _ZEROS[motion.limit.kind]} | _TERMS),
+    ]
+    page.write_report(path, title, blocks)
+
+
+def _finding(motion: RangeOfMotion) -> str:
+    spans = [(sum(reach), movement.forth) for movement, reach in motion.movements() if reach]
+    if not spans:
+        return "None of the named movements passes through the range."
+    (widest, wide), (narrowest, narrow) = max(spans), min(spans)
+    return f"The widest range is {widest:.0f}° ({wide}), and the narrowest {narrowest:.0f}° ({narrow})."
 
 
 def plot_limit(motion: RangeOfMotion) -> Figure:

@@ -4,7 +4,7 @@ import base64
 import io
 import math
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 from importlib.resources import files
@@ -43,16 +43,43 @@ class Text:
         return f"<p>{escape(self.text)}</p>"
 
 
+class Finding:
+    """What a report found, with which it opens: one sentence, and then the details."""
+
+    def __init__(self, main: str, *details: str) -> None:
+        self.main, self.details = main, details
+
+    def html(self) -> str:
+        """The block, with all text escaped."""
+        details = "".join(f"<li>{escape(detail)}</li>" for detail in self.details)
+        return f'<div class="finding"><strong>{escape(self.main)}</strong><ul>{details}</ul></div>'
+
+
+@dataclass(frozen=True)
+class Terms:
+    """Names, each with its meaning or its value."""
+
+    meanings: Mapping[str, str]
+
+    def html(self) -> str:
+        """The block, with all text escaped."""
+        pairs = (f"<dt>{escape(term)}</dt><dd>{escape(text)}</dd>\n" for term, text in self.meanings.items())
+        return f"<dl>{''.join(pairs)}</dl>"
+
+
 @dataclass(frozen=True)
 class ReportTable:
     """Rows of text and numbers. Floats get two decimals, and NaN a dash."""
 
     header: Sequence[str]
-    rows: Sequence[Sequence[object]]
+    rows: Sequence[tuple]
 
     def html(self) -> str:
         """The block, with all text escaped."""
-        head = "".join(f"<th>{escape(name)}</th>" for name in self.header)
+        first = self.rows[0] if self.rows else self.header
+        head = "".join(
+            f"<th{_kind(value)}>{escape(name)}</th>" for name, value in zip(self.header, first, strict=True)
+        )
         body = "".join(f"<tr>{''.join(map(_cell, row))}</tr>\n" for row in self.rows)
         return f'<div class="wide"><table><thead><tr>{head}</tr></thead>\n<tbody>{body}</tbody></table></div>'
 
@@ -82,7 +109,7 @@ class Plot:
         return f"<figure>{image}<figcaption>{caption}</figcaption></figure>"
 
 
-Block = Heading | Text | ReportTable | Plot
+Block = Heading | Text | Finding | Terms | ReportTable | Plot
 
 
 def figure(width: float = WIDTH, height: float = 3.5) -> Figure:
@@ -106,6 +133,12 @@ def write_report(path: PathName, title: str, blocks: Iterable[Block]) -> None:
 
 
 def _cell(value: object) -> str:
+    text = str(value)
     if isinstance(value, float):
-        value = "\N{EN DASH}" if math.isnan(value) else f"{value:.2f}"
-    return f"<td>{escape(str(value))}</td>"
+        text = "\N{EN DASH}" if math.isnan(value) else f"{value:.2f}"
+    return f"<td{_kind(value)}>{escape(text)}</td>"
+
+
+def _kind(value: object) -> str:
+    """Words go to the left of their column, and numbers to the right."""
+    return ' class="words"' * (isinstance(value, str) and not value.lstrip("-").isdecimal())

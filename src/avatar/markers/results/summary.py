@@ -23,8 +23,8 @@ def summary(fit: Fit) -> dict[str, str]:
         "Capture": f"{len(capture)} frames at {capture.rate:.4g} Hz, in {capture.units} with {fit.up} up",
         "Model": f"{len(fit.names)} markers on {fit.calibration.degrees_of_freedom} degrees of freedom",
         "RMS": f"{1000 * fit.rms():.1f} mm over visible markers",
-        "Summed violation": f"{summed.mean():.0f} mm a frame on average, "
-        f"and at most {summed.max():.0f} mm, at {fit.time[summed.argmax()]:.2f} s",
+        "Summed violation": f"{np.nanmean(summed):.0f} mm a frame on average, "
+        f"and at most {np.nanmax(summed):.0f} mm, at {fit.time[np.nanargmax(summed)]:.2f} s",
         "Gaps": "none",
         "Speed": f"{len(capture) / fit.seconds:,.0f} frames per second",
     }
@@ -34,6 +34,8 @@ def summary(fit: Fit) -> dict[str, str]:
             f"{len(gaps)}, hiding {np.isnan(fit.measured[..., 0]).mean():.1%} of the points; "
             f"the longest is {length} frames of {name} from {fit.time[start]:.2f} s"
         )
+    if empty := np.isnan(summed).sum():
+        lines["Frames with no markers"] = f"{empty}, left out of the errors"
     lines |= _anatomy(fit)
     if fit.rejected.any():
         names = ", ".join(np.array(fit.names)[fit.rejected.any(axis=0)])
