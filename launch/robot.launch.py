@@ -11,6 +11,7 @@ from avatar.nodes.support.launch import (
     avatar_arguments,
     avatar_graph,
     describe,
+    frame_prefix,
     node,
     number,
     rviz,
@@ -18,7 +19,7 @@ from avatar.nodes.support.launch import (
 )
 
 _OUTPUTS = ["simulator", "position", "trajectory", "joint_state", "pose"]
-_TEXTS = ("robot", "urdf", "base", "tip", "left_tip", "xacro", "mapping", "task")
+_TEXTS = ("robot", "urdf", "base", "tip", "left_tip", "xacro", "mapping", "task", "description_topic")
 
 
 def generate_launch_description() -> LaunchDescription:
@@ -37,9 +38,11 @@ def generate_launch_description() -> LaunchDescription:
         argument("waist", "false", "Whether a humanoid's waist follows the chest.", BOOLEAN),
         argument("neck", "false", "Whether a humanoid's neck follows the head.", BOOLEAN),
         argument("output", "simulator", "MuJoCo, or the kind of controller that your robot has.", _OUTPUTS),
-        argument("topics", "", "The controller's topic, or one for each arm with a comma between."),
+        argument("topics", "", "The controller's, or one for each arm with a comma between, to choose."),
         argument("state_topic", "", "The robot's JointState, if it is not /joint_states."),
-        argument("joints", "", "The controller's order of joints, with commas between, if not the URDF's."),
+        argument("description_topic", "", "A real robot's URDF, if it is not on /robot_description."),
+        argument("joints", "", "Their order, with commas between, for a listener outside ros2_control."),
+        argument("pose_links", "", "For output:=pose, each arm's link. By default Servo's, or else the tip."),
         argument("scale", "", "Multiplies how far the tool moves for the hand's motion."),
         argument("speed", "", "The most rad/s for any joint. By default 0.5, except in the simulator."),
         argument("task", "", "For the simulator: pick, stack, handover, a task file or an MJCF scene."),
@@ -55,11 +58,12 @@ def _actions(context: LaunchContext) -> list[Action]:
     robot |= {name: value(context, name) == "true" or "" for name in ("waist", "neck")}
     robot["lift"] = number(context, "lift")
     wiring: dict[str, Any] = {name: value(context, name) for name in ("output", "state_topic")}
-    wiring |= {name: _listed(context, name) for name in ("topics", "joints")}
+    wiring |= {name: _listed(context, name) for name in ("topics", "joints", "pose_links")}
     wiring |= {name: number(context, name) for name in ("scale", "speed")}
     simulated = wiring["output"] == "simulator"
-    if not (simulated or robot["urdf"] or "." in robot["robot"] or robot["robot"] in ("demo", "demo_pair")):
-        raise AvatarError("A real robot needs its own description, with its own limits: give urdf:=FILE")
+    if not simulated and value(context, "parent_frame") == "world":
+        # The robot's own frames may have a `world`, at its base. The bridge hangs this frame from them.
+        context.launch_configurations["parent_frame"] = f"{frame_prefix(context)}beside_robot"
     if robot["task"] and not simulated:
         raise AvatarError("task:= is for the simulator. For a real robot's episodes, give instruction:=")
     state = "robot/joint_states" if simulated else wiring["state_topic"]

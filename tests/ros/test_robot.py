@@ -1,49 +1,13 @@
 import numpy as np
 import pytest
-from geometry_msgs.msg import PoseStamped
 from sensor_msgs.msg import JointState, Joy
-from std_msgs.msg import Float64, Float64MultiArray, Header, String
+from std_msgs.msg import Float64, Header
 from std_srvs.srv import SetBool, Trigger
-from trajectory_msgs.msg import JointTrajectory
 
 from avatar.core.roles import HAND
-from avatar.formats.user import user_to_yaml
-from avatar.nodes.support.messages import from_pose, from_time, to_time
-from avatar.nodes.support.streams import LATCHED, STREAM_OUT, FramePublisher
-from tests.robots.bench import FORWARD, USER, frame, robot_named, wrists
-
-PATIENT = {"timeout": 2.0, "state_timeout": 4.0, "patience": 300.0}  # for a loaded machine
-AWAY = (0.25, -0.25, 0.15)
-
-
-class Operator:
-    """Sends the body at 60 Hz while the graph spins, moving the hand towards `goal`."""
-
-    def __init__(self, graph):
-        self.graph, self.hand, self.goal = graph, np.array(FORWARD), FORWARD
-        self.tracked, self.silent = np.ones(8, bool), False
-        self._out, self._statuses = (
-            FramePublisher(graph.node, "body"),
-            graph.listen("robot_status", String, LATCHED),
-        )
-        graph.node.create_publisher(String, "calibration", LATCHED).publish(String(data=user_to_yaml(USER)))
-        graph.node.create_timer(1 / 60, self._send)
-
-    def _send(self):
-        self.hand += np.clip(self.goal - self.hand, -0.003, 0.003)
-        if not self.silent:
-            self._out.publish(self.graph.node.now(), frame(self.hand), self.tracked)
-
-    def engage(self):
-        def following():
-            self.graph.call("engage", SetBool, data=True)
-            self.graph.spin(0.2)
-            return self._statuses and self._statuses[-1].data == "right following"
-
-        self.graph.wait(following)
-
-    def wait_for(self, status):
-        self.graph.wait(lambda: self._statuses and status in self._statuses[-1].data)
+from avatar.nodes.support.messages import from_time, to_time
+from tests.robots.bench import FORWARD, robot_named, wrists
+from tests.ros.wearer import AWAY, PATIENT, Operator
 
 
 def test_the_lagging_mujoco_robot_through_engage_loss_and_return(graph):
@@ -83,6 +47,9 @@ def test_the_lagging_mujoco_robot_through_engage_loss_and_return(graph):
     operator.silent = False
     graph.wait(lambda: is_at(FORWARD))
 
+    assert graph.set("robot_bridge", lift=0.1).successful
+    graph.wait(lambda: is_at(np.add(FORWARD, (0, 0, 0.1 * 0.56 / 0.96 / 0.6))))
+
     closed = graph.listen("right_gripper", Float64)
     graph.call("grip", SetBool, data=True)
     graph.wait(lambda: min(states[-1].position[7:]) > 0.035 and closed and closed[-1].data == 1)
@@ -115,6 +82,7 @@ def test_a_table_arm_follows_changes_at_a_live_scale_and_says_what_blocks_it(gra
     graph.node.create_timer(0.02, lambda: states.publish(JointState(name=robot.joints, position=q())))
     operator.engage()
     assert q() == pytest.approx(robot.home, abs=1e-4)
+    assert "use the clutch" in graph.set("robot_bridge", lift=0.1).reason
     graph.set("robot_bridge", scale=2.0)
     operator.goal = np.add(FORWARD, (0, -0.05, 0))
     moved = robot.hands(robot.home)[0, :3] + (0, -0.1, 0)
@@ -134,13 +102,10 @@ def test_a_real_robot_needs_a_listener_and_the_same_clock_and_starts_slow(graph)
         q = commands[-1].position[:7] if commands else [0.3, 0.2, 0.0, 0.5, 0.0, 0.0, 0.0]
         states.publish(JointState(header=header, name=robot.joints, position=q))
 
-    def refused(words):
-        graph.wait(lambda: words in graph.call("engage", SetBool, data=True).message)
-
     graph.node.create_timer(0.02, report)
-    refused("s behind this clock")
+    operator.refused("s behind this clock")
     late[0] = 0
-    refused("no controller listens on /joint_command")
+    operator.refused("no controller listens on /joint_command")
     commands = graph.listen("/joint_command", JointState)
     operator.engage()
     time = np.array([from_time(each.header.stamp) - from_time(commands[0].header.stamp) for each in commands])
@@ -173,42 +138,3 @@ def test_a_held_thumb_engages_once_beside_an_idle_device(graph):
     graph.wait(engaged)
     hold(1)
     assert "on request" not in bridge.output
-
-
-@pytest.mark.parametrize(
-    ("output", "topic", "kind"),
-    [
-        ("position", "/forward_position_controller/commands", Float64MultiArray),
-        ("trajectory", "/joint_trajectory_controller/joint_trajectory", JointTrajectory),
-        ("joint_state", "/joint_command", JointState),
-        ("pose", "/servo_node/pose_target_cmds", PoseStamped),
-    ],
-)
-def test_each_controller_gets_the_message_that_it_expects(graph, output, topic, kind):
-    robot = robot_named("demo")
-    order, q = list(robot.joints[::-1]), robot.home
-    got, operator = graph.listen(topic, kind), Operator(graph)
-    states = graph.node.create_publisher(JointState, "/joint_states", STREAM_OUT)
-    graph.node.create_timer(
-        0.05,
-        lambda: states.publish(JointState(name=sorted(order), position=q[np.argsort(robot.joints)].tolist())),
-    )
-    graph.start("robot_bridge", output=output, joints=order, **PATIENT)
-    graph.call("clutch", SetBool, data=True)
-    graph.wait(lambda: graph.call("engage", SetBool, data=True).success and got)
-    operator.wait_for("clutched")
-    message = got[-1]
-    if output == "position":
-        assert message.data == pytest.approx(q[::-1])
-    elif output == "trajectory":
-        (point,) = message.points
-        assert (message.joint_names, from_time(message.header.stamp), len(point.velocities)) == (order, 0, 0)
-        assert (from_time(point.time_from_start), *point.positions) == pytest.approx((4e7, *q[::-1]))
-    elif output == "joint_state":
-        assert dict(zip(message.name, message.position, strict=True)) == pytest.approx(
-            dict(zip(robot.joints, q, strict=True))
-        )
-    else:
-        assert message.header.frame_id == "stand"
-        assert 0 <= graph.node.now() - from_time(message.header.stamp) < 60e9
-        assert from_pose(message.pose) == pytest.approx(robot.chain.pose(q, "tool"))

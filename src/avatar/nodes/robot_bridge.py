@@ -1,33 +1,37 @@
-"""From the avatar's corrected `body` to a robot's controller. Nothing is sent before `engage`."""
+"""From the avatar's corrected `body` to a robot's controllers. Nothing is sent before `engage`."""
 
 import math
-import re
 import time
+from collections import deque
 from dataclasses import dataclass
 from functools import partial
 
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Float64, String
-from visualization_msgs.msg import Marker
+from std_msgs.msg import Float64
+from tf2_msgs.msg import TFMessage
 
 from avatar.core.errors import AvatarError
 from avatar.core.types import Array
 from avatar.core.user import User
+from avatar.geometry.poses import compose, invert
 from avatar.nodes.support.calibration import follow_user
-from avatar.nodes.support.messages import from_time, marker, to_nanoseconds, to_seconds
-from avatar.nodes.support.node import AvatarNode, parameter, run
-from avatar.nodes.support.picture import Picture
-from avatar.nodes.support.robot import SIMULATED_STATE, RobotParameters
-from avatar.nodes.support.robot_outputs import OUTPUTS, Output
+from avatar.nodes.support.controllers.outlets import Plant
+from avatar.nodes.support.controllers.routing import OUTPUTS, Router
+from avatar.nodes.support.controllers.wiring import Wiring
+from avatar.nodes.support.messages import from_time, to_nanoseconds, to_seconds, to_transform
+from avatar.nodes.support.node import STEADY, AvatarNode, parameter, run
+from avatar.nodes.support.robot import RobotParameters
+from avatar.nodes.support.robot_report import RobotReport
 from avatar.nodes.support.streams import LATCHED, STREAM_IN, STREAM_OUT, subscribe_buttons, subscribe_frames
 from avatar.robots import Teleop
 from avatar.robots.recorded import warm_up
-from avatar.robots.teleop import SCALES
+from avatar.robots.teleop import LONGEST_STEP, SCALES
 
-_PERIODS_AHEAD = 4
 _FIRST_SPEED = 0.5  # rad/s: slow enough to reach the emergency stop, on a set-up that may be wrong
-_STATUS_PERIOD = 0.1  # s
-_DETAILS = re.compile(r" \(.*?\)")
+_WATCH_PERIOD = 0.1  # s between looks at the controllers, and between statuses
+_MOST_TRAJECTORIES = 200  # a second. The controller fills in between, and each grows with the rate.
+_SKEWS = 16  # states, of which the one that was least delayed tells the robot's clock
+_CLOSING_PERIOD = 0.0005  # s: faster than any control loop
 
 
 @dataclass(frozen=True)
@@ -35,11 +39,9 @@ class Parameters(RobotParameters):
     """Of `robot_bridge`."""
 
     output: str = parameter("simulator", "The kind of controller.", choices=tuple(OUTPUTS))
-    topics: tuple[str, ...] = parameter(
-        (), "The controller's topic, or one for each arm. Empty for the usual one."
-    )
-    joints: tuple[str, ...] = parameter((), "The controller's order of joints. Empty for the URDF's.")
-    state_topic: str = parameter("", "The robot's JointState. Empty for /joint_states, or the simulator's.")
+    topics: tuple[str, ...] = parameter((), "The controller's topic, or one for each arm. Empty to find it.")
+    joints: tuple[str, ...] = parameter((), "Their order, outside ros2_control. Empty for the URDF's.")
+    pose_links: tuple[str, ...] = parameter((), "Each arm's link, for poses. Empty for Servo's, or the tip.")
     rate: float = parameter(100.0, "Commands a second.", bounds=(25, 1000))
     timeout: float = parameter(0.15, "Seconds without tracking before the arms brake.", bounds=(0.02, 5))
     state_timeout: float = parameter(
@@ -54,6 +56,14 @@ class Parameters(RobotParameters):
         bounds=(0, 50),
         live=True,
     )
+    lift: float = parameter(
+        0.0, "Metres to raise the hands by. It implies the body mapping.", bounds=(-5, 5), live=True
+    )
+
+    @property
+    def simulated(self) -> bool:
+        """Whether the robot is that of `robot_simulator`."""
+        return self.output == "simulator"
 
 
 class RobotBridge(AvatarNode[Parameters]):
@@ -62,8 +72,8 @@ class RobotBridge(AvatarNode[Parameters]):
     def __init__(self) -> None:
         super().__init__("robot_bridge", Parameters)
         params = self.params
-        robot = params.load()
-        self.get_logger().info(f"Driving {', '.join(robot.joints)} of {robot.urdf}")
+        robot, self._first_lift = params.load(self), params.lift
+        self.get_logger().info(f"Driving {', '.join(robot.joints)} of {robot.tree.name}")
         if robot.caveat:
             self.get_logger().warning(robot.caveat)
         warm_up(robot)
@@ -76,18 +86,20 @@ class RobotBridge(AvatarNode[Parameters]):
             leash=math.inf if params.output == "pose" else params.leash,  # Servo chooses its own joints.
         )
         self.reconfigure(params)
-        self._output = Output(
-            self, robot, params.output, params.topics, params.joints, _PERIODS_AHEAD / params.rate
+        rate = min(params.rate, _MOST_TRAJECTORIES) if params.output == "trajectory" else params.rate
+        self._plant, self._skews = Plant(robot, 1 / rate), deque[float](maxlen=_SKEWS)
+        teleop.longest_step, self._stepped = self._plant.period, self.now()
+        router = Router(self, robot, params.output, params.topics, params.joints, params.pose_links)
+        self._wiring, self._report = (
+            Wiring(self, self._plant, router, params.simulated),
+            RobotReport(self, teleop),
         )
-        teleop.refusal = self._output.refusal()
         self._grippers = [
             self.create_publisher(Float64, f"{arm.side}_gripper", STREAM_OUT) for arm in robot.arms
         ]
-        self._status, self._said = self.create_publisher(String, "robot_status", LATCHED), ""
-        self._skew = 0.0
-        self._picture = Picture(self, "robot_markers")
-        usual = SIMULATED_STATE if params.output == "simulator" else "/joint_states"
-        self.create_subscription(JointState, params.state_topic or usual, self._measure, STREAM_IN)
+        if not params.simulated:
+            self._stand_beside()
+        self.create_subscription(JointState, params.states, self._measure, STREAM_IN)
         follow_user(self, teleop.set_user)
         subscribe_frames(
             self, "body", lambda stamp, *frame: teleop.observe(to_seconds(stamp), *frame), STREAM_IN
@@ -98,24 +110,37 @@ class RobotBridge(AvatarNode[Parameters]):
             self.offer_switch(f"{prefix}clutch", partial(teleop.clutch, side=side))
             self.offer_switch(f"{prefix}grip", partial(teleop.grip, side=side))
             self.offer(f"{prefix}repose", partial(teleop.repose, side))
-        self.every(1.0 / params.rate, lambda: self._step(self.now()))
-        self.every(_STATUS_PERIOD, self._report)
+        self.every(self._plant.period, lambda: self._advance(self.now()))
+        self.create_timer(_WATCH_PERIOD, self._watch, clock=STEADY)
+        self._watch()
         service = f"ros2 service call /{self.prefix}engage std_srvs/srv/SetBool 'data: true'"
         self.get_logger().info(f"To engage, press a thumb button or run: {service}")
 
     def reconfigure(self, new: Parameters) -> None:
-        """The scale and the speed change without moving the robot."""
-        self._teleop.speed = new.speed or (math.inf if new.output == "simulator" else _FIRST_SPEED)
+        """The scale and the speed change without moving the robot. It ramps to a new lift."""
+        self._teleop.lift = new.lift - self._first_lift
+        self._teleop.speed = new.speed or (math.inf if new.simulated else _FIRST_SPEED)
         self._teleop.scale = new.scale
 
+    def _stand_beside(self) -> None:
+        """Hang a frame for the avatar from the robot's root, which leaves the robot's TF tree as it is."""
+        robot = self._plant.robot
+        T_root_world = invert(compose(robot.beside_avatar, robot.mount))
+        place = to_transform(self.now(), robot.tree.links[0], f"{self.prefix}beside_robot", T_root_world)
+        self.create_publisher(TFMessage, "/tf_static", LATCHED).publish(TFMessage(transforms=[place]))
+
     def _measure(self, message: JointState) -> None:
-        stamp = from_time(message.header.stamp) or self.now()
-        self._skew = to_seconds(stamp - self.now())
-        self._teleop.measure(to_seconds(stamp), dict(zip(message.name, message.position, strict=False)))
+        now, joints = self.now(), dict(zip(message.name, message.position, strict=False))
+        self._wiring.cycle(now)
+        stamp = from_time(message.header.stamp) or now
+        self._skews.append(to_seconds(stamp - now))
+        self._plant.skew = max(self._skews)
+        self._plant.state |= {name: value for name, value in joints.items() if math.isfinite(value)}
+        self._teleop.measure(to_seconds(stamp), joints)
 
     def _engage(self, on: bool) -> None:
         if on:
-            self._teleop.refusal = self._refusal()
+            self._watch()
             self._teleop.engage(to_seconds(self.now()))
         else:
             self._teleop.disengage()
@@ -126,55 +151,53 @@ class RobotBridge(AvatarNode[Parameters]):
         except AvatarError as error:
             self.get_logger().warning(f"Cannot engage: {error}")
 
-    def _step(self, stamp: int) -> bool:
+    def _advance(self, now: int) -> None:
+        """Commands are exactly a period apart, however the timer jitters. A short stall is made up for."""
+        period = to_nanoseconds(self._plant.period)
+        due = round((now - self._stepped) / period)
+        steps = min(abs(due), to_nanoseconds(LONGEST_STEP) // period)
+        self._stepped += (due - steps) * period
+        for _ in range(steps):
+            self._stepped += period
+            self._step(self._stepped)
+
+    def _step(self, stamp: int) -> None:
         teleop = self._teleop
-        command = teleop.step(to_seconds(stamp))
-        if command is not None:
-            self._output.publish(stamp, command, teleop.grippers())
-            for publisher, closed in zip(self._grippers, teleop.closed.tolist(), strict=True):
-                if not math.isnan(closed):
-                    publisher.publish(Float64(data=closed))
-        return command is not None
-
-    def _refusal(self) -> str:
-        if abs(self._skew) > self.params.state_timeout:
-            way = "ahead of" if self._skew > 0 else "behind"
-            return (
-                f"the robot's state is stamped {abs(self._skew):.1f} s {way} this clock; synchronise the two"
-            )
-        return self._output.refusal()
-
-    def _report(self) -> None:
-        self._teleop.refusal = self._refusal()
-        status = self._teleop.status
-        if status == self._said:
+        q = teleop.step(to_seconds(stamp))
+        if q is None:
+            self._wiring.send(stamp, None)
             return
-        if _DETAILS.sub("", status) != _DETAILS.sub("", self._said):  # Changing figures would flood the log.
-            self.get_logger().info(status)
-        self._said = status
-        self._status.publish(String(data=status))
-        colour = (0.5, 1.0, 0.6) if self._teleop.engaged else (1.0, 0.8, 0.3)
-        above = (0.0, -0.55, 0.5, 0.0, 0.0, 0.0, 1.0)
-        text = marker(
-            f"{self.prefix}chest",
-            "status",
-            0,
-            Marker.TEXT_VIEW_FACING,
-            0.07,
-            colour,
-            pose=above,
-            text=status,
-        )
-        self._picture.show([text])
+        self._wiring.send(stamp, dict(zip(teleop.robot.joints, q.tolist(), strict=True)) | teleop.grippers())
+        for publisher, closed in zip(self._grippers, teleop.closed.tolist(), strict=True):
+            if not math.isnan(closed):
+                publisher.publish(Float64(data=closed))
+
+    def _watch(self) -> None:
+        routes, skew = self._wiring.routes, self._plant.skew
+        self._teleop.refusal = self._wiring.update()
+        if abs(skew) > self.params.state_timeout:
+            way = "ahead of" if skew > 0 else "behind"
+            self._teleop.refusal = (
+                f"the robot's state is stamped {abs(skew):.1f} s {way} this clock; synchronise the two"
+            )
+        if self._teleop.refusal:
+            self._teleop.disengage(self._teleop.refusal)
+        for route in self._wiring.routes:
+            if route not in routes:
+                self.get_logger().info(f"Sending {route.link or ', '.join(route.joints)} to {route.topic}")
+        self._report.update()
 
     def close(self) -> None:
         """Brake, rather than leave the robot to stop dead on its last command."""
         self._teleop.disengage("the bridge stopped")
-        self._report()
-        stamp, period = self.now(), 1.0 / self.params.rate
-        while self._step(stamp):
-            time.sleep(period)
-            stamp += to_nanoseconds(period)
+        self._report.update()
+        began, start = (
+            time.monotonic(),
+            self.now(),
+        )  # Simulated time stands still once nothing listens for it.
+        while self._wiring.cycle(now := start + to_nanoseconds(time.monotonic() - began)):
+            self._advance(now)
+            time.sleep(_CLOSING_PERIOD)
 
 
 def main() -> None:

@@ -15,7 +15,7 @@ from avatar.kinematics.description import Shape
 from avatar.nodes.support.messages import marker, to_seconds, to_time
 from avatar.nodes.support.node import AvatarNode, parameter, run
 from avatar.nodes.support.picture import Picture
-from avatar.nodes.support.robot import COMMAND, SIMULATED_STATE, RobotParameters
+from avatar.nodes.support.robot import COMMAND, RobotParameters
 from avatar.nodes.support.simulated_task import CameraTopics, Rounds
 from avatar.nodes.support.streams import STREAM_IN, STREAM_OUT
 from avatar.simulation.cameras import FRAME_RATE, camera_poses
@@ -36,6 +36,11 @@ class Parameters(RobotParameters):
     start: tuple[float, ...] = parameter((), "The arms' first joint values. Empty for the home pose.")
     seed: int = parameter(-1, "Places the first episode's objects. -1 for random.", bounds=(-1, 2**62))
 
+    @property
+    def simulated(self) -> bool:
+        """Always."""
+        return True
+
 
 class RobotSimulator(AvatarNode[Parameters]):
     """The robot stands beside the avatar. Its TF frames are `<prefix>robot/<link>`.
@@ -45,7 +50,7 @@ class RobotSimulator(AvatarNode[Parameters]):
 
     def __init__(self) -> None:
         super().__init__("robot_simulator", Parameters)
-        self._robot = robot = self.params.load()
+        self._robot = robot = self.params.load(self)
         left_at = self.keep("joints", lambda: [self._simulation.positions[joint] for joint in robot.joints])
         task = load_task(self.params.task) if self.params.task else None
         start = np.array((not task and left_at) or self.params.start or robot.home)
@@ -62,7 +67,7 @@ class RobotSimulator(AvatarNode[Parameters]):
         self._frames = [f"{self.prefix}robot/{link}" for link in robot.tree.links]
         self._frames += [*self._objects.values(), *(self._topics.frames.values() if self._topics else ())]
         self._T_world_room, self._last = robot.beside_avatar, self.now()
-        self._states = self.create_publisher(JointState, SIMULATED_STATE, STREAM_OUT)
+        self._states = self.create_publisher(JointState, self.params.states, STREAM_OUT)
         self._tf = self.create_publisher(TFMessage, "/tf", STREAM_OUT)
         Picture(self, "robot_markers").show(self._picture())
         self.create_subscription(JointState, COMMAND, self._command, STREAM_IN)

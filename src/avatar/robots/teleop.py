@@ -17,6 +17,8 @@ from avatar.robots.control.intent.stream import IntentStream
 from avatar.robots.control.mapping import Mappings, new_mappings
 from avatar.robots.control.smoothing import SHORTEST_STEP
 from avatar.robots.control.state import aims_in_room
+from avatar.robots.grips import Grips
+from avatar.robots.model.loading import check_lift
 from avatar.robots.model.robot import Robot
 from avatar.robots.status import ArmStatus, arm_statuses
 from avatar.robots.watchdog import Watchdog
@@ -30,8 +32,10 @@ SAFE_HURRY = 2.0
 SCALES = (0.02, 20.0)
 """The least and the greatest `Teleop.scale`."""
 
+ORDINARY_REASONS = _NOT_YET, _ASKED = "not engaged yet", "on request"
+"""Those of `Teleop.reason` that tell of no fault."""
+
 _OFF_LIMITS = 0.1  # rad by which a measured joint may be past its limit
-_GRIP_TIME = 0.4  # s from open to closed
 _TRIGGER, _GRIP, _THUMB = (
     [BUTTONS.index(f"{side}_{name}") for side in SIDES] for name in ("trigger", "grip", "thumb")
 )
@@ -52,7 +56,8 @@ class Teleop:
 
     Attributes:
         ramp_speed: How fast joints may turn on the way to the operator's pose, in rad/s.
-        refusal: Set it to why the robot cannot be driven just now, if there is a reason: `engage` refuses.
+        longest_step: The seconds that one `step` may move by, however late it comes.
+        refusal: Set it to why the robot cannot be driven just now: it disengages, and `engage` refuses.
         closed: `(arms,)` each gripper's command, from 0 to 1, or NaN until the operator has asked for one.
     """
 
@@ -71,18 +76,18 @@ class Teleop:
             raise AvatarError("timeout, state_timeout, patience, leash and hurry must be above zero")
         self.robot, self._state_timeout, self._patience = robot, state_timeout, patience
         self._leash, self._hurry, self.ramp_speed = float(leash), hurry, robot.profile.ramp_speed
-        self._scale, self._speed, self._obstacles = 1.0, math.inf, robot.obstacles()
+        self._scale, self._speed, self._lift, self._obstacles = 1.0, math.inf, 0.0, robot.obstacles()
         self._stream, self._intents = IntentStream(timeout), np.zeros(ELBOW, INTENT)
         self._meet(user)
         self._controller = Controller(robot, robot.home, self._obstacles, self._mappings.copy())
         self._roles = self._controller.control.limbs["role"][: len(robot.arms)].tolist()
-        self.engaged, self.reason = False, "not engaged yet"
+        self.engaged, self.reason = False, _NOT_YET
         self.refusal, self._watchdog = "", Watchdog(0.0, robot.home, leash)
-        self.closed, self._closing = np.full(len(robot.arms), np.nan), [math.nan] * len(robot.arms)
+        self._grips = Grips(robot)
+        self.closed, self.longest_step = self._grips.closed, LONGEST_STEP
         self._measured, self._measured_at = np.full((2, len(robot.joints)), [[np.nan], [-math.inf]])
         self._oldest_state = self._now = self._tracked_at = -math.inf
         self._undriven = set(robot.tree.joints) - set(robot.joints)
-        self._fingers: dict[str, float] = {}
         self._buttons: dict[str, Array] = {}
 
     def _meet(self, user: User) -> None:
@@ -99,7 +104,9 @@ class Teleop:
     @property
     def status(self) -> str:
         """What each arm is doing, or why none is."""
-        return ", ".join(map(str, self.arms)) if self.engaged else f"disengaged: {self.reason}"
+        if self.engaged:
+            return ", ".join(map(str, self.arms))
+        return f"disengaged: {'; '.join(dict.fromkeys(filter(None, (self.reason, self.refusal))))}"
 
     @property
     def advised(self) -> list[str]:
@@ -141,6 +148,21 @@ class Teleop:
             raise AvatarError(f"speed is {speed:g}, but must be above zero, in rad/s")
         self._speed = float(speed)
 
+    @property
+    def lift(self) -> float:
+        """Metres by which the body mapping raises the hands, beyond the robot's own. The arms ramp there."""
+        return self._lift
+
+    @lift.setter
+    def lift(self, lift: float) -> None:
+        if lift != self._lift:
+            check_lift(lift)
+            if self.robot.mapping != "body":
+                raise AvatarError("lift is for the body mapping. In the tool mapping, use the clutch")
+            mappings = self._controller.mappings
+            mappings["origin"][:, 2] += lift - self._lift
+            mappings["leaps"], self._lift = -1, lift  # as if the hands had leapt there
+
     def set_user(self, user: User) -> None:
         """Change the operator, which changes the scale and so disengages."""
         if user != self._user:
@@ -173,7 +195,7 @@ class Teleop:
         if isinstance(joints, Mapping):
             if undriven := {name: joints[name] for name in self._undriven.intersection(joints)}:
                 self.robot.set_undriven(self._obstacles, undriven)
-                self._fingers |= undriven
+                self._grips.measure(undriven)
             joints = [joints.get(name, math.nan) for name in self.robot.joints]
         known = np.isfinite(joints)
         if known.shape != self._measured.shape:
@@ -209,24 +231,18 @@ class Teleop:
             raise AvatarError("the robot is still braking")
         mappings = self._mappings.copy()
         mappings["scale"] *= self._scale
+        mappings["origin"][:, 2] += self._lift
         mappings["clutched"] = self._controller.mappings["clutched"]
         self._controller = Controller(robot, self._measured, self._obstacles, mappings)
         for arm in np.flatnonzero(mappings["anchored"] & ~mappings["clutched"]).tolist():
             self._controller.repose(arm, afresh=True)
-        self._find_grippers()
+        self._grips.resume()
         self._operator.face_forward()
         self._stream.skip()
         self.engaged, self._tracked_at = True, now
         self._watchdog = Watchdog(now, self._measured, self._leash)
 
-    def _find_grippers(self) -> None:
-        """A gripper that has been opened meanwhile must not close on its way to opening."""
-        for arm, gripper in enumerate(self.robot.grippers):
-            for joint, (opened, shut) in gripper.items():
-                measured = (self._fingers.get(joint, shut) - opened) / (shut - opened or 1.0)
-                self.closed[arm] = min(self.closed[arm], max(self._closing[arm], measured))
-
-    def disengage(self, reason: str = "on request") -> None:
+    def disengage(self, reason: str = _ASKED) -> None:
         """Brake, then send nothing more."""
         if self.engaged:
             self.engaged, self.reason = False, reason
@@ -247,7 +263,7 @@ class Teleop:
     def grip(self, closed: float, side: str | None = None) -> None:
         """Ask for a gripper to be `closed`, from 0 to 1. It moves only while its arm is being followed."""
         for arm in self._arms_on(side):
-            self._closing[arm] = min(max(closed, 0.0), 1.0) if math.isfinite(closed) else self._closing[arm]
+            self._grips.ask(arm, closed)
 
     def _arms_on(self, side: str | None) -> list[int]:
         if side not in (None, *SIDES):
@@ -278,7 +294,7 @@ class Teleop:
         dt = now - self._now
         if dt < 0:
             self.disengage("the clock went backwards")
-        elif abs(now - self._oldest_state) > self._state_timeout:
+        elif self.refusal or abs(now - self._oldest_state) > self._state_timeout:
             self.disengage(self.refusal or "the robot's state is stale")
         elif now - self._tracked_at > self._patience:
             self.disengage(f"tracking was lost for over {self._patience:g} s")
@@ -288,7 +304,7 @@ class Teleop:
         if not 0 <= dt < SHORTEST_STEP:
             self._now = now
             if sending and dt > 0:
-                self._move(min(dt, LONGEST_STEP))
+                self._move(min(dt, self.longest_step))
         return self._controller.command.copy() if sending else None
 
     def _move(self, dt: float) -> None:
@@ -297,23 +313,12 @@ class Teleop:
             for arm, role in enumerate(self._roles):
                 if self._tracking[role] == TRACKED:
                     self._tracked_at = self._now
-                    self._close_gripper(arm, dt)
+                    self._grips.advance(arm, dt)
         else:
             self._intents["tracking"] = LOST
         paces = float(self.ramp_speed), float(self._hurry * self.ramp_speed), self._speed
         self._controller.step(dt, self._intents, paces, self._measured, self._leash)
 
-    def _close_gripper(self, arm: int, dt: float) -> None:
-        change, most = self._closing[arm] - self.closed[arm], dt / _GRIP_TIME
-        self.closed[arm] = (
-            self.closed[arm] + math.copysign(most, change) if abs(change) > most else self._closing[arm]
-        )
-
     def grippers(self) -> dict[str, float]:
         """The command for each gripper joint that has been asked to move."""
-        return {
-            joint: float(ends[0] + closed * (ends[1] - ends[0]))
-            for gripper, closed in zip(self.robot.grippers, self.closed, strict=True)
-            for joint, ends in gripper.items()
-            if not math.isnan(closed)
-        }
+        return self._grips.joints()

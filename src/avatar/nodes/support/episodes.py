@@ -18,7 +18,7 @@ from avatar.episodes.collection import Collection
 from avatar.episodes.notes import FAILURE, KEPT, SUCCESS, Notes
 from avatar.nodes.support.messages import type_name
 from avatar.nodes.support.node import STEADY, AvatarNode, parameter
-from avatar.nodes.support.robot import COMMAND, SIMULATED_STATE, TASK_STATE, RobotParameters, camera_topics
+from avatar.nodes.support.robot import COMMAND, TASK_STATE, RobotParameters, camera_topics
 from avatar.nodes.support.streams import LATCHED, subscribe_buttons
 from avatar.simulation.gripper import open_fingers
 from avatar.simulation.task import load_task
@@ -35,7 +35,6 @@ class EpisodeParameters(RobotParameters):
     instruction: str = parameter("", "What the operator is to do. Empty for the task's.", live=True)
     cameras: tuple[str, ...] = parameter((), "Each as NAME=TOPIC. Empty for the simulator's, if any.")
     fps: int = parameter(30, "The data set's frames a second.", bounds=(1, 240))
-    state_topic: str = parameter("", "The robot's JointState. Empty for /joint_states, or the simulator's.")
 
 
 class Episodes:
@@ -47,9 +46,9 @@ class Episodes:
     def __init__(self, node: AvatarNode, shared: dict[str, type]) -> None:
         self._node, params, full = node, node.params, node.resolve_topic_name
         self._task = load_task(params.task) if params.task else None
-        robot = params.load()
+        robot = params.load(node)
         cameras = camera_topics(params.cameras, robot if self._task else None)
-        state = params.state_topic or (SIMULATED_STATE if self._task else "/joint_states")
+        state = params.states
         grippers = {
             f"{arm.side}_gripper": bool(own) for arm, own in zip(robot.arms, robot.grippers, strict=True)
         }

@@ -27,14 +27,20 @@ class HealthPublisher:
     def publish(self, roles: Iterable[RoleHealth], fault: str = "", warning: str = "") -> None:
         """`fault` says why the device is out of action, and `warning` what else is wrong with it."""
         level = _LEVELS["lost" if fault else "glitching" if warning else "ok"]
-        message = DiagnosticArray(status=[self._status("device", level, fault or warning or "ok")])
-        message.header.stamp = to_time(self._node.now())
+        statuses = [self.status("device", level, fault or warning or "ok")]
         for role, state, rate, age, rejected in roles:
             values = {"state": state, "rate": f"{rate:.1f}", "age": f"{age:.3f}", "rejected": str(rejected)}
-            message.status.append(self._status(role, _LEVELS[state], state, **values))
+            statuses.append(self.status(role, _LEVELS[state], state, **values))
+        self.send(statuses)
+
+    def send(self, statuses: list[DiagnosticStatus]) -> None:
+        """Publish these, stamped now."""
+        message = DiagnosticArray(status=statuses)
+        message.header.stamp = to_time(self._node.now())
         self._publisher.publish(message)
 
-    def _status(self, part: str, level: bytes, text: str, **values: str) -> DiagnosticStatus:
+    def status(self, part: str, level: bytes, text: str, **values: str) -> DiagnosticStatus:
+        """Of one part of this node."""
         pairs = [KeyValue(key=key, value=value) for key, value in values.items()]
         name = f"{self._name}: {part}"
         return DiagnosticStatus(level=level, name=name, message=text, hardware_id=self._name, values=pairs)

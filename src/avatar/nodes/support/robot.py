@@ -4,12 +4,19 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.task import Future
+from std_msgs.msg import String
 
 from avatar.core.errors import AvatarError
-from avatar.nodes.support.node import parameter
+from avatar.nodes.support.node import AvatarNode, parameter
+from avatar.nodes.support.streams import LATCHED
 from avatar.robots import Robot
 from avatar.robots.model.loading import load_robot, xacro_arguments
-from avatar.robots.model.profile import MAPPINGS
+from avatar.robots.model.profile import MAPPINGS, presets, read_profile
 from avatar.simulation.gripper import study_gripper
 from avatar.simulation.workspace import find_workspace
 
@@ -17,6 +24,7 @@ SIMULATED_STATE, CAMERAS, TASK_STATE = "robot/joint_states", "robot/cameras", "r
 COMMAND = "robot/joint_command"
 """Every command as a `JointState`, whatever the controller takes: for the simulator and the recorder."""
 
+_WAKE = 0.25  # s that a waiting node may take to notice Ctrl-C
 _NEXT_ARGUMENT = re.compile(r"\s+(?=\w+:?=)")  # A value may have spaces, as in xyz:=0 0 0.1
 
 
@@ -35,12 +43,47 @@ class RobotParameters:
     waist: bool = parameter(False, "Whether a humanoid's waist follows the chest.")
     neck: bool = parameter(False, "Whether a humanoid's neck follows the head.")
     task: str = parameter("", "For the simulator: pick, stack, handover, a task file or an MJCF scene.")
+    state_topic: str = parameter("", "The robot's JointState. Empty for /joint_states, or the simulator's.")
+    description_topic: str = parameter("/robot_description", "A real robot's URDF, unless a file gives it.")
 
-    def load(self) -> Robot:
-        """The robot that these name. With a task, it knows of the task's table."""
-        urdf = Path(self.urdf).expanduser() if self.urdf else None
+    @property
+    def simulated(self) -> bool:
+        """Whether the robot is that of `robot_simulator`."""
+        return bool(self.task) or self.state_topic == SIMULATED_STATE
+
+    @property
+    def states(self) -> str:
+        """The topic of the robot's state."""
+        return self.state_topic or (SIMULATED_STATE if self.simulated else "/joint_states")
+
+    def load(self, node: AvatarNode) -> Robot:
+        """The robot that these name, which may mean waiting for it. With a task, it knows of the table."""
+        if self.simulated or self._described():
+            return self._load(
+                Path(self.robot).expanduser(), Path(self.urdf).expanduser() if self.urdf else None
+            )
+        with TemporaryDirectory(prefix="avatar-") as folder:
+            file = Path(folder, "robot_description.urdf")
+            file.write_text(_wait_for_text(node, self.description_topic), "utf-8")
+            return self._load(file if self.robot == "demo" else Path(self.robot).expanduser(), file)
+
+    def _described(self) -> bool:
+        """A preset's description is only like the real robot's, and may not have its limits."""
+        path = Path(self.robot).expanduser()
+        if self.urdf:
+            return True
+        if self.robot in presets():
+            return self.robot.startswith("demo") and not (
+                self.robot == "demo" and (self.tip or self.left_tip)
+            )
+        if path.suffix.lower() not in (".yaml", ".yml") or not path.is_file():
+            return True
+        profile = read_profile(path)
+        return bool(profile.urdf) or any(arm.position for arm in profile.arms.values())
+
+    def _load(self, name: Path, urdf: Path | None) -> Robot:
         robot = load_robot(
-            Path(self.robot).expanduser(),
+            name,
             urdf,
             base=self.base,
             tip=self.tip,
@@ -52,6 +95,20 @@ class RobotParameters:
             neck=self.neck,
         )
         return find_workspace(robot, study_gripper(robot, 0)).told_to(robot) if self.task else robot
+
+
+def _wait_for_text(node: AvatarNode, topic: str) -> str:
+    node.get_logger().info(f"Waiting for the robot's description on {topic}. To use a file, give urdf.")
+    # A node of its own, since spinning one that is half built would run its callbacks.
+    listener = Node(f"_{node.get_name()}", context=node.context, use_global_arguments=False)
+    executor, heard = SingleThreadedExecutor(context=node.context), Future()
+    listener.create_subscription(String, node.resolve_topic_name(topic), heard.set_result, LATCHED)
+    executor.add_node(listener)
+    while not heard.done():
+        executor.spin_once(_WAKE)
+    executor.shutdown()
+    listener.destroy_node()
+    return heard.result().data
 
 
 def camera_topics(given: Sequence[str], simulated: Robot | None) -> dict[str, str]:

@@ -19,7 +19,7 @@ from avatar.geometry.poses import compose, invert
 from avatar.nodes.support.calibration import follow_text
 from avatar.nodes.support.messages import from_transform
 from avatar.nodes.support.node import AvatarNode, parameter
-from avatar.nodes.support.robot import SIMULATED_STATE, RobotParameters, camera_topics
+from avatar.nodes.support.robot import RobotParameters, camera_topics
 from avatar.nodes.support.streams import LATEST, STREAM_IN
 from avatar.robots.status import ADVICE
 from avatar.robots.view import REPOSE, OperatorView
@@ -35,7 +35,6 @@ class OverlayParameters(RobotParameters):
     """What to show in a headset."""
 
     robot: str = parameter("", "The robot to show, named as for robot_bridge. Empty for none.")
-    state_topic: str = parameter("", "The robot's JointState. Empty for /joint_states, or the simulator's.")
     cameras: tuple[str, ...] = parameter((), "Image topics to show, each as NAME=TOPIC. Empty for a task's.")
 
 
@@ -111,7 +110,7 @@ class _Model:
 
     def __init__(self, node: AvatarNode) -> None:
         params = node.params
-        self.robot = robot = params.load()
+        self.robot = robot = params.load(node)
         self._joints: dict[str, float] = {}
         self._objects: dict[str, Array] = {}
         work, objects = None, []
@@ -131,8 +130,7 @@ class _Model:
             node.create_subscription(TFMessage, "/tf", self._locate, STREAM_IN, raw=True)
         self.view = OperatorView(robot, work)
         self._parts = self.view.link_meshes(appearance) + [part.meshes for part in objects]
-        state = params.state_topic or (SIMULATED_STATE if params.task else "/joint_states")
-        node.create_subscription(JointState, state, self._measure, STREAM_IN)
+        node.create_subscription(JointState, params.states, self._measure, STREAM_IN)
 
     def added_to(self, overlay: Overlay) -> Overlay:
         """The robot is not drawn until its joints are known."""

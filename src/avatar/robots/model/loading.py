@@ -43,8 +43,7 @@ def load_robot(
         arguments: For xacro.
         waist, neck: Whether these follow the avatar's chest and head.
     """
-    if not abs(lift) <= _MOST_LIFT:
-        raise AvatarError(f"lift must be in metres, from -{_MOST_LIFT} to {_MOST_LIFT}")
+    check_lift(lift)
     if mapping and mapping not in MAPPINGS:
         raise AvatarError(f"mapping is {mapping!r}, but must be {' or '.join(MAPPINGS)}")
     path = presets().get(str(robot), Path(robot))
@@ -70,6 +69,12 @@ def load_robot(
         return Robot(tree, profile, file)
     files, trees = zip(*map(read, profile.arms.values()), strict=True)
     return Robot(*_mounted(trees, profile), files[0])
+
+
+def check_lift(lift: float) -> None:
+    """Refuse one that cannot be in metres."""
+    if not abs(lift) <= _MOST_LIFT:
+        raise AvatarError(f"lift must be in metres, from -{_MOST_LIFT} to {_MOST_LIFT}")
 
 
 def xacro_arguments(words: Iterable[str]) -> dict[str, str]:
