@@ -7,6 +7,8 @@
   <license>Apache-2.0</license>
 
   <exec_depend>builtin_interfaces</exec_depend>
+  <exec_depend>control_msgs</exec_depend>
+  <exec_depend>controller_manager_msgs</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>launch</exec_depend>
@@ -26,6 +28,9 @@
   <exec_depend>trajectory_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
   <exec_depend>xacro</exec_depend>
+
+  <!-- This brings EGL and Mesa's drivers, for the simulator's cameras. rosdep has no key for EGL alone. -->
+  <exec_depend>opengl</exec_depend>
 
   <!-- The other libraries in setup.py have no new enough system package, and come from pip: see docs/ros.md. -->
   <exec_depend>python3-cryptography</exec_depend>

@@ -7,7 +7,7 @@ WORKDIR /ws
 
 COPY package.xml src/avatar/
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends python3-venv libegl1 libgl1 libgl1-mesa-dri \
+    && apt-get install -y --no-install-recommends python3-venv \
     && rosdep update --rosdistro "$ROS_DISTRO" \
     && rosdep install --from-paths src --ignore-src -y \
     && rm -rf /var/lib/apt/lists/*
