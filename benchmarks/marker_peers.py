@@ -18,6 +18,7 @@ SIMPLE = (
     ),
     *("ankle_flexion", "shoulder_swing", "shoulder_raise", "shoulder_twist", "elbow", "forearm_twist"),
 )
+_DAMPING = 1e-4  # m²: its best of 1e-6, 1e-4 and 1e-3, in both speed and error.
 
 
 def opensim_ik(model_file, trc_in_metres):
@@ -62,7 +63,7 @@ def pinocchio_ik(urdf, markers, frames, root, joints):
     for row, frame in zip(moves, on, strict=True):
         for joint in (model.joints[i] for i in model.supports[frame.parentJoint][1:]):
             row[0, joint.idx_v : joint.idx_v + joint.nv] = 1.0
-    carriers, damping, squares = carriers.tolist(), 1e-6 * np.eye(model.nv), []
+    carriers, damping, squares = carriers.tolist(), _DAMPING * np.eye(model.nv), []
     skews = np.cross(np.eye(3)[:, None], np.eye(3)).transpose(1, 2, 0).reshape(3, 9)
     began = time.process_time()
     for targets in frames:

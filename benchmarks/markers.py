@@ -1,6 +1,7 @@
 """Marker fitting: speed beside OpenSim and Pinocchio, accuracy, gaps, unlabelled markers and long takes."""
 
 import argparse
+import re
 import tempfile
 import time
 import tracemalloc
@@ -15,14 +16,16 @@ import numpy as np
 from avatar.formats.capture.points import Capture
 from avatar.formats.capture.read import read_capture
 from avatar.formats.capture.trc import write_trc
+from avatar.kinematics.least_squares import LOWER, UPPER
 from avatar.markers.calibration.calibrate import calibrate
 from avatar.markers.calibration.pooling import FRAMES
+from avatar.markers.calibration.subject import Calibration
 from avatar.markers.fit import fit_capture
 from avatar.markers.live import LiveFit
-from avatar.markers.model.body import whole_body_urdf
+from avatar.markers.model.body import ROOT, whole_body_urdf
 from avatar.markers.model.sampling import sample_frames
 from avatar.markers.tracking.fitter import Fitter
-from benchmarks.marker_peers import PREFIX, opensim_ik, pinocchio_ik
+from benchmarks.marker_peers import PREFIX, SIMPLE, opensim_ik, pinocchio_ik
 from tests.formats.exporters import EXPORTERS
 from tests.markers.measures import cut_gaps, flexion_differences, gap_errors, wrist_gap_steps, write_cme
 
@@ -33,6 +36,7 @@ CAPTURES = {
     "HDM_bd": "HDM_bd_05-01_01_120.c3d",
     "tennis": "kinematics_tennis_serve_nan.c3d",
 }
+STANDING = "hamner/subject02_static.trc"
 MODES = {"whole take": None, "lookahead 15": 15, "live": 0}
 
 
@@ -52,33 +56,71 @@ def rms(fit, rows=slice(None)):
     return 1000 * np.sqrt(np.nanmean(np.sum((fit.markers - fit.measured)[rows] ** 2, axis=2)))
 
 
+class Simple(Calibration):
+    """With only the joints that OpenSim's model moves. The others stay as they were calibrated."""
+
+    @property
+    def degrees_of_freedom(self):
+        return ROOT + sum(joint.endswith(SIMPLE) for joint in self.body.joints)
+
+    def marker_model(self, matrix_free=False):
+        model = super().marker_model(matrix_free)
+        locked = [ROOT + i for i, joint in enumerate(self.body.joints) if not joint.endswith(SIMPLE)]
+        model.springs[LOWER, locked] = model.springs[UPPER, locked] = model.anchor[locked]
+        model.samples[:, locked] = model.anchor[locked]
+        return model
+
+
+def only(capture, names):
+    names = [name for name in capture.names if name in names]
+    return Capture(capture.time, names, capture.columns(names))
+
+
+def our_job(capture, source, kind, matrix_free):
+    """Calibrate on `source` and fit `capture`. Gives the fit, frames a second and the seconds for both."""
+    (found, _), calibrating = min((timed(calibrate, source) for _ in range(3)), key=lambda pair: pair[1])
+    names = [name for name in found.markers if name in capture.names]
+    calibration = kind(found.lengths, {name: found.markers[name] for name in names}, found.rest)
+    runs = (timed(fit_capture, capture, calibration, matrix_free=matrix_free) for _ in range(3))
+    fit, fitting = min(runs, key=lambda pair: pair[1])
+    fitters = (Fitter(calibration, capture.rate, len(capture), matrix_free) for _ in range(7))
+    seconds = min(timed(fitter.push, fit.time, fit.measured, last=True)[1] for fitter in fitters)
+    return fit, len(capture) / seconds, calibrating + fitting
+
+
 def speed(folder, fit):
-    rows, capture, calibration = [], fit.capture, fit.calibration
-    for name, free in (("direct", False), ("matrix-free", True)):
-        fitters = (Fitter(calibration, capture.rate, len(capture), free) for _ in range(7))
-        seconds = min(timed(fitter.push, fit.time, fit.measured, last=True)[1] for fitter in fitters)
-        error = rms(fit_capture(capture, calibration, matrix_free=free))
-        rows.append([f"avatar, {name}", calibration.degrees_of_freedom, len(capture) / seconds, error, ""])
-    start = {name: values[0] for name, values in fit.joints.items()}
-    problem = whole_body_urdf(calibration.lengths, PREFIX), list(calibration.markers.values()), fit.measured
-    rate, error, freedom = max(pinocchio_ik(*problem, fit.root[0], start) for _ in range(7))
-    rows.append(["Pinocchio, Gauss-Newton", freedom, rate, 1000 * error, "2"])
+    """Every solver gets the markers that OpenSim's model has. That model was scaled on the standing trial."""
+    model = folder / "hamner/subject02_registered.osim"
+    known = re.findall(r'<Marker name="(.*?)"', model.read_text())
+    capture = only(fit.capture, set(known) & set(fit.names))
+    sources = {"standing": only(read_capture(folder / STANDING), known), "this take": capture}
+    rows, fits = [], []
+    for name, source, kind in (
+        ("avatar, OpenSim's joints", "standing", Simple),
+        ("avatar", "standing", Calibration),
+        ("avatar", "this take", Calibration),
+        ("avatar, matrix-free", "this take", Calibration),
+    ):
+        ours, rate, seconds = our_job(capture, sources[source], kind, "matrix-free" in name)
+        rows.append([name, source, ours.calibration.degrees_of_freedom, rms(ours), rate, f"{seconds:.2f}"])
+        fits.append(ours)
+    simple = fits[0]
+    urdf, markers = whole_body_urdf(simple.calibration.lengths, PREFIX), simple.calibration.markers
+    start = simple.root[0], {name: values[0] for name, values in simple.joints.items()}
+    runs = (pinocchio_ik(urdf, list(markers.values()), simple.measured, *start) for _ in range(7))
+    rate, error, freedom = max(runs)
+    rows.append(["Pinocchio, Gauss-Newton", "standing", freedom, 1000 * error, rate, ""])
     if find_spec("opensim"):
         with ProcessPoolExecutor(1, get_context("spawn")) as pool, tempfile.TemporaryDirectory() as scratch:
-            trc, model = Path(scratch, "take.trc"), folder / "hamner/subject02_registered.osim"
-            write_trc(trc, Capture(capture.time, fit.names, capture.columns(fit.names)))
+            write_trc(trc := Path(scratch, "take.trc"), capture)
             rate, error = pool.submit(opensim_ik, model, trc).result()
-        rows.append(["OpenSim", 29, rate, 1000 * error, "100"])
-    header = [
-        "Solver on hamner",
-        "Degrees of freedom",
-        "Frames a second",
-        "RMS (mm)",
-        "We are faster by",
-        "Target",
-    ]
-    table(header, [[n, d, f"{r:,.0f}", f"{e:.1f}", f"{rows[0][2] / r:.1f}", t] for n, d, r, e, t in rows])
-    live, steps = LiveFit(calibration), []
+        rows.append(["OpenSim", "standing", 29, 1000 * error, rate, f"{len(capture) / rate:.1f} + scaling"])
+    header = [f"Solver on hamner, {len(capture.names)} markers", "Calibrated on", "Degrees of freedom"]
+    table(
+        [*header, "RMS (mm)", "Frames a second", "Whole job (s)"],
+        [[*row, f"{error:.1f}", f"{rate:,.0f}", job] for *row, error, rate, job in rows],
+    )
+    live, steps = LiveFit(fit.calibration), []
     for moment, points in zip(fit.time, fit.measured.tolist(), strict=True):
         steps.append(timed(live.step, moment, dict(zip(fit.names, points, strict=True)))[1])
     print(f"One live frame through `LiveFit.step`: {1e6 * np.median(steps):.0f} us (median)\n")
