@@ -22,9 +22,9 @@ from avatar.formats.bag.messages import STRING, deserialise, typestore
 from avatar.formats.bag.writer import BagWriter, calibration_message
 from avatar.formats.user import user_from_yaml
 from avatar.nodes.support.calibration import IN_FORCE
-from avatar.nodes.support.episodes import EpisodeParameters, Episodes
 from avatar.nodes.support.messages import type_name
 from avatar.nodes.support.node import STEADY, AvatarNode, parameter, run
+from avatar.nodes.support.robots.episodes import EpisodeParameters, Episodes
 from avatar.nodes.support.streams import LATCHED, toggle_on_press
 
 _TOPICS = {

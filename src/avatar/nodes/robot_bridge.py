@@ -20,8 +20,8 @@ from avatar.nodes.support.controllers.routing import OUTPUTS, Router
 from avatar.nodes.support.controllers.wiring import Wiring
 from avatar.nodes.support.messages import from_time, to_nanoseconds, to_seconds, to_transform
 from avatar.nodes.support.node import STEADY, AvatarNode, parameter, run
-from avatar.nodes.support.robot import RobotParameters
-from avatar.nodes.support.robot_report import RobotReport
+from avatar.nodes.support.robots.parameters import RobotParameters
+from avatar.nodes.support.robots.report import RobotReport
 from avatar.nodes.support.streams import LATCHED, STREAM_IN, STREAM_OUT, subscribe_buttons, subscribe_frames
 from avatar.robots import Teleop
 from avatar.robots.recorded import warm_up

@@ -15,8 +15,8 @@ from avatar.kinematics.description import Shape
 from avatar.nodes.support.messages import marker, to_seconds, to_time
 from avatar.nodes.support.node import AvatarNode, parameter, run
 from avatar.nodes.support.picture import Picture
-from avatar.nodes.support.robot import COMMAND, RobotParameters
-from avatar.nodes.support.simulated_task import CameraTopics, Rounds
+from avatar.nodes.support.robots.parameters import COMMAND, RobotParameters
+from avatar.nodes.support.robots.simulated_task import CameraTopics, Rounds
 from avatar.nodes.support.streams import STREAM_IN, STREAM_OUT
 from avatar.simulation.cameras import FRAME_RATE, camera_poses
 from avatar.simulation.dynamics import Simulation

@@ -10,7 +10,7 @@ from avatar.formats.bag.transforms import Flags
 from avatar.nodes.support.calibration import follow_text, follow_user
 from avatar.nodes.support.driver import DriverNode
 from avatar.nodes.support.node import run
-from avatar.nodes.support.robot_overlay import OverlayParameters, RobotOverlay
+from avatar.nodes.support.robots.overlay import OverlayParameters, RobotOverlay
 from avatar.nodes.support.streams import subscribe_frames
 from avatar.trackers.drivers.webxr import WebXr, WebXrSettings
 

@@ -9,7 +9,7 @@ from avatar.nodes.support.controllers.managers import Controller, Managers
 from avatar.nodes.support.controllers.outlets import OUTLETS, Route
 from avatar.nodes.support.controllers.servo import Servos
 from avatar.nodes.support.node import AvatarNode
-from avatar.nodes.support.robot import COMMAND
+from avatar.nodes.support.robots.parameters import COMMAND
 from avatar.robots import Robot
 
 OUTPUTS = {

@@ -6,7 +6,7 @@ from avatar.core.errors import AvatarError
 from avatar.nodes.support.controllers.outlets import OUTLETS, Joints, Outlet, Plant, Route
 from avatar.nodes.support.controllers.routing import Router
 from avatar.nodes.support.node import AvatarNode
-from avatar.nodes.support.robot import COMMAND
+from avatar.nodes.support.robots.parameters import COMMAND
 
 
 class Wiring:

@@ -19,7 +19,7 @@ from avatar.geometry.poses import compose, invert
 from avatar.nodes.support.calibration import follow_text
 from avatar.nodes.support.messages import from_transform
 from avatar.nodes.support.node import AvatarNode, parameter
-from avatar.nodes.support.robot import RobotParameters, camera_topics
+from avatar.nodes.support.robots.parameters import RobotParameters, camera_topics
 from avatar.nodes.support.streams import LATEST, STREAM_IN
 from avatar.robots.status import ADVICE
 from avatar.robots.view import REPOSE, OperatorView

@@ -13,7 +13,7 @@ from avatar.formats.bag.images import JPEG_FORMAT
 from avatar.formats.image import Image
 from avatar.nodes.support.messages import to_nanoseconds, to_time
 from avatar.nodes.support.node import AvatarNode
-from avatar.nodes.support.robot import CAMERAS, TASK_STATE
+from avatar.nodes.support.robots.parameters import CAMERAS, TASK_STATE
 from avatar.nodes.support.streams import LATCHED, STREAM_OUT
 from avatar.simulation.cameras import DISTORTION, HEIGHT, WIDTH, Cameras, lens_matrices
 from avatar.simulation.dynamics import SEEDS, Simulation

@@ -18,7 +18,7 @@ from avatar.episodes.collection import Collection
 from avatar.episodes.notes import FAILURE, KEPT, SUCCESS, Notes
 from avatar.nodes.support.messages import type_name
 from avatar.nodes.support.node import STEADY, AvatarNode, parameter
-from avatar.nodes.support.robot import COMMAND, TASK_STATE, RobotParameters, camera_topics
+from avatar.nodes.support.robots.parameters import COMMAND, TASK_STATE, RobotParameters, camera_topics
 from avatar.nodes.support.streams import LATCHED, subscribe_buttons
 from avatar.simulation.gripper import open_fingers
 from avatar.simulation.task import load_task
