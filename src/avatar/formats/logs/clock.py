@@ -41,8 +41,12 @@ def find_time(header: Sequence[str], rows: Sequence[Sequence[str]]) -> int | Non
         steps = [later - earlier for earlier, later in pairwise(values)]
         return bool(values) and min(steps, default=0) >= 0, len(set(values)), bool(named_unit(header[column]))
 
-    named = [column for column, name in enumerate(header) if _TIME.fullmatch(" ".join(words_of(name)))]
-    return max(named, key=merit, default=None)
+    return max((column for column, name in enumerate(header) if is_time(name)), key=merit, default=None)
+
+
+def is_time(name: str) -> bool:
+    """Whether a column is named like a time."""
+    return bool(_TIME.fullmatch(" ".join(words_of(name))))
 
 
 def named_unit(name: str) -> str:

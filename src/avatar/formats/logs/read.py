@@ -19,7 +19,9 @@ from avatar.formats.logs.conventions import AXES, TIMES, Conventions
 from avatar.formats.logs.names import POSITION, parse_name
 from avatar.formats.logs.orientations import angle_unit, from_angles, quaternion_columns
 from avatar.formats.logs.posture import is_reordered, sample_of
+from avatar.formats.logs.stacked import side_by_side
 from avatar.formats.logs.standard import Standardiser
+from avatar.formats.logs.vectors import names_vectors, spread_vectors
 from avatar.formats.roles_file import read_roles, roles_file, stating
 from avatar.formats.table.sheet import Sheet, SheetReader, concatenated, header_key, open_sheet
 from avatar.formats.table.tracker_csv import USER_COLUMNS, size_in
@@ -34,6 +36,7 @@ class LogRoles(Conventions):
     """A table's roles file. A role's name is what the names of its columns have in common."""
 
     columns: Mapping[str, tuple[str, ...]] = parameter({}, "By role, each column's name.", keys=lambda: ROLES)
+    device: str = parameter("", "The column that says whose pose a row is, if each has only one.")
     time: str = parameter("", "The column of the time.")
     time_unit: str = parameter("", "Of that column.", choices=tuple(TIMES))
     rate: float | None = parameter(None, "Rows a second, in place of a time.", bounds=(0.001, 1e5), unit="Hz")
@@ -50,12 +53,13 @@ def read_log(path: PathName, stated: Mapping[str, object], user: User | None = N
     def is_header(cells: Sequence[str]) -> bool:
         poses = [pose for pose in pose_columns(cells) if pose.position]
         listed = [cell for cell in cells if repr(cell.strip()) in str(given.get("columns"))]
-        return any(pose.device.role or len(pose.used) >= _WHOLE_POSE for pose in poses) or len(listed) > 1
+        whole = any(pose.device.role or len(pose.used) >= _WHOLE_POSE for pose in poses)
+        return whole or len(listed) > 1 or names_vectors(cells)
 
     with open_sheet(path, is_header, "poses, as in time, head_x, head_y") as sheet:
         roles = read_roles(None if _is_for_its_source(given, sheet) else file, LogRoles, stated)
         with stating(path, roles):
-            return _Log(sheet, roles.worn_by(user)).recording()
+            return _Log(side_by_side(spread_vectors(sheet), roles.device), roles.worn_by(user)).recording()
 
 
 def _is_for_its_source(given: Mapping[str, object], sheet: SheetReader) -> bool:
@@ -73,7 +77,8 @@ class _Log:
     def __init__(self, sheet: SheetReader, roles: LogRoles) -> None:
         self._sheet, self._roles = sheet, roles
         self._poses = assign_roles(sheet.header, roles.named, roles.columns)
-        self._promised = not roles.columns and all(is_own(role, pose) for role, pose in self._poses.items())
+        reshaped = bool(roles.columns) or sheet.header.rewritten
+        self._promised = not reshaped and all(is_own(role, pose) for role, pose in self._poses.items())
         self._time = None if roles.rate else self._time_column()
         self._columns = {
             role: pose.position + (quaternion_columns(pose, roles.quaternion) or pose.angles)

@@ -43,11 +43,7 @@ class RowParser:
 
         Rows that have none of the wanted cells are left out.
         """
-        first, text = block
-        if self.separator == " ":
-            text = "\n".join(" ".join(row.split()) for row in text.split("\n"))
-        if '"' in text:
-            self._check_quotes(first, text)
+        first, text = self._checked(block)
         rows = self._plain(first, text) if self.dated is None else None
         if rows is None:
             rows = self._untidy(first, text)
@@ -66,6 +62,21 @@ class RowParser:
             cause = f"{list(self.wanted.values())[column]} is not a finite number"
             raise FileError(self.path, cause, int(lines[row]))
         return values, lines
+
+    def words(self, block: Block) -> pl.DataFrame:
+        """Each row's `line`, and its `words`: the wanted cells that are not empty, joined by spaces."""
+        cells = pl.col(self._keys).str.strip_chars(' \t\xa0"')
+        filled = pl.when(~cells.str.to_lowercase().is_in(_EMPTY)).then(cells)
+        rows = self._strings(*self._checked(block))
+        return rows.select("line", words=pl.concat_str(filled, separator=" ", ignore_nulls=True))
+
+    def _checked(self, block: Block) -> Block:
+        first, text = block
+        if self.separator == " ":
+            text = "\n".join(" ".join(row.split()) for row in text.split("\n"))
+        if '"' in text:
+            self._check_quotes(first, text)
+        return first, text
 
     @property
     def _keys(self) -> list[str]:
@@ -88,19 +99,21 @@ class RowParser:
                 return self._split(first, text, pl.Float64, self.width)
         return None
 
-    def _untidy(self, first: int, text: str) -> pl.DataFrame:
-        """The slower way, for padded cells, words, comments and mistakes."""
+    def _strings(self, first: int, text: str) -> pl.DataFrame:
         widest = (
             0 if self.ragged else min(max(row.count(self.separator) for row in text.split("\n")), MAX_COLUMNS)
         )
         try:
-            cells = self._split(first, text, pl.String, max(widest, self.width))
+            return self._split(first, text, pl.String, max(widest, self.width))
         except pl.exceptions.PolarsError as error:
             raise FileError(
                 self.path, "has rows that cannot be split into cells, here or below", first
             ) from error
+
+    def _untidy(self, first: int, text: str) -> pl.DataFrame:
+        """The slower way, for padded cells, words, comments and mistakes."""
         wanted = pl.col(self._keys)
-        cells = cells.with_columns(wanted.str.strip_chars(' \t\xa0"'))
+        cells = self._strings(first, text).with_columns(wanted.str.strip_chars(' \t\xa0"'))
         comment = _COMMENT_FOR_NUMBER if 0 in self.wanted else _COMMENT
         cells = cells.filter(~pl.col("0").str.contains(comment).fill_null(False))
         plain = wanted.str.replace_many([",", "\N{MINUS SIGN}"], [".", "-"])

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from avatar.core.errors import FileError
 from avatar.core.files.output import as_text, writing
-from avatar.core.files.text import MAX_TITLE_LINES, open_text, read_line, text_blocks
+from avatar.core.files.text import MAX_TITLE_LINES, Block, open_text, read_line, text_blocks
 from avatar.core.types import Array, PathName
 from avatar.formats.table.cells import MAX_COLUMNS, RowParser
 
@@ -30,10 +30,11 @@ _ROWS = 8192  # Written at a time, which bounds the memory.
 
 @dataclass(frozen=True)
 class Header:
-    """A table's header row, as it was written."""
+    """A table's header row, as it was written unless a reader has `rewritten` it."""
 
     line: int | None = None
     cells: Sequence[str] = ()
+    rewritten: bool = False
 
     def likeness(self, name: str, known: Iterable[str]) -> str | None:
         """The cell, other than those `known`, that may have been meant for `name`."""
@@ -119,13 +120,14 @@ class SheetReader:
 
     Attributes:
         rows: The cells of the first rows.
+        text: All that is under the header. It can be read once.
     """
 
-    def __init__(self, path: PathName, file: TextIO, header: Header, separator: str) -> None:
-        self.path, self.header, self._separator = path, header, separator
-        self._blocks = text_blocks(path, file, (header.line or 0) + 1)
-        self._first = next(self._blocks, (0, ""))
-        self.rows = [_split(row, separator) for row in self._first[1].split("\n", _FIRST_ROWS)[:_FIRST_ROWS]]
+    def __init__(self, path: PathName, text: Iterable[Block], header: Header, separator: str) -> None:
+        self.path, self.header, self.separator, rest = path, header, separator, iter(text)
+        first = next(rest, (0, ""))
+        self.text: Iterable[Block] = chain([first] * bool(first[1]), rest)
+        self.rows = [_split(row, separator) for row in first[1].split("\n", _FIRST_ROWS)[:_FIRST_ROWS]]
 
     def columns_named(self, names: Sequence[str]) -> dict[int, str]:
         """Those of `names` that it has, by place. Letter case, spaces and punctuation do not matter."""
@@ -141,8 +143,8 @@ class SheetReader:
         `dated` is as for `RowParser`.
         """
         wanted = dict(sorted(wanted.items()))
-        parser, count = RowParser(self.path, self._separator, len(self.header.cells), wanted, dated=dated), 0
-        for values, lines in map(parser.parse, chain([self._first] * bool(self._first[1]), self._blocks)):
+        parser, count = RowParser(self.path, self.separator, len(self.header.cells), wanted, dated=dated), 0
+        for values, lines in map(parser.parse, self.text):
             count += len(lines)
             if len(lines):
                 yield Sheet(self.path, dict(zip(wanted.values(), values, strict=True)), lines, self.header)
@@ -158,7 +160,7 @@ def open_sheet(
     with open_text(path) as file:
         for header, separator in _possible_headers(path, file):
             if is_header(header.cells):
-                yield SheetReader(path, file, header, separator)
+                yield _reader(path, file, header, separator)
                 return
     raise FileError(path, f"has no header row that names {sought}")
 
@@ -171,7 +173,7 @@ def read_table(path: PathName, required: Sequence[str], optional: Sequence[str] 
         for header, separator in _possible_headers(path, file):
             found = _named(header.cells, names).values()
             if len(found) >= min(2, len(names)) and set(required) <= set(found):
-                sheet = SheetReader(path, file, header, separator)
+                sheet = _reader(path, file, header, separator)
                 return concatenated(list(sheet.blocks(sheet.columns_named(names))))
             if len(found) > len(nearest[0]):
                 nearest = (found, header)
@@ -203,6 +205,10 @@ def write_blocks(path: PathName, blocks: Iterable[Mapping[str, ArrayLike]]) -> N
             for start in range(0, max(map(len, arrays)), _ROWS):
                 cells = {str(k): _cells(array[start : start + _ROWS]) for k, array in enumerate(arrays)}
                 file.write(pl.DataFrame(cells, nan_to_null=True).write_csv(include_header=False))
+
+
+def _reader(path: PathName, file: TextIO, header: Header, separator: str) -> SheetReader:
+    return SheetReader(path, text_blocks(path, file, (header.line or 0) + 1), header, separator)
 
 
 def _cells(values: np.ndarray) -> np.ndarray | list[str]:
