@@ -53,6 +53,7 @@ def test_a_row_for_each_device_reads_as_a_row_for_each_moment(tmp_path, seed):
 
 def test_a_kind_and_a_side_in_two_columns_name_a_device_and_others_are_skipped(tmp_path):
     rows = stacked(("hmd,none", "controller,left", "controller,right"))
+    rows[3][1] = "HMD,"
     rows += [[0.5, "base station,", 2, 2, 2, 0, 0, 0, 1]]
     assert_read(write(tmp_path, HEADER.replace("device", "type,hand"), rows))
 

@@ -54,12 +54,14 @@ class _SideBySide(SheetReader):
         text, cells = list(sheet.text), sheet.header.cells
         self._stacked = SheetReader(sheet.path, text, sheet.header, sheet.separator)
         parser = RowParser(sheet.path, sheet.separator, len(cells), {k: cells[k] for k in named})
-        self._labels = pl.concat([parser.words(block) for block in text])
-        devices = [name for name in self._labels["words"].unique(maintain_order=True) if name]
-        if len(devices) > _MOST_DEVICES:
+        labels = pl.concat([parser.words(block) for block in text])
+        if len(spellings := labels["words"].unique(maintain_order=True)) > _MOST_DEVICES:
             raise AvatarError(
                 f"its column {cells[named[0]]} names over {_MOST_DEVICES} devices; state `device`"
             )
+        plain = {spelling: " ".join(words_of(spelling)) for spelling in spellings}
+        self._labels = labels.with_columns(pl.col("words").replace(plain))
+        devices = dict.fromkeys(filter(None, plain.values()))
         names = {
             column: f"{pose.units.get(POSITION if kind == POSITION else ANGLE, '')} {kind} {component}"
             for kind, components in pose.parts.items()
