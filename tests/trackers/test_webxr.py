@@ -22,10 +22,12 @@ from avatar.trackers.drivers.webxr.server import REPLACED
 from avatar.trackers.mounting import offset
 from avatar.trackers.overlay import Ball, Overlay
 from avatar.trackers.rig import open_rig
+from avatar.viewer.displays.trackers import TrackersDisplay
+from avatar.viewer.stage import Stage
 from tests.trackers.headset import headset, move
 from tests.trackers.motion import await_sample, collect, difference, until, waving
 from tests.trackers.senders import Y_UP, exchange, in_axes, page_socket, webxr_message
-from tests.viewer.browser import open_page
+from tests.viewer.browser import UNDRAWN, open_page
 
 HEAD = np.array(offset(0.0, 0.0, 1.6, pitch=35))
 HANDS = np.array([offset(0.4, 0.2, 1.3), offset(0.4, -0.2, 1.3)])
@@ -220,6 +222,28 @@ def test_on_the_computer_the_page_gives_directions_and_leaves_the_headset_alone(
             assert not page.locator("#enter").is_visible()
             exchange(wearer, webxr_message(0.1, FRAME))
         assert len(collect(rig, 2)) == 2
+
+
+def test_both_pages_give_the_code_and_say_when_pairing_is_locked():
+    with open_rig("webxr", 0, ["secure=true"]) as rig, Stage("test", port=0) as stage:
+        TrackersDisplay(stage, rig)
+        address, code = f"https://localhost:{server_of(rig).port}", server_of(rig).gate.code
+        with stage.running(), open_page(f"{address}/pair?code={code}", script=UNDRAWN) as page:
+            for url in (address, stage.url):
+                page.goto(url)
+                for words in (address, f"The pairing code is {code}", "Press Enter VR"):
+                    page.get_by_text(words).wait_for()
+            page.context.clear_cookies()
+            page.goto(address)
+            for _ in range(10):
+                page.fill("#code", f"{(int(code) + 1) % 10**6:06}")
+                with page.expect_navigation():
+                    page.press("#code", "Enter")
+            assert page.get_by_text("Pairing is locked").is_visible()
+            assert not page.locator("#code").is_visible()
+            rig.devices["webxr"].driver.complaint = ("", 0.0)  # as when it has passed
+            page.goto(stage.url)
+            page.locator("#hud-directions", has_text="Pairing is locked").wait_for()
 
 
 def test_arms_come_back_in_the_headsets_own_frame():

@@ -28,7 +28,8 @@ _KINDS = {"html": "text/html", "js": "text/javascript", "css": "text/css"}
 _POLICY = "default-src 'self'; img-src data:; frame-ancestors 'none'"
 _ASK = "Type the six-digit pairing code. It is in the terminal where avatar runs."
 _WRONG = "That is not the code. Type the one in the terminal where avatar runs."
-_LOCKED = f"Pairing is locked, after {_TRIES} wrong codes. Start avatar again to get a new code."
+LOCKED = f"Pairing is locked, after {_TRIES} wrong codes. Start avatar again to get a new code."
+"""What the page, and whoever runs the server, are then told."""
 
 
 class Connection(Protocol):
@@ -68,6 +69,11 @@ class Gate:
         self._certificate, self._pairing, self._wrong = certificate, Lock(), 0
         if certificate:
             self.tls()  # a bad one is refused at once
+
+    @property
+    def locked(self) -> bool:
+        """Whether too many codes were wrong for anyone else to pair."""
+        return self._wrong >= _TRIES
 
     def tls(self) -> ssl.SSLContext | None:
         """What the server must encrypt with, if anything."""
@@ -109,23 +115,22 @@ class Gate:
             return self._pair(connection, parse_qs(query).get("code", [""])[0], cookie)
         if path != "/" or "Upgrade" in request.headers:
             return connection.respond(HTTPStatus.FORBIDDEN, "Pair first.\n")
-        locked = self._wrong >= _TRIES
-        message = _LOCKED if locked else _WRONG if query == "wrong" else _ASK
+        message = LOCKED if self.locked else _WRONG if query == "wrong" else _ASK
         return file_response(
-            connection, __package__, "pairing.html", message=message, hidden="hidden" * locked
+            connection, __package__, "pairing.html", message=message, hidden="hidden" * self.locked
         )
 
     def _pair(self, connection: Connection, code: str, cookie: str) -> Response:
         """Either way the browser is sent on, so that reloading does not use up a try."""
         with self._pairing:
-            right = self._wrong < _TRIES and _same(code, self.code)
+            right = not self.locked and _same(code, self.code)
             self._wrong += not right
         response = connection.respond(HTTPStatus.SEE_OTHER, "")
         response.headers["Location"] = "/" if right else "/?wrong"
         if right:
             response.headers["Set-Cookie"] = f"{cookie}; Path=/; Secure; HttpOnly; SameSite=Strict"
         else:
-            self._complain(_LOCKED if self._wrong >= _TRIES else "wrong pairing code")
+            self._complain(LOCKED if self.locked else "wrong pairing code")
         return response
 
     def _is_ours(self, host: str) -> bool:

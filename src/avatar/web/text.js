@@ -6,8 +6,8 @@ export function element(tag, ...children) {
   return made;
 }
 
-// A paragraph for each line. What stands between backticks is code.
+// A paragraph for each line, or a heading if it ends in a colon. What stands between backticks is code.
 export function paragraphs(text) {
   const words = (line) => line.split("`").map((part, n) => (n % 2 ? element("code", part) : part));
-  return text.split("\n").map((line) => element("p", ...words(line)));
+  return text.split("\n").map((line) => element(line.endsWith(":") ? "h2" : "p", ...words(line)));
 }

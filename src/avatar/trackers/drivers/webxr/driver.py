@@ -23,7 +23,7 @@ from avatar.trackers.drivers.webxr.screen import Screen
 from avatar.trackers.drivers.webxr.server import Server
 from avatar.trackers.mounting import GRIPS, Mounting, exactly
 from avatar.trackers.overlay import Overlay
-from avatar.web.gate import LOOPBACK, Gate
+from avatar.web.gate import LOCKED, LOOPBACK, Gate
 
 # A message is doubles, as input.js lays them out. With bare hands, both hands' joints follow these.
 _MESSAGE = struct.Struct("<39d")
@@ -76,13 +76,13 @@ class WebXr(Driver[WebXrSettings]):
     def connect(self) -> None:
         """Start serving."""
         self.server.start()
-        gate, directions = self.server.gate, self.server.directions()
-        self._screen.facts = {"directions": directions, "body": self.settings.body}
-        self.notice = directions + f"\nThe pairing code is {gate.code}." * gate.secure
+        self.notice = self.server.directions()  # with the code, which any page that gets this has typed
+        self._screen.facts = {"directions": self.notice, "body": self.settings.body}
 
     def read(self) -> list[Sample]:
         """What the server's thread has decoded."""
-        self._arrived.wait(POLL)
+        if not self._arrived.wait(POLL) and self.server.gate.locked:
+            self.complain(LOCKED)  # for as long as it keeps a headset out
         self._arrived.clear()
         return [self._samples.popleft() for _ in range(len(self._samples))]
 

@@ -65,18 +65,30 @@ class Server:
             page.close()
 
     def directions(self) -> str:
-        """How to get into the headset, a line for each way, with what must be typed between backticks."""
+        """How to get into the headset: each way's numbered steps, with what is typed between backticks."""
         gate, port = self.gate, self.port
-        then = "accept the certificate, type the pairing code and " * gate.secure + "press Enter VR."
-        usb = (
-            f"Over USB: plug in the headset, in developer mode, and run `adb reverse tcp:{port} tcp:{port}`. "
-            f"In its browser, open `{gate.url('localhost', port)}`, then {then}"
-        )
-        urls = " or ".join(f"`{url}`" for url in gate.network_urls(port))
-        wifi = f"Over Wi-Fi: in the headset's browser, open {urls}, then {then}"
+
+        def way(name: str, first: list[str], urls: list[str]) -> list[str]:
+            steps = [*first, "In the headset's browser, open " + " or ".join(f"`{url}`" for url in urls)]
+            steps += [f"Accept the certificate. The pairing code is {gate.code}."] * gate.secure
+            steps += ["Press Enter VR."]
+            return [f"Over {name}:", *(f"{number}. {step}" for number, step in enumerate(steps, 1))]
+
+        plug = [
+            "Plug the headset in, in developer mode.",
+            f"On the computer, run `adb reverse tcp:{port} tcp:{port}`",
+        ]
+        usb, urls = way("USB", plug, [gate.url("localhost", port)]), gate.network_urls(port)
         if is_loopback(gate.host):
-            return f"{usb}\nOver Wi-Fi: start again with `--set host=0.0.0.0`, or that parameter in ROS."
-        return "\n".join([wifi] * bool(urls) + [usb] * (gate.host in EVERYWHERE))
+            lines = [
+                *usb,
+                "Over Wi-Fi:",
+                "Start again with `--set host=0.0.0.0` (in ROS, the parameter `host`).",
+            ]
+        else:
+            wifi = way("Wi-Fi", ["Put the headset on the computer's network."], urls)
+            lines = wifi * bool(urls) + usb * (gate.host in EVERYWHERE)
+        return "\n".join(lines)
 
     def _route(self, connection: ServerConnection, request: Request) -> Response | None:
         refusal, path = self.gate.check(connection, request), request.path.partition("?")[0]
