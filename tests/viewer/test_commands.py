@@ -8,8 +8,10 @@ import pytest
 
 from avatar.formats.table.tracker_csv import write_tracker_csv
 from avatar.trackers.simulated import simulate
+from tests.commands import started
 from tests.trackers.emulators import Fastrak
 from tests.trackers.motion import waving
+from tests.viewer.browser import UNDRAWN, explains_itself, open_page, reads
 
 WITHOUT_TORCH = """
 import atexit, sys
@@ -36,6 +38,7 @@ def assert_serves(*arguments):
             connection = HTTPConnection(address.hostname, address.port)
             connection.request("GET", "/")
             assert b"<html" in connection.getresponse().read()
+            connection.close()  # or the server waits for that before it stops
             process.send_signal(signal.SIGINT)
             assert (process.stdout.read(), process.wait()) == ("", 0)
         finally:
@@ -46,9 +49,21 @@ def test_the_demo_serves_on_loopback_without_torch_and_stops_quietly():
     assert_serves("demo")
 
 
-@pytest.mark.parametrize("option", ["--robot", "--solvers"])
-def test_the_demo_shows_robots(option):
-    assert_serves("demo", option)
+def test_the_solvers_page_explains_its_numbers_and_colours(tmp_path):
+    with (
+        started(tmp_path, "avatar demo --solvers --port 0") as demo,
+        open_page(demo.page, script=UNDRAWN) as page,
+    ):
+        explains_itself(page, "each IK solver", "A target that was missed", "move the target")
+        page.get_by_text("time, iterations, miss").wait_for()
+        reads(page, "ccd", "mm off")
+
+
+def test_the_demo_explains_its_robot_and_its_cages(tmp_path):
+    command = "avatar demo --robot --limits --port 0"
+    with started(tmp_path, command) as demo, open_page(demo.page, script=UNDRAWN) as page:
+        explains_itself(page, "The robot follows", "A cage whose joint is beyond", "better posture")
+        page.get_by_text("Robot: right following").wait_for()
 
 
 def test_the_demo_opens_a_tracker(tmp_path):
@@ -65,10 +80,18 @@ def test_view_serves_a_marker_file(shared_data):
     assert_serves("view", shared_data / "markers" / "85_02.c3d")
 
 
-@pytest.mark.parametrize("arguments", [("--solvers", "--limits"), ("--tracker", "webxr", "--seed", "3")])
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "demo --solvers --limits",
+        "demo --solvers --waist",
+        "demo --tracker webxr --seed 3",
+        "teleop --no-browser",
+    ],
+)
 def test_an_option_that_would_do_nothing_is_refused(arguments):
-    with start("demo", *arguments) as process:
-        assert arguments[0] in process.stdout.read()
+    with start(*arguments.split()) as process:
+        assert arguments.split()[1] in process.stdout.read()
         assert process.wait() == 1
 
 

@@ -12,16 +12,20 @@ import pytest
 import viser
 from scipy.spatial.transform import Rotation
 
-from avatar.core.roles import HAND, HEAD
+from avatar.core.roles import ELBOW, HAND, HEAD, SHOULDER
 from avatar.core.user import User
 from avatar.geometry.poses import compose, transform
+from avatar.pipeline import Avatar
 from avatar.scene.layout import read_layout
 from avatar.scene.props import PALM
+from avatar.trackers.simulated import simulate
+from avatar.viewer.displays.robot import RobotDisplay
 from avatar.viewer.page import AvatarPage
-from avatar.viewer.sources import Generated
+from avatar.viewer.sources import Generated, Recorded
 from avatar.viewer.stage import Stage
 from avatar.viewer.state import AvatarState
-from tests.viewer.browser import UNDRAWN, open_page
+from tests.robots.bench import robot_named
+from tests.viewer.browser import UNDRAWN, explains_itself, field, open_page
 
 
 def until(stage, page, condition):
@@ -41,13 +45,23 @@ def pixel_of(page, camera, point):
     )
 
 
+def drag_up(stage, page, pixel):
+    """`pixel()` gives where. What is dragged reaches the page some frames late, and the cursor shows when."""
+
+    def grabbable():
+        page.mouse.move(page.viewport_size["width"] - 1, 0)  # off the picture, to enter it anew
+        page.mouse.move(*pixel())
+        return page.locator('canvas[style*="cursor: pointer"]').count()
+
+    until(stage, page, grabbable)
+    page.mouse.down()
+    page.mouse.move(*pixel() - (0, 80), steps=4)
+    page.mouse.up()
+
+
 def drag_the_right_hand_up(stage, page, state, camera):
     start = state.poses.wrists[1]
-    pixel = pixel_of(page, camera, transform(state.body[HAND + 1], PALM))
-    page.mouse.move(*pixel)
-    page.mouse.down()
-    page.mouse.move(*pixel - (0, 80), steps=3)
-    page.mouse.up()
+    drag_up(stage, page, lambda: pixel_of(page, camera, transform(state.body[HAND + 1], PALM)))
     until(stage, page, lambda: state.poses.wrists[1, 2] > start[2] + 0.15)
     assert not state.tracking
 
@@ -74,11 +88,7 @@ def look_from_the_eyes(stage, page, state, camera):
     for wrist in state.poses.wrists:
         assert 0 < pixel_of(page, camera, wrist)[1] < box["height"]
     before = (camera.look_at - camera.position)[2]
-    page.screenshot()
-    page.mouse.move(box["width"] - 20, 100)
-    page.mouse.down()
-    page.mouse.move(box["width"] - 20, 20, steps=4)
-    page.mouse.up()
+    drag_up(stage, page, lambda: np.array((box["width"] - 20.0, 100.0)))
     until(stage, page, lambda: (camera.look_at - camera.position)[2] < before - 0.1)
 
 
@@ -105,9 +115,9 @@ def hold_the_grasp_key(stage, page, state):
 
 
 @contextmanager
-def avatar_page(size):
+def avatar_page(size, source=Generated):
     with Stage("test", port=0) as stage:
-        state = AvatarState(Generated(stage), read_layout(), User.from_height(), None, "network")
+        state = AvatarState(source(stage), read_layout(), User.from_height(), None, "network")
         AvatarPage(stage, state)
         state.source.timeline.play(False)
         with open_page(stage.url, size, UNDRAWN) as page:
@@ -122,12 +132,10 @@ def avatar_page(size):
 def test_mouse_keys_and_panel_work_the_avatar():
     with avatar_page((700, 420)) as (stage, page, state):
         (camera,) = (client.camera for client in stage.server.get_clients().values())
-        assert page.get_by_text("A generated person").is_visible()
         until(stage, page, page.get_by_text("The true elbow").count)
         page.add_style_tag(
             content="#hud-card, .mantine-Notification-root { pointer-events: none !important }"
         )
-        page.screenshot()  # waits for a drawn frame
         drag_the_right_hand_up(stage, page, state, camera)
 
         outside = camera.position.copy()
@@ -141,8 +149,7 @@ def test_mouse_keys_and_panel_work_the_avatar():
         hold_the_grasp_key(stage, page, state)
         look_from_the_eyes(stage, page, state, camera)
         load_user_files(stage, page, state)
-        page.keyboard.press("h")
-        assert page.get_by_text("walk forward, back").is_visible()
+        explains_itself(page, "A generated person", "A hand that holds something", "walk forward, back")
 
 
 def test_on_a_phone_the_panel_starts_folded_and_after_each_control_the_keys_still_work():
@@ -173,6 +180,32 @@ def test_on_a_phone_the_panel_starts_folded_and_after_each_control_the_keys_stil
             until(stage, page, lambda index=expected: timeline.index == index)
         page.get_by_text("◀ Frame").click()
         until(stage, page, lambda: timeline.index == expected - 1)
+
+
+def test_a_frame_reads_as_solved_however_it_is_reached_and_a_robot_stays_behind():
+    motion = simulate(duration=6, rate=60)
+    motion.frames[300:, HAND] = np.nan
+    solved = Avatar(User.from_height()).solve(motion.withheld())
+    errors = 100 * np.linalg.norm(solved.elbows - motion.frames[:, ELBOW:SHOULDER, :3], axis=2)
+    with avatar_page((700, 420), lambda stage: Recorded(stage, motion)) as (stage, page, state):
+
+        def shows(frame, left=None):
+            words = f"L {left or f'{errors[frame, 0]:.1f} cm'}, R {errors[frame, 1]:.1f} cm"
+            until(stage, page, lambda: state.source.timeline.index == frame)
+            until(stage, page, lambda: field(page, "Elbow error").input_value() == words)
+
+        assert field(page, "Length").input_value() == "5.98 s, 360 frames"
+        for typed, left in ((200, None), (350, "hand lost"), (201, None)):
+            field(page, "Frame").fill(str(typed))
+            shows(typed, left)
+        page.keyboard.press("b")
+        shows(200)
+
+        robot = RobotDisplay(stage, state, robot_named("demo"))
+        page.keyboard.press("ArrowUp", delay=300)
+        until(stage, page, lambda: state.scene.T_scene_world[0] > 0.05)
+        assert stage.scenery.position[0] < -0.05  # the person is drawn where they were, so the room goes back
+        assert all(link.name.startswith(f"{stage.scenery.name}/") for link in robot.figure.links.values())
 
 
 def test_another_site_in_the_same_browser_cannot_connect(tmp_path):

@@ -43,6 +43,8 @@ def demo(
         raise AvatarError("--tracker-port, --set and --params need --tracker")
     if solvers and (avatar != AvatarOptions() or scene or seed or tracker):
         raise AvatarError("--solvers shows no avatar, so it takes only the robot's and the server's options")
+    if solvers and (choice.mapping or choice.lift or choice.waist or choice.neck):
+        raise AvatarError("--solvers follows no person, so it takes no --mapping, --lift, --waist or --neck")
     if tracker and seed:
         raise AvatarError("--seed chooses generated motion, so it does not go with --tracker")
     if solvers:

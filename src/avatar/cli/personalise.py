@@ -11,7 +11,7 @@ import typer
 from avatar.body.calibration.fit import calibrate
 from avatar.body.calibration.guide import steps_for
 from avatar.cli.support.groups import with_groups
-from avatar.cli.support.mirror import Mirror
+from avatar.cli.support.mirror import REACHED, SOUGHT, UNTRACKED, Mirror
 from avatar.cli.support.options import new_app
 from avatar.cli.support.serving import ServerOptions
 from avatar.cli.support.tracking import DRIVER_HELP, Params, Settings
@@ -30,7 +30,7 @@ from avatar.learning.plan import make_plan
 from avatar.pipeline import user_for
 from avatar.pipeline.guard import without_jumps
 from avatar.trackers.driver import POLL, Sample, recording_of
-from avatar.trackers.overlay import GREEN, Ball
+from avatar.trackers.overlay import Ball
 from avatar.trackers.rig import open_rig
 
 if TYPE_CHECKING:
@@ -41,7 +41,6 @@ app = new_app()
 _LOOK = 2.0  # seconds in which a worn tracker is sure to be seen
 _FEWEST_STOPS = 1 / 3  # share of them that must be reached, or the model would know too little of the reach
 _FAREWELL = 3.0  # seconds for which the result stays in the headset and on the page
-_ORANGE, _RED = (255, 160, 30), (230, 50, 50)
 
 
 @app.command()
@@ -156,9 +155,9 @@ def _record(mirror: Mirror, side: int, strap: bool, seconds: float) -> Recording
         seen = np.isfinite(frame[:, 0])
         tour.step(sample.time, mirror.poses.frame, seen)
         if not (seen[HAND + side] and seen[ELBOW + side]):
-            colour, detail = _RED, f"The {'elbow' if seen[HAND + side] else 'hand'} is not tracked."
+            colour, detail = UNTRACKED, f"The {'elbow' if seen[HAND + side] else 'hand'} is not tracked."
         else:
-            colour = GREEN if np.linalg.norm(mirror.poses.wrists[side] - tour.target) < NEAR else _ORANGE
+            colour = REACHED if np.linalg.norm(mirror.poses.wrists[side] - tour.target) < NEAR else SOUGHT
             detail = "Once more, for the places that were missed." * tour.again
         mirror.say(instruction, detail)
         mirror.show([Ball(tour.target, colour=colour)], tour.progress)

@@ -56,6 +56,8 @@ def teleop(
     if (scripted or keyboard) and (tracker_port or settings or params):
         raise AvatarError("--tracker-port, --set and --params need a device as --tracker")
     unwatched = scripted and not server.browser
+    if unwatched and server != ServerOptions(browser=False):
+        raise AvatarError("with --no-browser the scripted operator has no page, so no --host or --port")
     chosen, avatar = load_task(task), Avatar(user, model, method)
     cameras = record is not None or not unwatched
     with ExitStack() as closing:

@@ -30,7 +30,7 @@ class GuidePage:
         self._overlay, self._camera = OverlayDisplay(stage), Camera(stage, _OVER_THE_SHOULDER)
         self._body: BodyDisplay | None = None
         TrackersDisplay(stage, rig)
-        stage.hud.show(about=about)
+        stage.hud.describe(about)
         stage.every_frame(self._draw)
 
     def show(self, overlay: Overlay, user: User, poses: Poses | None = None) -> None:

@@ -14,7 +14,7 @@ from avatar.viewer.state import AvatarState
 
 _BALL_RADIUS = 0.095  # m: holds a whole hand
 _FREE, _NEAR, _HOLDING, _LOST = (90, 190, 255), (255, 215, 0), (40, 200, 110), (230, 60, 50)
-_FAINT, _STRONG = 0.13, 0.4  # opacities: of a free hand's ball, and of one that has something to say
+_FAINT, _STRONG = 0.2, 0.45  # opacities: of a free hand's ball, and of one that has something to say
 _GIZMO_SIZE = 0.16  # m: reaches out of the ball
 
 
@@ -36,11 +36,11 @@ class DragHandles:
             "/handles/chosen", _GIZMO_SIZE, depth_test=False, visible=False
         )
         self._gizmo.on_update(stage.queued(self._drag_gizmo))
-        stage.hud.explain(_FREE, "A hand, which you can drag")
+        stage.hud.explain(_FREE, "A hand: drag its ball")
         if state.scene.props.items:
-            stage.hud.explain(_NEAR, "It can grasp something (z, x)")
-            stage.hud.explain(_HOLDING, "It holds something")
-        stage.hud.explain(_LOST, "Its tracker is lost")
+            stage.hud.explain(_NEAR, "A hand that can grasp (z, x)")
+            stage.hud.explain(_HOLDING, "A hand that holds something")
+        stage.hud.explain(_LOST, "A hand whose tracker is lost")
         stage.hud.list_control("drag a hand", "move it; or drag the arrows and rings on the chosen part")
         self._grab = np.zeros(3)
         self._steering = False

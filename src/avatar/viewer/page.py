@@ -40,7 +40,7 @@ class AvatarPage:
         self._camera = Camera(stage)
         self._scene = SceneDisplay(stage, state.scene)
         self._handles = DragHandles(stage, state)
-        stage.hud.show(about=state.source.about)
+        stage.hud.describe(state.source.about)
         stage.every_frame(self._draw)
         self.panel = Panel(stage, state, self._camera, model_name)
         self._make_displays()

@@ -140,7 +140,7 @@ class Panel:
         ]
         set_value(self.error, ", ".join(known) or "no true elbow")
         if np.isfinite(errors).any():
-            self._stage.hud.explain(TRUTH, "The true elbow, to compare with")
+            self._stage.hud.explain(TRUTH, "The true elbow, to compare")
 
 
 def _height(user: User) -> float:

@@ -37,7 +37,8 @@ FIELD_OF_VIEW = 0.7
 STANDING = (0.0, 0.0, 1.3)
 """The middle of the upper body of a person at the origin."""
 
-_STANDING_DISTANCE = 2.3  # m from which outstretched arms are in the picture
+_STANDING_DISTANCE = 2.7  # m from which outstretched and raised arms are in the picture
+_FILL = 0.8  # the strength of a light from all round, since viser's sun leaves one side black
 _FLOOR_RADIUS = 12.0  # m
 _FLOOR_FADE = 1.4  # opacity at the centre, before clipping: the nearest 3.4 m stay solid
 _GAMMA = 2.2  # sRGB's
@@ -100,6 +101,7 @@ class Stage:
         self.gui.set_panel_label("avatar")
         self.gui.main_panel.dock_right()
         self.scenery = self.scene.add_frame(SCENERY, show_axes=False)
+        self.scene.add_light_ambient("/fill", intensity=_FILL)
         self._floor = self._lay_floor()
         self.look_at(STANDING, _STANDING_DISTANCE)
 

@@ -13,10 +13,13 @@ from avatar.core.roles import ELBOW
 from avatar.core.user import User
 from avatar.pipeline import Avatar, Poses
 from avatar.trackers.driver import Sample
-from avatar.trackers.overlay import Ball, Overlay
+from avatar.trackers.overlay import GREEN, Ball, Overlay
 from avatar.trackers.rig import Rig
 from avatar.viewer.guide import GuidePage
 from avatar.viewer.stage import Stage
+
+REACHED, SOUGHT, UNTRACKED = GREEN, (255, 160, 30), (230, 50, 50)
+"""The colours of the ball that the hand follows."""
 
 _ABOUT = "You are teaching the avatar your own elbows. Follow the instructions here or in your headset."
 
@@ -38,6 +41,9 @@ class Mirror(Wearer):
         self.poses: Poses | None = None
         self._avatar, self._overlay = Avatar(self.worn), Overlay()
         self._page = GuidePage(stage, rig, _ABOUT)
+        stage.hud.explain(SOUGHT, "The ball to reach for")
+        stage.hud.explain(REACHED, "Your hand is on it")
+        stage.hud.explain(UNTRACKED, "Your hand or elbow is not tracked")
         stage.command("go on", "enter", lambda: setattr(self, "entered", True))
 
     @property

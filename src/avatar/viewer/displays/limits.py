@@ -17,7 +17,7 @@ class LimitsDisplay:
     def __init__(self, stage: Stage, user: User) -> None:
         self._outlines = LimitOutlines(user)
         stage.hud.explain(_COLOURS[True], "A cage: where an upper arm, a hand or the head can point")
-        stage.hud.explain(_COLOURS[False], "That joint is beyond its limit, in direction or in twist")
+        stage.hud.explain(_COLOURS[False], "A cage whose joint is beyond its limit, in direction or twist")
         self._cages = {
             (joint, valid): stage.scene.add_line_segments(
                 f"/limits/{joint}_{'within' if valid else 'beyond'}",

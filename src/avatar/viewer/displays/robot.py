@@ -57,7 +57,8 @@ class RobotDisplay:
             self._repose = stage.button(REPOSE, "c", "swing the arm to a better posture", teleop.repose)
         self._view = OperatorView(robot)
         self._parts = self._view.link_meshes(appearance) if state.source.live else []
-        stage.hud.explain(GREEN, "Where the robot is asked to be")
+        stage.hud.describe("The robot follows the hands while it is engaged.")
+        stage.hud.explain(GREEN, "Where the robot's tool should be")
         stage.look_at((0.0, robot.beside_avatar[1] * _VIEW_SHARE, _VIEW_HEIGHT), _VIEW_DISTANCE)
         stage.every_frame(self._update)
 
@@ -99,7 +100,7 @@ class RobotDisplay:
             ball.visible = bool(np.isfinite(aim[0]))
             place(ball, aim)
         status = teleop.status
-        self._stage.hud.show(status=status, engaged=teleop.engaged)
+        self._stage.hud.show(status=f"Robot: {status}", engaged=teleop.engaged)
         self._repose.disabled = not teleop.advised
         if self._state.source.live:
             self._view.follow(self._state.poses.frame, self._state.poses.tracked, teleop.engaged)

@@ -11,11 +11,19 @@ from avatar.viewer.figure import Figure
 from avatar.viewer.stage import PANEL_PERIOD, Stage, place, pose_of, set_value
 
 # In reaches of the arm, so that any robot fills the picture alike.
-_TARGET_RADIUS, _HANDLE_SIZE, _LABEL_HEIGHT, _SPACING, _VIEW_DISTANCE = 0.05, 0.3, 0.6, 1.2, 9.0
+_TARGET_RADIUS, _HANDLE_SIZE, _SPACING, _VIEW_DISTANCE = 0.05, 0.3, 1.2, 9.6
 _VIEW_HEIGHT = 1.1  # m
 _WANDER = 0.5  # rad by which each joint swings about its home
 _WANDER_RATES = (0.5, 1.3)  # rad/s of the first and the last joint: unlike, so that the path seldom repeats
 _REACHED, _MISSED = (40, 200, 110), (230, 60, 50)
+_METHODS = {
+    "dls": "Damped least squares, the default",
+    "analytic": "A closed form, for an arm like ours",
+    "ccd": "Cyclic coordinate descent: one joint at a time",
+    "pinv": "Newton steps with the pseudo-inverse",
+    "gradient": "Gradient descent",
+    "verlet": "Particles joined by sticks",
+}
 
 
 class SolverArm:
@@ -29,13 +37,8 @@ class SolverArm:
         self._ball = stage.scene.add_icosphere(
             f"{self.path}/target", _TARGET_RADIUS * arm.reach, color=_REACHED, cast_shadow=False
         )
-        self._label = stage.scene.add_label(
-            f"{self.path}/label",
-            name,
-            position=arm.shoulder + np.array([0, 0, _LABEL_HEIGHT * arm.reach]),
-            anchor="bottom-center",
-        )
-        self._row = stage.gui.add_text(name, "", disabled=True)
+        stage.scene.add_label(f"{self.path}/label", name, anchor="top-center")
+        self._row = stage.gui.add_text(name, "", disabled=True, hint=_METHODS[name])
         self._solver: Solver | None
         try:
             self._solver = make_solver(robot.chain, arm.tip, name)
@@ -51,7 +54,7 @@ class SolverArm:
                 target, robot.arms[-1].home if cold else self.q
             )
             self.report = (
-                f"{1e6 * (time.perf_counter() - start):.0f} µs, {iterations} iter., {1e3 * distance:.1f} mm"
+                f"{1e6 * (time.perf_counter() - start):.0f} µs, {iterations} it., {1e3 * distance:.1f} mm off"
             )
         self._figure.pose(
             robot.tree.configuration(dict(zip(robot.arms[-1].joints, self.q, strict=True))), robot.mount
@@ -66,20 +69,21 @@ class SolverArm:
 def show_solvers(stage: Stage, robot: Robot) -> list[SolverArm]:
     """Put the comparison on the stage. The target wanders until its handle is dragged."""
     arm = robot.arms[-1]
-    stage.hud.show(
-        about="A copy of the arm for each IK solver, all chasing the same target. For each, the panel gives "
-        "the last solve's time, its number of iterations, and the distance left to the target."
+    stage.hud.describe(
+        "One arm for each IK solver, all chasing the same target. Point at a row to learn its method."
     )
     stage.hud.explain(_REACHED, "A target that was reached")
     stage.hud.explain(_MISSED, "A target that was missed")
     stage.hud.list_control("drag an arrow", "move the target, on the first arm")
-    wander = stage.gui.add_checkbox("Wander", True, hint="Or drag the handle on the first arm's target.")
-    oriented = stage.gui.add_checkbox("Orientation", True, hint="Off: only the position counts.")
-    cold = stage.gui.add_checkbox(
-        "From home", False, hint="Start every solve at the home pose, not the last."
-    )
+    with stage.gui.add_folder("Target"):
+        wander = stage.gui.add_checkbox("Wander", True, hint="Or drag the handle on the first arm's target.")
+        oriented = stage.gui.add_checkbox("Orientation", True, hint="Off: only the position counts.")
+        cold = stage.gui.add_checkbox(
+            "From home", False, hint="Start every solve at the home pose, not the last."
+        )
     places = (np.arange(len(SOLVERS)) - (len(SOLVERS) - 1) / 2) * _SPACING * arm.reach
-    copies = [SolverArm(stage, robot, name, y) for name, y in zip(SOLVERS, places, strict=True)]
+    with stage.gui.add_folder("Last solve: time, iterations, miss"):
+        copies = [SolverArm(stage, robot, name, y) for name, y in zip(SOLVERS, places, strict=True)]
     handle = stage.scene.add_transform_controls(
         f"{copies[0].path}/handle", _HANDLE_SIZE * arm.reach, depth_test=False
     )
@@ -101,5 +105,5 @@ def show_solvers(stage: Stage, robot: Robot) -> list[SolverArm]:
 
     stage.every_frame(draw)
     stage.every_frame(write, PANEL_PERIOD)
-    stage.look_at((0.0, -0.5 * arm.reach, _VIEW_HEIGHT), _VIEW_DISTANCE * arm.reach)
+    stage.look_at((0.0, -0.8 * arm.reach, _VIEW_HEIGHT), _VIEW_DISTANCE * arm.reach)
     return copies

@@ -27,12 +27,16 @@ class Hud:
         self._shown: dict[str, Any] = {"title": title, "about": "", "legend": {}, "controls": {}}
 
     def show(self, **values: object) -> None:
-        """Set any of `about`, `prompt`, `progress`, `status`, `engaged`, `images` and `directions`."""
+        """Set any of `prompt`, `progress`, `status`, `engaged`, `images` and `directions`."""
         self._shown = self._shown | values
 
     def explain(self, colour: Colour, meaning: str) -> None:
         """Add a line to the legend, unless it is there."""
         self.show(legend=self._shown["legend"] | {meaning: [int(part) for part in colour]})
+
+    def describe(self, sentence: str) -> None:
+        """Add to what the page says that it shows."""
+        self.show(about=f"{self._shown['about']} {sentence}".strip())
 
     def list_control(self, key: str, meaning: str) -> None:
         """Add a key or a mouse action to the list that `h` opens. Those with one meaning share a line."""

@@ -103,9 +103,8 @@ class Controls:
             if not self._dragging:
                 place(self._gizmo, pose(target[:3]))  # so its arrows stay along the table
         set_value(self._chooser, self.operator)
-        self._switch.label = (
-            "Disengage (enter)" if engaged and self.operator != SCRIPTED else "Engage (enter)"
-        )
+        action = "Take over" if self.operator == SCRIPTED else "Disengage" if engaged else "Engage"
+        self._switch.label = f"{action} (enter)"
         self._repose.disabled = not self._session.teleop.advised
         self._fingers.disabled = self._down.disabled = not (steering and engaged)
 

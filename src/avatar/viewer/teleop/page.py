@@ -24,8 +24,8 @@ if TYPE_CHECKING:
 _PAGE_PERIOD = 0.03  # s: every second frame of the headset's, since the page shares a core with the control
 _VIEWPOINT = (-0.4, -0.8, 0.45)  # from behind and to the right, so that the robot's forward is away
 _DISTANCE, _ASIDE = 4.4, (0.0, 0.3, -0.05)  # in reaches: of the camera, and its aim towards the person
-_OPERATOR = (0.75, 0.7, -0.15)  # m from the headset's viewpoint to where the page draws the person
-_FILL = 0.8  # the strength of a light from all round, since viser's sun is before the robot
+_OPERATOR = (0.3, 0.75, -0.3)  # m from the headset's viewpoint to where the page draws the person
+_ENGAGED, _DISENGAGED = (61, 220, 132), (255, 194, 71)  # the status's border, as in hud.html
 _EPISODES = {"start": "g", "keep": "y", "discard": "backspace", "reset": "r"}
 _HINTS = {
     "start": "begin an episode; engaging does that too",
@@ -57,10 +57,11 @@ class TeleopPage:
                 )
         if rig:
             TrackersDisplay(stage, rig, lambda: session.source is rig)
-        stage.hud.show(about="A simulated robot, which follows the hand of the person beside it.")
+        stage.hud.describe("A simulated robot that follows its operator's hand, and its cameras.")
+        stage.hud.explain(_ENGAGED, "Status: it is engaged")
+        stage.hud.explain(_DISENGAGED, "Status: it is not")
         middle = np.mean([workspace.centre, *(arm.shoulder for arm in session.robot.arms)], axis=0)
         stage.look_at(middle + workspace.reach * np.array(_ASIDE), _DISTANCE * workspace.reach, _VIEWPOINT)
-        stage.scene.add_light_ambient("/fill", intensity=_FILL)
         stage.set_floor((0.0, 0.0, _lowest(session)))
         stage.every_frame(self._update)
         stage.every_frame(self._draw, _PAGE_PERIOD)
