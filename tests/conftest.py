@@ -6,7 +6,7 @@ import pytest
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # as the command does
 
-_NEED_TORCH = ("test_training.py", "test_adaptation.py", "test_personalise.py")
+_NEED_TORCH = ("test_training.py", "test_adaptation.py", "test_personalise.py", "test_headset_tutorial.py")
 
 
 @pytest.fixture(scope="session")

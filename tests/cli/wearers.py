@@ -3,8 +3,9 @@
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from avatar.core.roles import CHEST, ELBOW, HAND, SHOULDER
-from avatar.geometry.poses import compose, pose
+from avatar import Avatar, Recording, User
+from avatar.core.roles import CHEST, ELBOW, HAND, ROLES, SHOULDER
+from avatar.geometry.poses import IDENTITY, compose, invert, pose, transform
 from avatar.trackers.mounting import offset
 from avatar.trackers.simulated import rest_frame
 
@@ -55,6 +56,22 @@ class Follower:
                 self.towards(target[:3], 0.5 / rate)
                 frames.append(self.frame.copy())
         return np.arange(len(frames)) / rate, np.array(frames)
+
+
+def as_worn(frames, truth):
+    """What the trackers of someone with this true calibration report."""
+    mounts = [truth.offsets.get(role, IDENTITY) for role in ROLES]
+    return compose(invert(truth.world), compose(frames, invert(mounts)))
+
+
+def errors(user, truth):
+    """The right elbow's on other motion, with the shipped model and with the user's."""
+    times, frames = Follower(User(*truth.size)).wander(10)
+    trackers = Recording(times, as_worn(frames, truth)).withheld()
+    trackers.frames[:, CHEST] = np.nan
+    elbows = transform(compose(user.world, invert(truth.world)), frames[:, ELBOW + 1, :3])
+    solved = (Avatar(user, model).solve(trackers) for model in ("default", None))
+    return [np.linalg.norm(poses.elbows[:, 1] - elbows, axis=1).mean() for poses in solved]
 
 
 def _frame(x, towards_y):

@@ -40,7 +40,7 @@ class Performance:
 @cache
 def perform(frames=600, turns=0.2, overhead=False, still=False):
     """Joints swing, each at its own pace, while the person walks along x and makes `turns` full turns."""
-    body, random, names = Body(LENGTHS), np.random.default_rng(1), (*UPPER, *LOWER)
+    body, random = Body(LENGTHS), np.random.default_rng(1)
     time = np.arange(frames) / RATE
     paces, phases = (random.uniform(*span, len(body.joints) - 1) for span in ((1.5, 5.0), (0, 7)))
     waves = np.insert(np.sin(np.outer(time, paces) + phases), body.joints.index("spine_slide"), 0, axis=1)
@@ -52,6 +52,12 @@ def perform(frames=600, turns=0.2, overhead=False, still=False):
         angles[:] = [-1.4 * joint.endswith("shoulder_raise") for joint in body.joints]
     heading = Rotation.from_rotvec(np.outer(np.linspace(0, 2 * np.pi * turns, frames), (0, 0, 1))).as_quat()
     root = pose(np.outer(time, (0.3 * (not still), 0, 0)) + np.array((1.0, 2.0, 0.96)), heading)
+    return in_markers(time, root, angles, random)
+
+
+def in_markers(time, root, angles, random):
+    """The person with the pelvis at `root` `(N, 7)` and the joints at `angles` `(N, joints)`."""
+    body, names = Body(LENGTHS), (*UPPER, *LOWER)
     chosen = [sites().meant_by(name)[0] for name in names]
     placing = [[0.002 if name[1:] in LANDMARKS else 0.008] for name in names]
     links, offsets = (

@@ -1,15 +1,11 @@
 import contextlib
-import re
 import resource
-import subprocess
-import sys
 from dataclasses import replace
 
 import numpy as np
-import pytest
 from numpy.testing import assert_allclose
 from sensor_msgs.msg import Joy
-from std_msgs.msg import Bool, Float64
+from std_msgs.msg import Bool
 from std_srvs.srv import SetBool
 from visualization_msgs.msg import MarkerArray
 
@@ -17,11 +13,9 @@ from avatar.core.errors import FileError
 from avatar.core.roles import BUTTONS, CHEST, ELBOW, HAND, HEAD
 from avatar.formats.read import read_recording
 from avatar.limits.joints import SHIPPED
-from avatar.nodes.support.messages import from_pose
 from avatar.nodes.support.streams import LATCHED, FramePublisher
 from avatar.pipeline import Avatar
 from avatar.resources import resource as shipped
-from avatar.trackers.simulated import simulate
 from tests.ros.body import MOTION, SECOND, Body, known_user
 
 TRAINING = ("--params-file", shipped("config/training.yaml"))
@@ -40,13 +34,6 @@ def press(graph, buttons, name):
     for down in (1, 1, 0):
         buttons.publish(Joy(buttons=[down * (button == name) for button in BUTTONS]))
         graph.spin(0.02)
-
-
-def avatar(folder, *arguments):
-    command = [sys.executable, "-m", "avatar", *arguments]
-    return subprocess.run(
-        command, cwd=folder, check=True, timeout=300, stdout=subprocess.PIPE, text=True
-    ).stdout
 
 
 def wait_for_frame(graph, bag, frame):
@@ -118,50 +105,6 @@ def test_a_full_disk_stops_the_recording_and_keeps_the_bag(graph, tmp_path):
     assert len(read_recording(tmp_path / "take")) > 20
     assert "not a writable folder" in graph.set("recorder", output=str(recorder.log / "take")).reason
     assert recorder.interrupt() == 0
-
-
-def test_record_kill_prepare_train_load_live_and_evaluate(graph, tmp_path):
-    pytest.importorskip("torch")
-    recorder = graph.start("recorder", *TRAINING, output=tmp_path / "take", recording=True)
-    graph.start("training_monitor", *TESTING)
-    body = Body(graph, *TESTING)
-    errors, markers = graph.listen("elbow_error", Float64), graph.listen("training_markers", MarkerArray)
-    graph.wait(lambda: body.trackers.publisher.get_subscription_count() == 3 and markers)
-    lesson = one_arm(simulate(seed=1, duration=40, rate=20))
-    exam = one_arm(simulate(seed=2, duration=15, rate=20))
-
-    def live_error():
-        """The mean, in cm, with the monitor given time for every frame."""
-        graph.spin(0.5)
-        start, first = body.new_take(), len(errors)
-        for row, frame in enumerate(exam.frames):
-            body.step(start + row * SECOND // 20, frame)
-            graph.wait(lambda row=row: len(errors) > first + row)
-        return 100 * np.mean([error.data for error in errors[first:]])
-
-    body.play(lesson)
-    wait_for_frame(graph, tmp_path / "take", lesson.frames[-1])
-    recorder.kill()
-    before = live_error()
-
-    avatar(tmp_path, "data", "prepare", "take", "-o", "prepared")
-    avatar(tmp_path, "train", "prepared", "--epochs", "4", "-o", "mine.safetensors")
-    assert graph.set("elbow_predictor", model=str(tmp_path / "mine.safetensors")).successful
-    subscribers = body.trackers.publisher.get_subscription_count
-    graph.wait(lambda: subscribers() == 2)  # DDS takes 20 s to miss the one that was killed
-    graph.start("recorder", *TESTING, output=tmp_path / "test", recording=True)
-    graph.wait(lambda: subscribers() == 3)
-    after = live_error()
-    wait_for_frame(graph, tmp_path / "test", exam.frames[-1])
-    assert graph.call("record", SetBool, data=False).success
-
-    assert after < 0.8 * before
-    shown = next(shown.markers for shown in reversed(markers) if "Elbow error" in status([shown]))
-    (elbow,) = (m for m in shown if m.ns == "measured" and m.action == m.ADD)
-    assert elbow.header.frame_id == "avatar/right_elbow"
-    assert f"Elbow error {100 * np.linalg.norm(from_pose(elbow.pose)[:3]):.1f} cm" in shown[0].text
-    report = avatar(tmp_path, "evaluate", "test", "--model", "mine.safetensors")
-    assert float(re.search(r"(?m)^network +([\d.]+)", report)[1]) == pytest.approx(after, rel=0.05)
 
 
 def test_the_bag_holds_the_limit_maps_and_not_their_paths(graph, tmp_path):

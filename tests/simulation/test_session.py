@@ -1,17 +1,7 @@
-import subprocess
-import sys
-
-import numpy as np
 import pytest
 
-from avatar import AvatarError, read_recording
-from avatar.core.roles import ELBOW, HAND, HEAD
-from avatar.episodes.reading import read_episode
-from avatar.formats.bag.storage import Storage
-from avatar.formats.bag.transforms import decode
+from avatar import AvatarError
 from avatar.robots import load_robot
-from avatar.simulation.dynamics import Simulation
-from avatar.simulation.judge import Judge, replay
 from avatar.simulation.operator import ScriptedOperator
 from avatar.simulation.session import PERIOD, Session
 from avatar.simulation.task import load_task
@@ -53,30 +43,6 @@ def test_a_bar_that_is_put_down_has_not_been_handed_over():
         session.simulation.command({"right_finger": 0})
         until(session, lambda: not session.snapshot.reached, 2)
         assert "table" in session.simulation.touching("bar")
-
-
-def test_one_command_makes_bags_and_a_data_set_whose_actions_repeat_the_success(tmp_path):
-    command = ["teleop", "--no-browser", "--episodes=1", "--seed=3", "--record", tmp_path]
-    done = subprocess.run(
-        [sys.executable, "-m", "avatar", *command], capture_output=True, text=True, check=True
-    )
-    assert "1 of 1 episodes succeeded" in done.stderr
-    ((row, table, videos),) = load(tmp_path)
-    assert (row["seed"], row["outcome"], row["tasks"]) == (3, "success", ["Pick up the red cube."])
-    red, green, _ = videos["right_wrist"][-1].astype(int).transpose(2, 0, 1)
-    assert (red > 2 * green).mean() > 0.02
-
-    bag = tmp_path / "bags" / row["bag"]
-    assert np.isfinite(read_recording(bag).frames[:, [HEAD, HAND, HAND + 1]]).all()
-    _, _, body = next(Storage(bag).messages(lambda topic, _: topic == "/avatar/body"))
-    assert np.isfinite(decode(body)[1][ELBOW]).all()
-
-    simulation = Simulation(load_robot("demo"), task=load_task("pick"))
-    actions = dict(zip(read_episode(bag).action, table["action"].to_numpy().T, strict=True))
-    assert replay(simulation, 3, actions, 30)
-    assert not replay(simulation, 4, actions, 30)
-    assert not replay(simulation, 3, actions | {"finger": 0 * actions["finger"]}, 30)
-    assert not Judge(simulation).succeeded
 
 
 def test_requests_keep_discard_and_refuse(tmp_path):
