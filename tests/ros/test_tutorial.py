@@ -12,7 +12,7 @@ from visualization_msgs.msg import MarkerArray
 from avatar.nodes.support.messages import from_pose
 from avatar.trackers.simulated import simulate
 from tests.commands import run, tutorial
-from tests.ros.body import SECOND, Body
+from tests.ros.body import SECOND, Body, known_user
 from tests.ros.test_recorder import TESTING, TRAINING, one_arm, status, wait_for_frame
 
 pytest.importorskip("torch")
@@ -59,7 +59,7 @@ def test_every_command_as_written(graph, inside, tmp_path):
 def test_record_kill_train_load_live_and_evaluate(graph, tmp_path):
     recorder = graph.start("recorder", *TRAINING, output=tmp_path / "take", recording=True)
     graph.start("training_monitor", *TESTING)
-    body = Body(graph, *TESTING)
+    body = Body(graph, *TESTING, user=known_user(graph))  # or it has learnt more than the second bag shows
     errors, markers = graph.listen("elbow_error", Float64), graph.listen("training_markers", MarkerArray)
     graph.wait(lambda: body.trackers.publisher.get_subscription_count() == 3 and markers)
     lesson = one_arm(simulate(seed=1, duration=40, rate=20))
