@@ -36,7 +36,7 @@ setup(
         "matplotlib>=3.6",
         "mcap>=1.6",
         "mujoco>=3.3",
-        "numba>=0.60,<0.69",  # core/jit.py uses private parts, which tests/core/test_jit.py checks
+        "numba>=0.62,<0.69",  # core/compiler.py and jit.py use private parts, which tests/core checks
         "numpy>=1.26",
         "pillow>=10",
         "polars>=1.30",

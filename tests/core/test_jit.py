@@ -7,9 +7,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from numba.core.errors import NumbaError
 
-from avatar.core import jit
+from avatar.core import compiler, first_run, jit
 from avatar.geometry import vector
 from tests.core import kernel_sample
 
@@ -22,7 +21,8 @@ def package_in(folder, statement="from avatar.folder import inner"):
     package = folder / "avatar"
     (package / "folder").mkdir(parents=True)
     (package / "core").mkdir()
-    shutil.copy(jit.__file__, package / "core")
+    for module in (jit, compiler, first_run):
+        shutil.copy(module.__file__, package / "core")
     (package / "__init__.py").touch()
     (package / "constants.py").write_text("NUMBER = 1")
     (package / "folder/inner.py").write_text(KERNEL.format("from ..constants import NUMBER", "NUMBER"))
@@ -89,16 +89,6 @@ def test_a_read_only_install_with_a_read_only_home_runs_without_a_cache(tmp_path
             folder.chmod(0o755)
     assert value == 1
     assert "set NUMBA_CACHE_DIR to a writable folder" in said
-
-
-def test_a_lean_kernel_has_no_runtime():
-    """`_nrt` is a private option of Numba's. If it were ignored, this would compile."""
-    with pytest.raises(NumbaError):
-        jit.lean_kernel(_make_array)()
-
-
-def _make_array():
-    return np.empty(3)
 
 
 def test_a_kernel_that_is_compiled_for_its_arguments_can_be_called_directly():

@@ -1,5 +1,7 @@
 """The `avatar` command. Only the chosen subcommand is imported, so each starts quickly."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -11,7 +13,9 @@ from types import FrameType
 
 import typer
 
+from avatar.cli.support.progress import CompileCounter
 from avatar.core.errors import AvatarError
+from avatar.core.first_run import NOTICE
 
 COMMANDS = {
     "demo": "Show a moving avatar in the browser.",
@@ -36,12 +40,15 @@ def main() -> None:
     """Run the subcommand named on the command line, and turn the user's errors into one line."""
     # Our matrices are small: more threads only spin, and make a trained model depend on the core count.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+    atexit.register(gc.freeze)  # The last collection would take up to a second, to free what ends anyway.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _interrupt)
     if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:  # not under nohup
         signal.signal(signal.SIGHUP, _interrupt)
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A file's name need not be UTF-8.
+    if sys.stderr.isatty():
+        NOTICE.watchers.append(CompileCounter())
     name, *arguments = sys.argv[1:] or ["--help"]
     if name == "--version":
         from importlib.metadata import version

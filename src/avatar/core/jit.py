@@ -6,7 +6,6 @@ With `NUMBA_DISABLE_JIT=1` the kernels run as plain Python, for a debugger or fo
 import hashlib
 import os
 import re
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
@@ -17,9 +16,20 @@ import numba
 from numba.core import event
 from numba.extending import is_jitted
 
+from avatar.core.compiler import Kernel
+from avatar.core.first_run import NOTICE
+
 _Function = TypeVar("_Function", bound=Callable[..., object])
 _SOURCES = Path(__file__).parents[2]  # the folder that holds the package
 _IMPORT = re.compile(r"(?:from\s+(\.*)([\w.]*)\s+)?import\s*(\([^)]*|[^;\n]*)")
+# Unless `fastmath` is stated, a kernel takes it from whichever caller happens to be compiled first.
+_OPTIONS = {
+    "nopython": True,
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": False,
+    "no_cfunc_wrapper": True,
+}
 
 State = Any
 """One element of a structured array: what a kernel remembers between frames, in named fields."""
@@ -33,14 +43,6 @@ def kernel(function: _Function) -> _Function:
 def simd_kernel(function: _Function) -> _Function:
     """Like `kernel`, but sums may be reordered so that they vectorise. NaN still works."""
     return _compile(function, fastmath={"reassoc", "contract"})
-
-
-def lean_kernel(function: _Function) -> _Function:
-    """A kernel that counts no references, which are a fifth of a small solve.
-
-    Neither it nor any kernel that it calls may make an array, or return one.
-    """
-    return _compile(function, _nrt=False)
 
 
 def compiled_for(function: _Function, *examples: object) -> _Function:
@@ -58,8 +60,7 @@ def _compile(function: _Function, **options: Any) -> _Function:
         from avatar.core.interpreted import interpreted
 
         return cast(_Function, interpreted(function))
-    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    compiled: Any = numba.njit(**options)(function)
+    compiled: Any = Kernel(function, _OPTIONS | options)
     with suppress(RuntimeError):  # No folder can be written, so every run compiles.
         compiled.enable_caching()
         # Numba watches only a kernel's own file, and would run stale code after a change to its callees.
@@ -103,22 +104,16 @@ def _files(name: str) -> list[str]:
     return [file for file in (f"{path}.py", f"{path}{os.sep}__init__.py") if Path(file).is_file()]
 
 
-class _FirstRunNotice(event.Listener):
-    """Explains the pause, once. Numba raises the event only when its cache misses."""
-
-    said = False
+class _Announcer(event.Listener):
+    """Numba raises the event only when its cache misses."""
 
     def on_start(self, event: event.Event) -> None:
-        if not self.said and event.data["dispatcher"].py_func.__module__.startswith("avatar."):
-            self.said = True
-            kept = event.data["dispatcher"].stats.cache_path is not None
-            later = (
-                "later runs start at once" if kept else "set NUMBA_CACHE_DIR to a writable folder to keep it"
-            )
-            print(f"avatar: compiling for this machine; {later}.", file=sys.stderr)
+        if (dispatcher := event.data["dispatcher"]).py_func.__module__.startswith("avatar."):
+            NOTICE.begin(kept=dispatcher.stats.cache_path is not None)
 
     def on_end(self, event: event.Event) -> None:
-        pass
+        if event.data["dispatcher"].py_func.__module__.startswith("avatar."):
+            NOTICE.end()
 
 
-event.register("numba:compile", _FirstRunNotice())
+event.register("numba:compile", _Announcer())

@@ -1,6 +1,6 @@
 """One damped step of a least-squares problem, within bounds."""
 
-from avatar.core.jit import kernel, lean_kernel
+from avatar.core.jit import kernel
 from avatar.core.types import Array
 
 _RELEASING_PASSES = 8  # Passes of the active-set method in which a held bound may be let go.
@@ -30,7 +30,7 @@ def cholesky_solve(matrix: Array, vector: Array) -> None:
         vector[k] = value
 
 
-@lean_kernel
+@kernel
 def bounded_step(
     normal: Array, pull: Array, damping: float, low: Array, high: Array, step: Array, work: Array
 ) -> None:

@@ -9,7 +9,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from avatar.core.jit import kernel, lean_kernel
+from avatar.core.jit import kernel
 from avatar.core.types import Array
 from avatar.geometry import Vec
 from avatar.geometry import quaternion as quat
@@ -53,7 +53,7 @@ def new_springs(tree: Tree) -> Array:
     return np.array([tree.lower, tree.upper, tree.neutral, np.zeros(len(tree.joints))])
 
 
-@lean_kernel
+@kernel
 def measure(table: Table, goals: Goals, springs: Array, q: Array, poses: Array) -> float:
     """The cost at `q` `(joints,)`. Updates `poses[1:]` `(links, 7)`, and each goal's `at` and `error`."""
     forward(table, q, poses)
@@ -80,7 +80,7 @@ def _add(row: Array, v: Vec, at: int) -> None:
     vec.store(row, vec.add(vec.load(row, at), v), at)
 
 
-@lean_kernel
+@kernel
 def gradient(table: Table, goals: Goals, poses: Array, loads: Array, pull: Array) -> None:
     """Fill `pull` with JᵀW times the errors that `measure` found. `loads` is `(links, LOAD_SIZE)` scratch."""
     loads.fill(0.0)
@@ -103,7 +103,7 @@ def gradient(table: Table, goals: Goals, poses: Array, loads: Array, pull: Array
     transpose_times(table, poses, loads, pull)
 
 
-@lean_kernel
+@kernel
 def normal_equations(
     table: Table, goals: Goals, poses: Array, loads: Array, normal: Array, pull: Array
 ) -> None:

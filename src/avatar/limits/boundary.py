@@ -11,7 +11,7 @@ import math
 
 import numpy as np
 
-from avatar.core.jit import kernel, lean_kernel, simd_kernel
+from avatar.core.jit import kernel, simd_kernel
 from avatar.core.types import SMALLEST, Array
 from avatar.geometry import Quat
 from avatar.geometry import quaternion as quat
@@ -44,7 +44,7 @@ def times(faces: Array, k: int, q: Quat) -> Quat:
     )
 
 
-@lean_kernel
+@kernel
 def field(faces: Array, q: Quat) -> tuple[float, Quat, float]:
     """F at `q`, the unit direction along the sphere in which it rises fastest, and that slope."""
     top, total, pull = -1 / SMALLEST, 0.0, _ZERO
@@ -71,7 +71,7 @@ def levels(faces: Array, points: Array) -> Array:
     return out
 
 
-@lean_kernel
+@kernel
 def settle(faces: Array, q: Quat) -> Quat:
     """A point of the boundary reached from `q` along the gradient; NaN if there is none that way."""
     for _ in range(_SETTLING_STEPS):
@@ -83,7 +83,7 @@ def settle(faces: Array, q: Quat) -> Quat:
     return (np.nan, np.nan, np.nan, np.nan)
 
 
-@lean_kernel
+@kernel
 def nearest_on_boundary(faces: Array, seeds: Nodes, target: Quat, near: Array) -> Quat:
     """The point of the boundary nearest `target`, by Newton's method from the nearest seed.
 
@@ -116,7 +116,7 @@ def _gather(faces: Array, q: Quat, near: Array) -> int:
     return count
 
 
-@lean_kernel
+@kernel
 def _newton_step(faces: Array, q: Quat, target: Quat, reach: float) -> Quat:
     """Onto the boundary, and along it by at most `reach` towards the greatest `dot(q, target)`."""
     level, normal, slope = field(faces, q)

@@ -20,7 +20,7 @@ from avatar.body.joints import (
 from avatar.body.solids import Head, arm_depth, head_solid
 from avatar.body.swivel_limits import eased, swivelled, valid_turn
 from avatar.core.errors import AvatarError
-from avatar.core.jit import compiled_for, kernel, lean_kernel
+from avatar.core.jit import compiled_for, kernel
 from avatar.core.recording import empty_frames
 from avatar.core.roles import CHEST, ELBOW, HAND, HEAD, ROLES, SHOULDER, SIDES
 from avatar.core.types import Array
@@ -111,7 +111,7 @@ def _plain_targets(frame: Array) -> Targets:
     return Targets(frame, np.isfinite(frame[..., 0]), np.full((*frame.shape[:-2], 2, 3, 3), np.nan))
 
 
-@lean_kernel
+@kernel
 def _correct_all(
     body: _Body,
     limits: bool,

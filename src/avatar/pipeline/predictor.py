@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from avatar.body.calibrated import calibrate, mounting
 from avatar.core.errors import AvatarError
-from avatar.core.jit import compiled_for, lean_kernel
+from avatar.core.jit import compiled_for, kernel
 from avatar.core.recording import empty_frames
 from avatar.core.roles import HAND, ROLES
 from avatar.core.types import Array
@@ -105,7 +105,7 @@ def _room(count: int) -> tuple[Array, NDArray[np.bool_], Array]:
     return np.empty((count, len(ROLES), 7)), np.empty((count, len(ROLES)), bool), np.empty((count, 2, 3, 3))
 
 
-@lean_kernel
+@kernel
 def _predict_all(
     state: _State,
     method: int,

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from transforms3d.quaternions import mat2quat
 
 from avatar.core.errors import AvatarError
-from avatar.core.jit import kernel, lean_kernel
+from avatar.core.jit import kernel
 from avatar.core.types import Array
 from avatar.geometry import quaternion as quat
 from avatar.geometry import vector as vec
@@ -173,7 +173,7 @@ def _from_matrix(matrix: Array) -> Array:
     return np.concatenate([matrix[:3, 3], np.roll(mat2quat(matrix[:3, :3]), -1)])
 
 
-@lean_kernel
+@kernel
 def pose_problem(goals: Goals, springs: Array, q: Array, poses: Array, target: Array, elbow: Array) -> bool:
     """Set the tip's and elbow's goals, put the base at the origin and clip `q`. False for bad input."""
     if len(target) != 3 and len(target) != 7:
@@ -196,7 +196,7 @@ def pose_problem(goals: Goals, springs: Array, q: Array, poses: Array, target: A
     return True
 
 
-@lean_kernel
+@kernel
 def outcome(goals: Goals, steps: int) -> Outcome:
     """The result, once `goals` have been measured."""
     return vec.norm(vec.load(goals[0]["error"])), vec.norm(vec.load(goals[0]["error"], 3)), steps

@@ -87,15 +87,7 @@ class Fitter:
         new["believed"] = believed
         new["filled"] = np.concatenate([believed, self._guides.predict(time, postures, believed)], axis=1)
         rows = np.concatenate([self._kept, new], dtype=self._row)
-        if self.lookahead:
-            bridge(
-                rows["believed"],
-                rows["marker_poses"],
-                rows["filled"],
-                len(self._kept),
-                self.lookahead,
-                self._reach,
-            )
+        self._bridge(rows)
         pending = self._waiting + len(new)
         self._waiting = 0 if last else min(pending, self.lookahead)
         ready = rows[len(rows) - pending : len(rows) - self._waiting]
@@ -110,6 +102,12 @@ class Fitter:
     def warm_up(self) -> None:
         """Load or compile the kernels now, so that the first frame does not wait for them."""
         self._follow(_SCREENING, np.empty(0), self._kept["believed"].copy())
+        self._bridge(np.zeros(2, self._row))  # With fewer rows, its fields would count as contiguous.
+
+    def _bridge(self, rows: np.ndarray) -> None:
+        if self.lookahead:
+            fields = rows["believed"], rows["marker_poses"], rows["filled"]
+            bridge(*fields, len(self._kept), self.lookahead, self._reach)
 
     def _follow(self, stage: int, steps: Array, frames: Array) -> tuple[Array, Array]:
         postures, marker_poses = np.empty((len(frames), self._size)), np.empty((*frames.shape[:2], 7))

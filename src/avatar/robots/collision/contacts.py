@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from avatar.core.jit import lean_kernel
+from avatar.core.jit import kernel
 from avatar.core.types import Array
 from avatar.geometry import Vec
 from avatar.geometry import quaternion as quat
@@ -45,7 +45,7 @@ class Obstacles(NamedTuple):
     measured: Array
 
 
-@lean_kernel
+@kernel
 def least_gap(obstacles: Obstacles, poses: Array, within: float) -> float:
     """The least gap at `poses`, or `within` if none is less."""
     bodies, solids, vertices, groups, pairs, table_height, _ = obstacles
@@ -70,7 +70,7 @@ def least_gap(obstacles: Obstacles, poses: Array, within: float) -> float:
     return within
 
 
-@lean_kernel
+@kernel
 def near_contacts(
     table: Table, obstacles: Obstacles, poses: Array, within: float, gaps: Array, rows: Array, ids: NDArray
 ) -> int:
@@ -129,7 +129,7 @@ def near_contacts(
     return count
 
 
-@lean_kernel
+@kernel
 def _admit(gaps: Array, count: int, gap: float, within: float) -> tuple[int, int, float]:
     """Put `gap` in a free slot or the widest's. Gives the slot, the count and what later gaps must beat."""
     slot = count if count < len(gaps) else _widest(gaps)
@@ -137,7 +137,7 @@ def _admit(gaps: Array, count: int, gap: float, within: float) -> tuple[int, int
     return slot, count, within if count < len(gaps) else gaps[_widest(gaps)]
 
 
-@lean_kernel
+@kernel
 def _widest(gaps: Array) -> int:
     widest = 0
     for index in range(len(gaps)):
@@ -146,7 +146,7 @@ def _widest(gaps: Array) -> int:
     return widest
 
 
-@lean_kernel
+@kernel
 def _gradient(table: Table, poses: Array, a: int, b: int, point: Vec, normal: Vec, row: Array) -> None:
     """Fill `row` with how fast each joint moves link `a` from link `b`, at `point` and along `normal`."""
     for column in range(len(row)):
@@ -161,21 +161,21 @@ def _gradient(table: Table, poses: Array, a: int, b: int, point: Vec, normal: Ve
         a, b = (joint["parent"], b) if a > b else (a, joint["parent"])
 
 
-@lean_kernel
+@kernel
 def _table_plane(bodies: Table, height: float) -> tuple[Vec, float]:
     """The table's normal, and its level along that. It tilts if an undriven waist does."""
     up = quat.rotate(quat.load(bodies[0]["pose"]), vec.Z)
     return up, height + vec.dot(up, vec.load(bodies[0]["pose"]))
 
 
-@lean_kernel
+@kernel
 def _above_table(bodies: Table, solid: np.void, up: Vec, level: float) -> float:
     """A lower bound on the solid's gap to the table."""
     body = bodies[solid["body"]]
     return vec.dot(up, vec.load(body["at"])) - body["radius"] - level - solid["lift"]
 
 
-@lean_kernel
+@kernel
 def _table_gap(
     bodies: Table, solid: np.void, vertices: Array, up: Vec, level: float, slope: Vec
 ) -> tuple[float, Vec]:
@@ -187,13 +187,13 @@ def _table_gap(
     return vec.dot(up, point) - solid["padding"] - level - solid["lift"], point
 
 
-@lean_kernel
+@kernel
 def _spheres_apart(a: np.void, b: np.void, by: float) -> bool:
     between, reach = vec.sub(vec.load(a["at"]), vec.load(b["at"])), a["radius"] + b["radius"] + max(by, 0.0)
     return vec.dot(between, between) >= reach * reach
 
 
-@lean_kernel
+@kernel
 def _moved(a: np.void, T_b_a: Placement, seen: Array) -> float:
     """The furthest that any point of body `a` can have gone since it was at `seen`."""
     centre, cosine = vec.load(a["centre"]), quat.dot(T_b_a[1], quat.load(seen))

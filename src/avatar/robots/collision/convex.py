@@ -8,7 +8,7 @@ import math
 
 from numpy.typing import NDArray
 
-from avatar.core.jit import lean_kernel
+from avatar.core.jit import kernel
 from avatar.core.types import Array
 from avatar.geometry import Quat, Vec
 from avatar.geometry import quaternion as quat
@@ -23,13 +23,13 @@ _Corner = tuple[Vec, Vec, tuple[int, int]]
 """A point of `a` less a point of `b`; that point of `a`; and, if they are vertices, their indices."""
 
 
-@lean_kernel
+@kernel
 def placed(T_b_a: Placement, point_a: Vec) -> Vec:
     """The point in the frame of `b`."""
     return vec.add(T_b_a[0], quat.rotate(T_b_a[1], point_a))
 
 
-@lean_kernel
+@kernel
 def support(vertices: Array, direction: Vec) -> int:
     """The index of the furthest vertex along `direction`, which is in their frame."""
     (x, y, z), best, furthest = direction, 0, -math.inf
@@ -40,13 +40,13 @@ def support(vertices: Array, direction: Vec) -> int:
     return best
 
 
-@lean_kernel
+@kernel
 def _corner(a: Array, b: Array, T_b_a: Placement, of_a: int, of_b: int) -> _Corner:
     on_a = placed(T_b_a, vec.load(a[of_a]))
     return vec.sub(on_a, vec.load(b[of_b])), on_a, (of_a, of_b)
 
 
-@lean_kernel
+@kernel
 def separation(a: Array, b: Array, T_b_a: Placement, axis: Vec) -> tuple[float, _Corner]:
     """The metres by which `a` lies wholly beyond `b` along the unit `axis`. The distance is no less."""
     corner = _corner(
@@ -55,7 +55,7 @@ def separation(a: Array, b: Array, T_b_a: Placement, axis: Vec) -> tuple[float, 
     return vec.dot(corner[0], axis), corner
 
 
-@lean_kernel
+@kernel
 def distance(a: Array, b: Array, T_b_a: Placement, simplex: NDArray, enough: float) -> tuple[float, Vec, Vec]:
     """The distance in metres, the nearest point of `a`, and the unit normal from `b` towards `a`.
 
@@ -94,7 +94,7 @@ def distance(a: Array, b: Array, T_b_a: Placement, simplex: NDArray, enough: flo
     return (least, nearest[1], normal) if least > 0.0 else (0.0, nearest[1], vec.ZERO)
 
 
-@lean_kernel
+@kernel
 def _encloses_origin(p: Vec, q: Vec, r: Vec, s: Vec) -> bool:
     """Whether the origin's four barycentric coordinates have one sign."""
     pq, rs = vec.cross(p, q), vec.cross(r, s)
@@ -102,7 +102,7 @@ def _encloses_origin(p: Vec, q: Vec, r: Vec, s: Vec) -> bool:
     return min(volumes) > _PRECISION**3 or max(volumes) < -(_PRECISION**3)
 
 
-@lean_kernel
+@kernel
 def _nearest(apex: _Corner, left: _Corner, right: _Corner) -> _Corner:
     """The point nearest the origin within this triangle, or else on its edge from `apex` to `left`."""
     u, v = vec.sub(left[0], apex[0]), vec.sub(right[0], apex[0])

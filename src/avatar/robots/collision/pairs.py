@@ -7,7 +7,7 @@ inside that clearance. Points and directions are in the frame of the second soli
 
 import numpy as np
 
-from avatar.core.jit import lean_kernel
+from avatar.core.jit import kernel
 from avatar.core.types import Array
 from avatar.geometry import Vec
 from avatar.geometry import quaternion as quat
@@ -39,7 +39,7 @@ With the bodies at `seen`, a `T_b_a`, the gap of the group and of each pair was 
 """
 
 
-@lean_kernel
+@kernel
 def place(bodies: Table, poses: Array) -> None:
     """Note where each body is, for the chain's `poses` `(links, 7)`."""
     for index in range(len(bodies)):
@@ -48,7 +48,7 @@ def place(bodies: Table, poses: Array) -> None:
         vec.store(body["at"], point_on(body["pose"], vec.load(body["centre"])))
 
 
-@lean_kernel
+@kernel
 def relative(T_room_a: Array, T_room_b: Array) -> Placement:
     """`T_b_a`."""
     turn = quat.load(T_room_b)
@@ -56,7 +56,7 @@ def relative(T_room_a: Array, T_room_b: Array) -> Placement:
     return quat.unrotate(turn, between), quat.relative(turn, quat.load(T_room_a))
 
 
-@lean_kernel
+@kernel
 def pair_gap(
     solids: Table, vertices: Array, pair: np.void, T_b_a: Placement, within: float
 ) -> tuple[float, Vec]:
@@ -82,13 +82,13 @@ def pair_gap(
     return apart - spare, point
 
 
-@lean_kernel
+@kernel
 def _extent(solid: np.void, axis: Vec) -> float:
     """How far the solid's box reaches from its centre along the unit `axis`, which is in its own frame."""
     return vec.dot((abs(axis[0]), abs(axis[1]), abs(axis[2])), vec.load(solid["half"]))
 
 
-@lean_kernel
+@kernel
 def _way_out(a: Array, b: Array, T_b_a: Placement, normal: Vec) -> Vec:
     """The direction in which `a` leaves `b` soonest, among `normal` and the axes of both."""
     best = separation(a, b, T_b_a, normal)[0]

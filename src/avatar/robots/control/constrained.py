@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from avatar.core.jit import kernel, lean_kernel
+from avatar.core.jit import kernel
 from avatar.core.types import Array
 from avatar.kinematics.bounded import cholesky_solve
 
@@ -11,7 +11,7 @@ _SLACK = 1e-6  # by which one may be broken without being heeded
 _MOST_HEEDED = 40
 
 
-@lean_kernel
+@kernel
 def add_row(row: Array, value: float, weight: float, normal: Array, pull: Array) -> None:
     """Add the term `weight (row · step - value)²` to the normal equations."""
     for i in range(len(row)):
@@ -44,7 +44,7 @@ def solve_constrained(normal: Array, pull: Array, rows: Array, least: Array, ste
     return forces
 
 
-@lean_kernel
+@kernel
 def _shift_forces(forces: Array, heeded: np.ndarray, shortfalls: Array) -> int:
     """Go towards the forces that `shortfalls` give. Frees and returns the first that would pull, or -1."""
     freed, share = -1, 1.0
@@ -60,7 +60,7 @@ def _shift_forces(forces: Array, heeded: np.ndarray, shortfalls: Array) -> int:
     return freed
 
 
-@lean_kernel
+@kernel
 def _solve_heeding(
     normal: Array,
     pull: Array,

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from avatar.core.jit import compiled_for, kernel, lean_kernel
+from avatar.core.jit import compiled_for, kernel
 from avatar.core.roles import ELBOW
 from avatar.core.types import Array
 from avatar.geometry import vector as vec
@@ -165,7 +165,7 @@ def _step(
     return moving
 
 
-@lean_kernel
+@kernel
 def _set_paces(control: Control, paces: tuple[float, float, float], dt: float) -> None:
     ramp, repose, most = paces
     for index in range(len(control.limbs)):

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from avatar.core.jit import State, kernel, lean_kernel
+from avatar.core.jit import State, kernel
 from avatar.core.roles import HAND
 from avatar.core.types import Array
 from avatar.geometry import Vec
@@ -101,7 +101,7 @@ def seek(control: Control, lead: float, dt: float, measured: Array, leash: float
             limb.miss, limb.angle = vec.norm(miss), vec.norm(turn)
 
 
-@lean_kernel
+@kernel
 def _least_opening(gap: float, gradient: Array, stride: float, reach: float) -> float:
     """How much a gap must grow in this step. One that is too small does so only while the arm is moving."""
     lever = 0.0
@@ -112,7 +112,7 @@ def _least_opening(gap: float, gradient: Array, stride: float, reach: float) -> 
     return _BACKING_OFF * min(_MARGIN - gap, lever * max(stride - _TREMBLE * (gap < 0.0), 0.0))
 
 
-@lean_kernel
+@kernel
 def _error(control: Control, index: int, lead: float) -> tuple[Vec, Vec]:
     """The translation and the rotation vector that would take a limb's tool to its aim, `lead` seconds on."""
     limb = control.limbs[index]
@@ -132,7 +132,7 @@ def _error(control: Control, index: int, lead: float) -> tuple[Vec, Vec]:
     return vec.sub(place, position) if limb.role >= HAND else vec.ZERO, turn
 
 
-@lean_kernel
+@kernel
 def _own_jacobian(control: Control, limb: State, link: int, point: Vec, columns: Array) -> None:
     """Fill `columns` `(6, joints)`, leaving out the waist's, which has its own aim."""
     jacobian(control.table, control.poses, link, point, columns)
@@ -141,26 +141,26 @@ def _own_jacobian(control: Control, limb: State, link: int, point: Vec, columns:
             columns[axis, i] = 0.0
 
 
-@lean_kernel
+@kernel
 def _along(columns: Array, at: int, way: Vec, row: Array, kept: float = 0.0) -> None:
     """Fill `row` with how each joint moves three rows of a Jacobian along `way`, plus `kept` of itself."""
     for i in range(len(row)):
         row[i] = kept * row[i] + vec.dot(way, (columns[at, i], columns[at + 1, i], columns[at + 2, i]))
 
 
-@lean_kernel
+@kernel
 def _misses(limb: State) -> tuple[float, float]:
     """By how many times the position and the orientation are off target: 1 while they are on it."""
     near = _ON_TARGET * limb.reach
     return 1.0 + limb.miss / near, 1.0 + limb.lever * limb.angle / near
 
 
-@lean_kernel
+@kernel
 def _approach(limb: State, poses: Array) -> Vec:
     return quat.rotate(quat.load(poses[limb.link]), vec.unit(vec.load(limb.approach)))
 
 
-@lean_kernel
+@kernel
 def _add_tool(
     control: Control, index: int, lead: float, columns: Array, row: Array, normal: Array, pull: Array
 ) -> float:
@@ -192,7 +192,7 @@ def _add_tool(
     return weight * limb.miss * limb.reach * (1 - 1 / off) + turn_weight * limb.angle * (1 - 1 / askew)
 
 
-@lean_kernel
+@kernel
 def _add_posture(
     control: Control, index: int, columns: Array, row: Array, normal: Array, pull: Array
 ) -> None:
@@ -220,7 +220,7 @@ def _add_posture(
     add_row(row, arc, share * _ELBOW_WEIGHT * sure**2, normal, pull)
 
 
-@lean_kernel
+@kernel
 def _blame(limb: State, rows: Array, forces: Array, pairs: np.ndarray) -> None:
     """Note the constraint that pushes hardest on this limb's joints."""
     size, hardest, limb.hindrance = rows.shape[1], 0.0, NOTHING
@@ -235,7 +235,7 @@ def _blame(limb: State, rows: Array, forces: Array, pairs: np.ndarray) -> None:
             )
 
 
-@lean_kernel
+@kernel
 def _rub(limb: State, pull: Array, step: Array) -> None:
     """Friction in step with the strain, so that a blocked limb rests rather than creep on for a trifle."""
     gain, length = 0.0, 0.0
@@ -246,7 +246,7 @@ def _rub(limb: State, pull: Array, step: Array) -> None:
             step[i] *= max(1.0 - _FRICTION * limb.strain * length / gain, 0.0)
 
 
-@lean_kernel
+@kernel
 def take_step(control: Control, limb: State, step: Array, dt: float, measured: Array, leash: float) -> None:
     """Move a limb's goal by as much of `step` `(joints,)` as its speed and the leash allow."""
     goal, share = control.goal, 1.0

@@ -10,7 +10,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from avatar.core.jit import State, lean_kernel
+from avatar.core.jit import State, kernel
 from avatar.core.roles import CHEST, HAND
 from avatar.core.user import User
 from avatar.geometry import Quat, Vec
@@ -86,7 +86,7 @@ def new_mappings(robot: Robot, user: User) -> Mappings:
     return mappings
 
 
-@lean_kernel
+@kernel
 def aim_limbs(control: Control, mappings: Mappings, intents: Intents, dt: float) -> None:
     """Set each limb's aim and state. A limb holds while its role is not tracked, or it is clutched."""
     limbs, arms, following = control.limbs, 0, 0
@@ -122,18 +122,18 @@ def aim_limbs(control: Control, mappings: Mappings, intents: Intents, dt: float)
         mapping.placed = True
 
 
-@lean_kernel
+@kernel
 def _set_aim(limb: State, position: Vec, turn: Quat) -> None:
     vec.store(limb.aim, position)
     quat.store(limb.aim, quat.normalise(turn))
 
 
-@lean_kernel
+@kernel
 def _ramp(limb: State) -> None:
     limb.state, limb.kept_up = RAMPING, 0.0
 
 
-@lean_kernel
+@kernel
 def _aim_tool(limb: State, mapping: State, intent: State, resumes: bool, dt: float) -> None:
     was, was_turn, lever = vec.load(limb.aim), quat.load(limb.aim), vec.load(mapping.lever)
     point, turn = vec.sub(was, quat.rotate(was_turn, lever)), was_turn
@@ -164,7 +164,7 @@ def _aim_tool(limb: State, mapping: State, intent: State, resumes: bool, dt: flo
         vec.store(limb.twist, vec.lerp(vec.scale(steps[part], 1.0 / dt), velocity, kept), 3 * part)
 
 
-@lean_kernel
+@kernel
 def _close_gap(
     mapping: State, intent: State, point: Vec, turn: Quat, at_once: bool, dt: float
 ) -> tuple[Vec, Quat]:
@@ -186,7 +186,7 @@ def _close_gap(
     return vec.along(place, vec.unit(gaps[0]), mapping.gap[0]), quat.multiply(spin, facing)
 
 
-@lean_kernel
+@kernel
 def _follow_bend(limb: State, mapping: State, intent: State, dt: float) -> None:
     """The robot's elbow points as the operator's does."""
     bend = vec.scale(vec.load(intent.bend), abs(mapping.elbow_sign))
@@ -198,7 +198,7 @@ def _follow_bend(limb: State, mapping: State, intent: State, dt: float) -> None:
     vec.store(limb.bend, vec.along(vec.load(limb.bend), vec.unit(change), min(vec.norm(change), most)))
 
 
-@lean_kernel
+@kernel
 def _follow_swivel(
     limb: State, mapping: State, intent: State, line: Vec, elbow: Vec, resumes: bool, dt: float
 ) -> None:
@@ -222,7 +222,7 @@ def _follow_swivel(
     vec.store(limb.bend, quat.rotate(quat.about(line, mapping.swivel), upright))
 
 
-@lean_kernel
+@kernel
 def _aim_trunk(limb: State, mapping: State, intent: State, resumes: bool, dt: float) -> None:
     """The waist moves the tools, so once it is placed it turns only while the hands move in the room."""
     turn, share = quat.load(limb.aim), 1.0

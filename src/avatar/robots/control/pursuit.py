@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from avatar.core.jit import State, kernel, lean_kernel
+from avatar.core.jit import State, kernel
 from avatar.core.types import Array
 from avatar.kinematics.motion import forward
 from avatar.robots.collision.contacts import least_gap
@@ -58,7 +58,7 @@ def pursue(control: Control, dt: float) -> None:
     forward(control.table, control.goal, control.poses)
 
 
-@lean_kernel
+@kernel
 def _closing_rate(control: Control, limb: State, dt: float) -> float:
     """The share of the way to the goal to cover in a second, such that every joint can stop there."""
     rate = 1.0 / LAG
@@ -70,7 +70,7 @@ def _closing_rate(control: Control, limb: State, dt: float) -> float:
     return rate
 
 
-@lean_kernel
+@kernel
 def _steer(control: Control, limb: State, rate: float, dt: float, velocity: Array) -> None:
     """Fill in the limb's `velocity`: as far from `v` towards that `rate` as its acceleration allows."""
     v, share = control.v, 1.0
@@ -82,7 +82,7 @@ def _steer(control: Control, limb: State, rate: float, dt: float, velocity: Arra
         velocity[i] += (1.0 - share) * (v[i] - velocity[i])
 
 
-@lean_kernel
+@kernel
 def _braking_time(control: Control, limb: State, velocity: Array, dt: float) -> float:
     """Seconds to rest, with a step to spare since braking ends on one."""
     time = 0.0
@@ -91,7 +91,7 @@ def _braking_time(control: Control, limb: State, velocity: Array, dt: float) -> 
     return time + dt
 
 
-@lean_kernel
+@kernel
 def _braking_way(control: Control, velocity: Array, dt: float, after: Array, stop: Array) -> bool:
     """Fill in where a step to `velocity` ends, and where braking would. Returns whether that is in range."""
     limbs, q = control.limbs, control.q
@@ -105,7 +105,7 @@ def _braking_way(control: Control, velocity: Array, dt: float, after: Array, sto
     return True
 
 
-@lean_kernel
+@kernel
 def is_clear(control: Control, start: Array, end: Array, there: Array, poses: Array) -> bool:
     """Whether the straight way from `start` to `end` is clear, or no worse than `q`. The rest is scratch."""
     now, longest, floor = control.q, 0.0, 0.0

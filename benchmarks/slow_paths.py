@@ -1,0 +1,100 @@
+"""First runs, many small files and a capture of many points, in CPU seconds, beside another checkout.
+
+Each checkout keeps its kernels in an empty folder of its own. Compiling is a first run less a second one.
+"""
+
+import argparse
+import os
+import resource
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from avatar import User
+from avatar.formats.capture.trc import write_trc
+from avatar.formats.table.tracker_csv import write_tracker_csv
+from avatar.trackers.simulated import simulate
+from tests.kinematics.robots import description
+from tests.markers.performer import perform
+
+FILES, FRAMES = 2000, 60  # each file is a second long
+
+
+def cpu_seconds(checkout, cache, folder, *arguments):
+    """Of one command, user and system time together. It writes to `out`, which is cleared away."""
+    variables = {"PYTHONPATH": str(checkout / "src"), "NUMBA_CACHE_DIR": str(cache)}
+    (folder / "out").mkdir()
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    command = [sys.executable, "-m", "avatar", *map(str, arguments)]
+    done = subprocess.run(command, cwd=folder, env=os.environ | variables, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(done.stderr[-2000:])
+    shutil.rmtree(folder / "out")
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+
+
+def first_runs(folder, checkouts):
+    write_tracker_csv(folder / "take.csv", simulate(seed=7, duration=2).withheld())
+    write_trc(folder / "take.trc", perform(240).capture)
+    for command in (
+        ("solve", "take.csv"),
+        ("fit", "take.trc"),
+        ("retarget", "take.csv", "--robot", "g1", "--urdf", description("g1")),
+    ):
+        row = []
+        for checkout in checkouts:
+            with tempfile.TemporaryDirectory() as cache:
+                first, second = (
+                    cpu_seconds(checkout, cache, folder, *command, "-o", "out/a.csv") for _ in "12"
+                )
+            row.append(first - second)
+        yield f"Compiling for `avatar {command[0]}`", row
+
+
+def small_files(folder, checkouts):
+    motion = simulate(User.from_height(1.75), seed=7, duration=FILES, rate=FRAMES)
+    names = [f"{number:04}.csv" for number in range(FILES)]
+    for number, name in enumerate(names):
+        write_tracker_csv(folder / name, motion[number * FRAMES : (number + 1) * FRAMES])
+    for command, options in (
+        ("evaluate", ()),
+        ("data import", ("-o", "out/bags")),
+        ("train", ("-o", "out/me.model")),
+    ):
+        few, many = ((*command.split(), *inputs, *options) for inputs in (names[:100], names))
+        yield f"`avatar {command}` of {FILES:,} files", warmed(folder, checkouts, few, many)
+
+
+def many_points(folder, checkouts, capture):
+    command = ("fit", capture.resolve(), "-o", "out/a.csv")
+    yield f"`avatar fit {capture.name}`", warmed(folder, checkouts, command, command)
+
+
+def warmed(folder, checkouts, warm_up, command):
+    caches = [folder / f"cache{number}" for number in range(len(checkouts))]
+    return [
+        [cpu_seconds(checkout, cache, folder, *arguments) for arguments in (warm_up, command)][1]
+        for checkout, cache in zip(checkouts, caches, strict=True)
+    ]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("other", type=Path, help="the checkout to compare with")
+    parser.add_argument("--capture", type=Path, help="a marker file with many unnamed points")
+    parser.add_argument("--only", choices=("first_runs", "small_files", "many_points"))
+    given = parser.parse_args()
+    checkouts = [given.other.resolve(), Path(__file__).parents[1]]
+    groups = {first_runs: (), small_files: ()} | ({many_points: (given.capture,)} if given.capture else {})
+    print(f"| CPU seconds | {given.other} | This checkout | Times as fast |\n|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        for group, arguments in groups.items():
+            if given.only in (None, group.__name__):
+                for name, (other, ours) in group(Path(folder), checkouts, *arguments):
+                    print(f"| {name} | {other:.1f} | {ours:.1f} | {other / ours:.1f} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
