@@ -32,9 +32,9 @@ class Script:
 class Follower:
     """Goes where it is told, but sags by half a degree. It is read and driven at 30 Hz."""
 
-    def __init__(self, **options):
-        self.rig, self.now = Script(), 100.0
-        self.leader = Leader(ROBOT, self.rig, Avatar(USER), **{"motors": {}} | options)
+    def __init__(self, user=USER, **options):
+        self.rig, self.now, self.avatar = Script(), 100.0, Avatar(user)
+        self.leader = Leader(ROBOT, self.rig, self.avatar, **{"motors": {}} | options)
         self.state = dict(zip(KEYS, np.degrees(ROBOT.home), strict=True)) | {
             "gripper.pos": 40.0,
             "head.pos": 7.0,
@@ -70,6 +70,18 @@ def test_the_follower_moves_only_while_engaged_and_starts_from_where_it_is():
 
     stopped = follower.run([lifted] * 20, "right_thumb", "right_trigger")
     assert follower.run(eased(lifted, FORWARD, 0.4)) == stopped
+
+
+def test_someone_without_a_user_file_is_learnt_only_while_disengaged():
+    follower, there = Follower(user=None), np.add(FORWARD, (0.1, 0, 0.1))
+    wave = [*eased(FORWARD, there, 0.6), *eased(there, FORWARD, 0.6)]
+    first = follower.avatar.user.size
+    follower.run(wave)
+    follower.run([FORWARD] * 10, "right_thumb")
+    engaged = follower.avatar.user.size
+    follower.run(wave)
+    assert follower.leader.teleop.engaged
+    assert first != engaged == follower.avatar.user.size
 
 
 def test_motors_that_do_not_match_are_named():

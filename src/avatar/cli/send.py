@@ -84,7 +84,7 @@ def _follow(rig: Rig, person: User, model: Path | None, method: Method, sender: 
         if not samples:
             continue
         if mounting != (mounting := rig.mounting):  # As when controllers are put down.
-            avatar = Avatar(mounting.applied_to(person), avatar.predictor.model, method)
+            avatar = avatar.fresh(mounting.applied_to(person))
         poses = avatar.step(
             [sample.time for sample in samples], np.array([sample.frame for sample in samples])
         )

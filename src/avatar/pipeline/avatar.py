@@ -89,7 +89,7 @@ class Avatar:
         if fault := wrong_unit(as_frames(recording.time, recording.frames)[1]):
             raise AvatarError(fault[1])
         if not smooth:
-            return self._fresh(self._given, self.learning).step(recording.time, recording.frames)
+            return self.fresh(self._given, self.learning).step(recording.time, recording.frames)
         fresh = self.settled(recording)
         targets = smooth_targets(recording, fresh.user, self.predictor.model, self.method)
         return fresh.corrector.step(recording.time, targets)
@@ -97,14 +97,15 @@ class Avatar:
     def settled(self, recording: Recording) -> "Avatar":
         """A fresh avatar whose body never changes. It has first learnt all that it would from `recording`."""
         if not (self._given.estimated and self.learning):
-            return self._fresh(self._given, False)
+            return self.fresh(self._given, False)
         learner = Predictor(self._given, self.predictor.model)
         for start in range(0, len(recording), _BLOCK):
             block = recording[start : start + _BLOCK]
             learner.step(block.time, block.frames)
-        return self._fresh(learner.user, False)
+        return self.fresh(learner.user, False)
 
-    def _fresh(self, user: User, learning: bool) -> "Avatar":
+    def fresh(self, user: User, learning: bool = True) -> "Avatar":
+        """An avatar of `user` with the same model, method and limits, which remembers no frame."""
         fresh = Avatar(user, self.predictor.model, self.method, self.corrector.limits)
         fresh.learning = learning
         return fresh

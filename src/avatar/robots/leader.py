@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from avatar.core.errors import AvatarError
 from avatar.pipeline import Avatar
 from avatar.robots.model.robot import Robot
+from avatar.robots.recorded import warm_up
 from avatar.robots.teleop import Teleop
 from avatar.trackers.mounting import Mounting
 from avatar.trackers.rig import Rig
@@ -48,6 +49,7 @@ class Leader:
         self._units = [math.degrees(1) if degrees and joint in turning else 1.0 for joint in robot.joints]
         self._action: dict[str, float] = {}
         self._refusal = ""
+        warm_up(robot)  # or the first episode would wait for the compiler
 
     @property
     def status(self) -> str:
@@ -78,9 +80,10 @@ class Leader:
         samples = self._rig.read(0)
         if samples and (mounting := self._rig.mounting) != self._mounting:
             self._mounting = mounting
-            self._avatar = Avatar(mounting.applied_to(self._user), self._avatar.predictor.model)
+            self._avatar = self._avatar.fresh(mounting.applied_to(self._user))
             self.teleop.set_user(self._avatar.user)
         for sample in samples:
+            self._avatar.learning = not self.teleop.engaged
             body = self._avatar.step(sample.time, sample.frame)
             self.teleop.observe(min(sample.time, now), body.frame, body.tracked)
             try:

@@ -237,9 +237,8 @@ class Session:
                 self._answer(self._requests.popleft())
 
     def _mount(self, mounting: Mounting) -> None:
-        old, user = self._avatar, mounting.applied_to(self._user)
-        self._avatar = Avatar(user, old.predictor.model, old.method, old.corrector.limits)
-        self._mounting = mounting
+        user = mounting.applied_to(self._user)
+        self._avatar, self._mounting = self._avatar.fresh(user), mounting
         self.teleop.set_user(user)
         if self.recorder:
             self.recorder.calibration(self.time, user)
