@@ -1,5 +1,6 @@
 """The page in a real browser. The test steps the stage itself, so the browser draws only when it must."""
 
+import io
 import time
 from contextlib import contextmanager
 from functools import partial
@@ -10,6 +11,7 @@ from threading import Thread
 import numpy as np
 import pytest
 import viser
+from PIL import Image
 from scipy.spatial.transform import Rotation
 
 from avatar.core.roles import ELBOW, HAND, HEAD, SHOULDER
@@ -82,11 +84,19 @@ def load_user_files(stage, page, state):
 
 
 def look_from_the_eyes(stage, page, state, camera):
+    page.evaluate("window.drawing = true")
     page.keyboard.press("v")
     until(stage, page, lambda: np.allclose(camera.position, state.body[HEAD, :3], atol=0.01))
     box = page.locator("canvas").first.bounding_box()
     for wrist in state.poses.wrists:
         assert 0 < pixel_of(page, camera, wrist)[1] < box["height"]
+
+    def floor_shows():
+        strip = page.screenshot(clip={"x": box["width"] - 60, "y": 150, "width": 50, "height": 60})
+        return np.asarray(Image.open(io.BytesIO(strip)).convert("L")).mean() < 235
+
+    until(stage, page, floor_shows)
+    page.evaluate("window.drawing = false")
     before = (camera.look_at - camera.position)[2]
     drag_up(stage, page, lambda: np.array((box["width"] - 20.0, 100.0)))
     until(stage, page, lambda: (camera.look_at - camera.position)[2] < before - 0.1)

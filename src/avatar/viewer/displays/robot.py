@@ -58,7 +58,7 @@ class RobotDisplay:
         self._view = OperatorView(robot)
         self._parts = self._view.link_meshes(appearance) if state.source.live else []
         stage.hud.describe("The robot follows the hands while it is engaged.")
-        stage.hud.explain(GREEN, "Where the robot's tool should be")
+        stage.hud.explain(GREEN, "The robot's target")
         stage.look_at((0.0, robot.beside_avatar[1] * _VIEW_SHARE, _VIEW_HEIGHT), _VIEW_DISTANCE)
         stage.every_frame(self._update)
 
