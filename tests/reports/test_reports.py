@@ -99,14 +99,21 @@ def test_a_limits_report_opens_with_its_widest_movement(tmp_path):
 
 @pytest.mark.parametrize(
     "takes",
-    [[(0, 3)], [(1.7e9, 40)], [(12.3, 5), (20, 5), (9000.5, 2)], [(5, 0.01)], [(7.31, 0.4), (9.1, 0.4)]],
+    [
+        [(13.7 * n, 1.4) for n in range(40)],
+        [(0, 3)],
+        [(1.7e9, 40)],
+        [(12.3, 5), (20, 5), (9000.5, 2)],
+        [(5, 0.01)],
+        [(7.31, 0.4), (9.1, 0.4)],
+    ],
 )
 def test_every_tick_says_the_files_own_time_at_its_place(takes):
     time = np.concatenate([start + np.arange(0, seconds, 0.01) for start, seconds in takes])
     axis, axes = TimeAxis(time), figure().subplots()
     axis.draw(axes)
     said = np.array([float(label.get_text()) for label in axes.get_xticklabels()])
-    assert len(said) >= min(3, len(time))
+    assert len(said) >= min(4, len(time))
     np.testing.assert_allclose(np.interp(axes.get_xticks(), axis.places, time), said, rtol=0, atol=1e-4)
     assert axis.places[-1] == pytest.approx(sum(seconds for _, seconds in takes), abs=0.03)
 

@@ -13,6 +13,7 @@ APART = 1.0
 """Seconds between those, so that one bad stretch does not fill the list."""
 
 _TICKS = 8  # Few enough for seconds since 1970 to fit side by side.
+_FINER = 20  # Among takes, times are rounded to this part of a tick's step, since few rounder ones exist.
 _MAX_TAKE_LINES = 100  # More would grey the whole plot.
 
 
@@ -50,8 +51,9 @@ class TimeAxis:
         even = MaxNLocator(_TICKS, steps=(1, 2, 5, 10)).tick_values(0.0, self.end)
         step = even[1] - even[0]
         # A round time near each even place, unless that time is in a pause or beyond an end.
-        near = np.interp(np.arange(0.0, self.end + step, step / 2), self.places, self._time)
-        times = np.unique(np.round(near / step)) * step
+        near = np.interp(np.arange(0.0, self.end + step, step), self.places, self._time)
+        unit = 10 ** np.floor(np.log10(step / _FINER)) if self._starts.any() else step
+        times = np.unique(np.round(near / unit)) * unit
         after = np.searchsorted(self._time, times).clip(max=len(self._time) - 1)
         inside = (self._time[0] <= times) & (times <= self._time[-1])
         times = times[inside & (~self._starts[after] | (self._time[after] == times))]
