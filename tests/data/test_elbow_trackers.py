@@ -92,3 +92,12 @@ def test_an_odd_grip_is_no_fault():
     grip = pose(orientation=Rotation.from_euler("z", 30, degrees=True).as_quat())
     recording.frames[:, HAND + 1] = compose(recording.frames[:, HAND + 1], grip)
     assert not mend_elbows(recording).faults
+
+
+def test_a_jump_is_reported_in_the_files_own_time():
+    frames = TRUE.frames.copy()
+    frames[60, HAND, 0] += 1.0
+    findings = check(replace(TRUE, time=TRUE.time + 100, frames=frames))
+    assert "left_hand jumps at over 15 m/s in 2 of the frames, first at 102.00 s" in [
+        f.text for f in findings
+    ]

@@ -101,7 +101,7 @@ def _recording(recording: Recording) -> Iterator[Finding]:
             yield Finding(False, f"{role} is lost in {1 - seen[:, row].mean():.0%} of the frames")
         moves = np.linalg.norm(np.diff(recording.frames[:, row, :3], axis=0), axis=1)
         if (jumps := (moves > np.maximum(MAX_SPEED * steps, _LEAST_JUMP)) & (steps <= TAKE_GAP)).any():
-            first = recording.time[jumps.argmax() + 1] - recording.time[0]
+            first = recording.time[jumps.argmax() + 1]
             times = f"in {jumps.sum()} of the frames, first at {first:.2f} s"
             yield Finding(False, f"{role} jumps at over {MAX_SPEED:g} m/s {times}")
     for side in range(2):
