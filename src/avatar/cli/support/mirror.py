@@ -54,7 +54,7 @@ class Mirror(Wearer):
     def say(self, instruction: str, detail: str = "") -> None:
         """The page shows it too."""
         super().say(instruction, detail)
-        self._display_now(prompt=f"{instruction} {detail}".strip())
+        self._display_now(prompt=f"{instruction}\n{detail}".strip())
 
     def show(self, balls: Sequence[Ball] = (), progress: float = math.nan) -> None:
         """Draw these balls, in the calibrated world, and a bar from 0 to 1."""
