@@ -1,4 +1,4 @@
-"""What the columns of the 2002 training and testing files mean. `docs/data.md` gives the axes and units."""
+"""What the columns of the 2002 training and testing files mean. `docs/2002.md` gives the axes and units."""
 
 from dataclasses import dataclass, replace
 from typing import Literal, get_args
