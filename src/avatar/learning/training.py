@@ -36,7 +36,7 @@ _REPEATS = 20  # examples in an epoch for each recorded frame, up to that
 _TORSO, _CALIBRATION = (128, 128, 96), (64, 64, 64)  # hidden layers
 _TORSO_DECAY = 0.5  # it has the fewest people to learn from
 _CALIBRATING = (8e-3, 32, 0.05)  # that network's learning rate, people in a batch, and weight decay
-_OTHER_LABORATORY = 1.15  # how much wider the uncertainty must be for people from one that was left out
+_OTHER_LABORATORY = 1.07  # how much wider the uncertainty must be for people from other laboratories
 
 
 @dataclass(frozen=True)
