@@ -8,14 +8,16 @@ import numpy as np
 from avatar import AvatarError, read_recording
 from avatar.core.roles import HEAD
 from avatar.formats.logs.conventions import AXES, to_axes
-from avatar.formats.logs.posture import find_axes, sample_of
+from avatar.formats.logs.posture import find_axes, is_plain, sample_of
 
 CASES = [(False, "ros"), (False, "y_up"), (False, "unity"), (False, "unreal"), (True, "ros"), (True, "y_up")]
 
 
 def outcome(frames, promised, axes):
     try:
-        return "right" if find_axes(to_axes(frames, axes), promised) == axes else "wrong"
+        sample = to_axes(frames, axes)
+        found = AXES["ros"] if promised and is_plain(sample) else find_axes(sample, promised)
+        return "right" if found == axes else "wrong"
     except AvatarError:
         return "refused"
 

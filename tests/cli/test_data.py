@@ -13,6 +13,7 @@ from avatar.core.errors import AvatarError
 from avatar.core.roles import ELBOW, HAND, HEAD, SHOULDER
 from avatar.core.user import User
 from avatar.data.files import read_example
+from avatar.data.importing import import_recordings
 from avatar.data.split import apply_split, find_recordings
 from avatar.formats.bag import write_bag
 from avatar.formats.read import read_recording
@@ -280,3 +281,13 @@ def test_evaluate_writes_a_report_a_table_and_a_testing_file_that_agree():
 
 def test_the_example_bag_passes_its_check():
     assert "no problems" in run(f"check '{DATASETS / 'example'}'")
+
+
+def test_an_import_tells_its_progress_file_by_file():
+    clips, shares = [Path(f"{number}.bvh") for number in range(4)], []
+    for clip in clips:
+        clip.write_text(actor.bvh())
+    import_recordings(clips, Path("clips"), keep_all=True, progress=shares.append)
+    assert shares == [1 / 8, 2 / 8, 3 / 8, 4 / 8, 1]
+    import_recordings([Path("me")] * 4, Path("bags"), progress=shares.append)
+    assert shares[5:] == [1 / 4, 2 / 4, 3 / 4, 1]

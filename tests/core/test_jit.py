@@ -96,6 +96,8 @@ def test_a_kernel_that_is_compiled_for_its_arguments_can_be_called_directly():
     direct = jit.compiled_for(vector.load, np.empty(3), 0)
     assert direct is not vector.load
     assert direct(np.arange(4.0), 1) == (1, 2, 3)
+    strided = jit.compiled_for(vector.load, np.empty(6)[::2], 0)  # Numba's fingerprint tells the two apart.
+    assert strided(np.arange(8.0)[::2], 1) == (2, 4, 6)
 
 
 def test_without_numba_the_kernels_give_the_same(tmp_path):

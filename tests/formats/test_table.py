@@ -5,6 +5,7 @@ import pytest
 
 from avatar.core.errors import FileError
 from avatar.core.files import text as module
+from avatar.formats.table import cells
 from avatar.formats.table.sheet import read_table, write_blocks, write_table
 from tests.formats.damage import survivors
 
@@ -120,3 +121,12 @@ def test_damaged_tables_are_refused_or_hold_no_infinity(tmp_path, form):
     for table in survivors(path, lambda: read_table(path, ["time"], ["left_x"]), 100):
         assert len(table) <= 5
         assert not np.isinf(table["time"]).any()
+
+
+@pytest.mark.parametrize("rows", ["0,1\n2,nan\n", "0, 1\n\n2,+3e1", "0,1\n# 5,6\n2,.5\n", "0,1\n2\n"])
+def test_a_small_table_is_read_as_a_large_one_is(tmp_path, monkeypatch, rows):
+    (tmp_path / "t.csv").write_text(f"time,x\n{rows}")
+    small = read_table(tmp_path / "t.csv", ["x", "time"])
+    monkeypatch.setattr(cells, "_SMALL", 0)
+    large = read_table(tmp_path / "t.csv", ["x", "time"])
+    np.testing.assert_equal((small.columns, small.lines), (large.columns, large.lines))

@@ -8,7 +8,7 @@ from rosbags.typesys import Stores, get_typestore
 from avatar.core.errors import AvatarError
 from avatar.core.recording import empty_frames
 from avatar.core.roles import ROLES
-from avatar.formats.bag.transforms import decode, encode
+from avatar.formats.bag.transforms import decode, encode, encode_all
 
 CHILDREN = [f"avatar/{'estimate' if row % 2 else 'target'}/{role}" for row, role in enumerate(ROLES)]
 FRAME = np.arange(56.0).reshape(8, 7)
@@ -63,3 +63,11 @@ def test_messages_of_one_length_may_hold_different_roles():
         assert np.flatnonzero(np.isfinite(frame[:, 0])).tolist() == np.flatnonzero(tracked).tolist() == rows
         assert stamp == (7 if rows else None)
         tracked.fill(True)  # The caller owns what it is given.
+
+
+def test_many_frames_at_once_give_the_same_bytes_as_one_at_a_time():
+    frames = np.random.default_rng(0).normal(size=(5000, 8, 7))
+    frames[20:60, 0], frames[40:43, 3], frames[100:130] = np.nan, np.nan, np.nan
+    stamps = list(range(1_700_000_000_123_456_789, 2**62, 10**9 // 60)[: len(frames)])
+    expected = [encode(stamp, "world", CHILDREN, frame) for stamp, frame in zip(stamps, frames, strict=True)]
+    assert list(encode_all(stamps, "world", CHILDREN, frames)) == expected

@@ -8,6 +8,7 @@ from avatar import Avatar
 from avatar.core.roles import CHEST, ELBOW, HAND, HEAD, SHOULDER
 from avatar.elbow.model import load_model
 from avatar.geometry.poses import compose, pose
+from avatar.learning import adaptation
 from avatar.learning.adaptation import NoBetter, adapt
 from avatar.learning.plan import make_plan
 from avatar.learning.training import Trainer
@@ -71,3 +72,12 @@ def test_an_interrupted_run_resumes_to_the_same_model(tmp_path):
     resumed = adapt(replace(plain, checkpoints=tmp_path), people).model.to_bytes()
     assert resumed == restarted == adapt(plain, people).model.to_bytes()
     assert resumed != adapt(replace(plain, plan=make_plan(epochs=3, seed=1)), people).model.to_bytes()
+
+
+def test_long_motion_is_learnt_from_one_pool_of_examples_and_only_once(monkeypatch):
+    for name, frames in {"_LONG": 500, "_POOL": 2000, "_PART": 200, "_MOST_HELD": 80}.items():
+        monkeypatch.setattr(adaptation, name, frames)
+    recording, unseen, points = odd_grip(1), odd_grip(2), []
+    adapted = adapt(trainer(6, report=points.append), [recording])
+    assert (errors(adapted.model, unseen) < 0.7 * errors(None, unseen)).all()
+    assert {point.network for point in points} == {"torso", "arm"}

@@ -10,7 +10,7 @@ import typer
 
 from avatar.cli.segment import segment
 from avatar.cli.support.options import UserFile, new_app
-from avatar.cli.support.progress import progress, working
+from avatar.cli.support.progress import bars, progress, working
 from avatar.core.errors import AvatarError, FileError
 from avatar.core.files.output import writing_all
 from avatar.core.files.text import is_rows
@@ -52,7 +52,11 @@ def import_(
     """Turn BVH, AMC and other recordings into bags: one for each person, with a take for each clip."""
     from avatar.data.importing import import_recordings
 
-    done = import_recordings(inputs, output, rate, keep_all, user, partial(progress, description="Importing"))
+    with bars() as bar:
+        task = bar.add_task("Importing", total=None)
+        done = import_recordings(
+            inputs, output, rate, keep_all, user, lambda share: bar.update(task, completed=share, total=1)
+        )
     for note in done.notes:
         typer.echo(note, err=True)
     typer.echo(f"{_frames_in(done.frames, done.takes)} to {_counted(done.bags, 'bag')} at {output}", err=True)

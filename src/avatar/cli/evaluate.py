@@ -1,18 +1,23 @@
 """`avatar evaluate`: the elbow error on recordings that have measured elbows."""
 
+import sys
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
+import numpy as np
 import typer
 
 from avatar.cli.support.options import ModelFile, UserFile, new_app
-from avatar.cli.support.progress import working
+from avatar.cli.support.progress import progress, working
 from avatar.core.errors import AvatarError
 from avatar.core.files.output import writing_all
 from avatar.data.checks import gives_elbow_away
 from avatar.data.files import TEXT_SUFFIXES, blaming, check_data_output, read_example
 from avatar.data.split import apply_split, find_recordings
+from avatar.elbow.model import load_model
+from avatar.formats.user import read_user
 from avatar.learning import evaluation
 
 app = new_app()
@@ -44,14 +49,19 @@ def evaluate(
     notes = [f"The model is {model}."] if model else []
     if not chest:
         notes.append("The chest was withheld.")
-    for path in paths:
-        with working("Evaluating"), blaming(path):
-            recording = read_example(path, user)
-            results.append(evaluation.evaluate(_name(path, paths), recording, model, chest))
+    names = Counter(path.name for path in paths)
+    person, network = read_user(user) if user else None, load_model(model) if model else None
+    for path in progress(paths, "Evaluating"):
+        with blaming(path):
+            recording = read_example(path, person)
+            name = path.name if names[path.name] == 1 else str(path)
+            results.append(evaluation.evaluate(name, recording, network, chest))
         if gives_elbow_away(recording):
             notes.append(f"Warning: a wrist in {path} never bends, which gives the elbow away.")
         if len(paths) > 1:
-            typer.echo(f"{path}: {evaluation.means(results[-1])[0]:.2f} cm", err=True)
+            print(
+                f"{path}: {100 * np.nanmean(results[-1].distances(evaluation.MODEL)):.2f} cm", file=sys.stderr
+            )
     with working("Writing"), writing_all(outputs or ()) as temporaries:
         for temporary in temporaries:
             _write(temporary, results, notes)
@@ -62,10 +72,6 @@ def evaluate(
     typer.echo(f"The network's 90% region holds {inside.mean():.0%} of {len(inside)} elbows.")
     for note in notes:
         typer.echo(note)
-
-
-def _name(path: Path, paths: Sequence[Path]) -> str:
-    return path.name if sum(other.name == path.name for other in paths) == 1 else str(path)
 
 
 def _write(output: Path, results: Sequence[evaluation.Evaluation], notes: Sequence[str]) -> None:

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba._dispatcher import compute_fingerprint
 from numba.core import event
 from numba.extending import is_jitted
 
@@ -30,6 +31,7 @@ _OPTIONS = {
     "fastmath": False,
     "no_cfunc_wrapper": True,
 }
+_entries: dict[object, Any] = {}
 
 State = Any
 """One element of a structured array: what a kernel remembers between frames, in named fields."""
@@ -52,7 +54,9 @@ def compiled_for(function: _Function, *examples: object) -> _Function:
     """
     if not is_jitted(function):
         return function
-    return cast(Any, function).compile(tuple(map(numba.typeof, examples)))
+    if (key := (function, compute_fingerprint(cast(Any, examples)))) not in _entries:  # `typeof` is slow.
+        _entries[key] = cast(Any, function).compile(tuple(map(numba.typeof, examples)))
+    return _entries[key]
 
 
 def _compile(function: _Function, **options: Any) -> _Function:

@@ -3,8 +3,6 @@
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d
-from scipy.spatial.transform import Rotation
 
 from avatar.body.calibrated import calibrated
 from avatar.body.calibration.strap import fit_strap
@@ -53,7 +51,7 @@ def mend_elbows(recording: Recording, judge_habits: bool = True) -> Mended:
     mended, frames = Mended(recording), recording.frames
     if not np.isfinite(frames[:, ELBOW : ELBOW + 2, 0]).any():
         return mended
-    solved = Avatar(recording.user, "default").solve(recording.withheld())
+    solved = Avatar(recording.user, "default").step(recording.time, recording.withheld().frames)
     if _distance(frames, solved.elbows[:, ::-1]) < _distance(frames, solved.elbows) / 2:
         frames[:, [ELBOW, ELBOW + 1]] = frames[:, [ELBOW + 1, ELBOW]]
         for side in np.flatnonzero(np.isfinite(frames[:, ELBOW : ELBOW + 2, 0]).any(axis=0)).tolist():
@@ -80,7 +78,8 @@ def _measured(frames: Array, side: int) -> np.ndarray:
 
 
 def _distance(frames: Array, elbows: Array) -> float:
-    return float(np.nanmedian(np.linalg.norm(frames[:, ELBOW : ELBOW + 2, :3] - elbows, axis=2)))
+    distances = np.linalg.norm(frames[:, ELBOW : ELBOW + 2, :3] - elbows, axis=2)
+    return float(np.median(distances[np.isfinite(distances)]))
 
 
 def _name(side: int) -> str:
@@ -120,7 +119,7 @@ def _check_forearm(mended: Mended, side: int, rows: np.ndarray) -> bool:
         mended.faults.append(f"{cause}; check the calibration and the user file")
         return False
     if loose.any():
-        loose = maximum_filter1d(loose, 2 * _MARGIN + 1)
+        loose = np.convolve(loose, np.ones(2 * _MARGIN + 1))[_MARGIN:-_MARGIN] > 0
         frames[rows[loose], ELBOW + side] = np.nan
         mended.repairs.append(f"{_name(side)} is off the arm in {loose.sum()} frames, which are left out")
     return True
@@ -153,8 +152,8 @@ def _judge_habit(mended: Mended, solved: Poses, side: int) -> None:
 
 def _shows_upper_arm(trackers: Array, wrists: Array) -> bool:
     """Whether these poses `(N, 7)` turn, and not with the forearm, in whose frame the wrist is still."""
-    turns = Rotation.from_quat(trackers[:, 3:])
-    turned = np.sqrt(np.mean((turns * turns[0].inv()).magnitude() ** 2))
+    turns = 2 * np.arccos(np.minimum(np.abs(trackers[:, 3:] @ trackers[0, 3:]), 1.0))
+    turned = np.sqrt(np.mean(turns**2))
     return bool(turned > _TURNING and _spread(transform(invert(trackers), wrists)) > _STILL)
 
 

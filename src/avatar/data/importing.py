@@ -6,7 +6,7 @@ import tarfile
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import chain, count
+from itertools import chain, count, islice
 from pathlib import Path, PurePosixPath
 
 from avatar.core.errors import AvatarError, FileError
@@ -17,13 +17,13 @@ from avatar.data.defects import without_defects
 from avatar.data.files import protect_inputs, read_example
 from avatar.data.prepare import join, thin
 from avatar.formats.bag import check_bag_name, is_bag, write_bag
+from avatar.formats.bag.writer import write_bag_folder
 from avatar.formats.skeleton.read import MOCAP_SUFFIXES, read_skeleton
 from avatar.formats.skeleton.zeroing import zero_hands, zero_torso
 from avatar.formats.unpacking import Unpacker
 
 _UNPACKED = (*MOCAP_SUFFIXES, ".asf", ".yaml")
 _SAME_ARMS = 0.008  # metres by which skeletons that were fitted to one person's clips may differ
-_Folder = tuple[Path, list[Path]]
 
 
 @dataclass
@@ -36,18 +36,32 @@ class Imported:
     notes: list[str] = field(default_factory=list)
 
 
+class _Work:
+    """Counts each file's bytes twice: when it has been read, and when what it holds has been written."""
+
+    def __init__(self, files: Iterable[Path], tell: Callable[[float], object]) -> None:
+        files = list(files)
+        self._sizes = {file: file.stat().st_size + 1 for file in files}
+        self._done, self._total, self._tell = 0, 2 * sum(map(self._sizes.__getitem__, files)), tell
+
+    def passed(self, *files: Path) -> None:
+        self._done += sum(map(self._sizes.__getitem__, files))
+        self._tell(self._done / self._total)
+
+
 def import_recordings(
     inputs: Sequence[Path],
     output: Path,
     rate: float | None = None,
     keep_all: bool = False,
     user: Path | None = None,
-    progress: Callable[[list[_Folder]], Iterable[_Folder]] = iter,
+    progress: Callable[[float], object] = float,
 ) -> Imported:
     """Write a folder of bags laid out like the inputs; or, if there is one person, that person's bag.
 
     Clips are one person's if they share a folder and arm lengths. `rate` is the most frames a second
     to keep. Unless `keep_all`, broken motion capture is left out. `user` is for files with no skeleton.
+    `progress` is told the share of the work that is done.
     """
     protect_inputs(output, inputs, user)
     check_bag_name(output)
@@ -58,13 +72,17 @@ def import_recordings(
             for name, file in _files(source, scratch / str(k)):
                 folders.setdefault(name, []).append(file)
         above = {parent for name in folders for parent in name.parents}  # No bag goes inside another.
-        for name, files in progress(list(folders.items())):
-            people = _people(files, keep_all, user, done.notes)
-            for first, takes in people.items():
+        work = _Work(chain(*folders.values()), progress)
+        for name, files in folders.items():
+            people = _people(files, keep_all, user, done.notes, work)
+            leading = list(islice(people, 2))
+            for first, takes in chain(leading, people):
                 recording = join([thin(take, rate) if rate else take for take in takes])
-                alone = len(people) == 1 and name != Path() and name not in above
-                place = name if alone else name / first
-                write_bag(temporary if len(folders) == len(people) == 1 else temporary / place, recording)
+                if len(folders) == len(leading) == 1:
+                    write_bag(temporary, recording)
+                else:
+                    alone = len(leading) == 1 and name != Path() and name not in above
+                    write_bag_folder(temporary / (name if alone else name / first), recording)
                 done.bags += 1
                 done.takes += len(recording.takes())
                 done.frames += len(recording)
@@ -125,21 +143,26 @@ def _unpack(archive: Path, folder: Path) -> Path:
 
 
 def _people(
-    files: list[Path], keep_all: bool, user: Path | None, notes: list[str]
-) -> dict[str, list[Recording]]:
-    """Each person's takes, under the name of their first file."""
-    people: dict[str, list[Recording]] = {}
-    skeletons: list[dict[str, Recording]] = []
+    files: list[Path], keep_all: bool, user: Path | None, notes: list[str], work: _Work
+) -> Iterator[tuple[str, list[Recording]]]:
+    """Each person's takes, after the name of their first file, as soon as all of them are known."""
+    names: set[str] = set()
+    skeletons: list[tuple[dict[str, Recording], list[Path]]] = []
     for file in files:
         if file.suffix.lower() in MOCAP_SUFFIXES:
             clip = read_skeleton(file)
-            clips = next((known for known in skeletons if _same_arms(clip, next(iter(known.values())))), {})
+            alike = (known for known in skeletons if _same_arms(clip, next(iter(known[0].values()))))
+            clips, sources = next(alike, ({}, []))
             if not clips:
-                skeletons.append(clips)
+                skeletons.append((clips, sources))
             clips[_fresh(file.stem, clips)] = clip
+            sources.append(file)
+            work.passed(file)
         else:
-            people[_fresh(file.stem, people)] = [read_example(file, user)]
-    for clips in skeletons:
+            names.add(name := _fresh(file.stem, names))
+            yield name, [read_example(file, user)]
+            work.passed(file, file)
+    for clips, sources in skeletons:
         first = next(iter(clips))
         clips = dict(zip(clips, zero_torso(list(clips.values())), strict=True))
         if keep_all:
@@ -149,8 +172,9 @@ def _people(
             takes = list(kept.values())
             notes += cuts
         if takes:
-            people[_fresh(first, people)] = takes
-    return people
+            names.add(name := _fresh(first, names))
+            yield name, takes
+        work.passed(*sources)
 
 
 def _same_arms(first: Recording, second: Recording) -> bool:

@@ -1,8 +1,10 @@
 """A trained model and its file: safetensors, which holds only numbers and text."""
 
 from dataclasses import dataclass
+from functools import cache, cached_property
 from os import PathLike
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import safetensors.numpy
@@ -10,7 +12,7 @@ import safetensors.numpy
 from avatar.core.errors import FileError
 from avatar.elbow import classic, features
 from avatar.elbow.history import SPANS
-from avatar.elbow.network import Layer
+from avatar.elbow.network import Layer, Network, pack
 
 VERSION = 2
 SHIPPED = {name: Path(__file__).parent / "weights" / f"{name}.safetensors" for name in ("default", "2002")}
@@ -41,6 +43,15 @@ class Model:
         """Whether the arm's network is that of 2002: six inputs, and pitch and yaw out."""
         return self.arm[0][0].shape[1] == classic.INPUTS
 
+    def network(self, name: Literal["arm", "torso", "calibration"]) -> Network:
+        """One of the three, ready to run, with working room of its own."""
+        return self._packed[name].with_own_room()
+
+    @cached_property
+    def _packed(self) -> dict[str, Network]:
+        arm = pack(self.arm, sigmoid=self.is_classic)
+        return {"arm": arm, "torso": pack(self.torso), "calibration": pack(self.calibration)}
+
     def to_bytes(self) -> bytes:
         """The contents of the model's file."""
         arm = "classic" if self.is_classic else "arm"
@@ -59,7 +70,19 @@ def load_model(source: Model | str | PathLike[str] | None = None) -> Model:
     if isinstance(source, Model):
         return source
     path = Path(source or "default")
-    path = path if path.is_file() else SHIPPED.get(str(path), path)
+    return _shipped(str(path)) if str(path) in SHIPPED and not path.is_file() else _read(path)
+
+
+@cache
+def _shipped(name: str) -> Model:
+    """Everyone shares it, so nobody may change it."""
+    model = _read(SHIPPED[name])
+    for weight, bias in (*model.arm, *model.torso, *model.calibration):
+        weight.flags.writeable = bias.flags.writeable = False
+    return model
+
+
+def _read(path: Path) -> Model:
     if not path.is_file():
         raise FileError(path, f"no such model file; the shipped models are {' and '.join(SHIPPED)}")
     if path.stat().st_size > _LARGEST:

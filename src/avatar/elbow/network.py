@@ -32,6 +32,10 @@ class Network(NamedTuple):
     sigmoid: bool
     values: Floats
 
+    def with_own_room(self) -> "Network":
+        """The same parameters, for another user of them."""
+        return self._replace(values=_aligned(*self.values.shape))
+
 
 def pack(layers: Sequence[Layer], sigmoid: bool = False) -> Network:
     """A network with working room of its own. Zeros pad each row to whole cache lines, which is faster."""

@@ -18,7 +18,7 @@ from avatar.core.files.output import writing
 from avatar.core.files.text import number, read_text
 from avatar.core.parameter import SettingError, parameter
 from avatar.core.roles import ROLES, SIDES
-from avatar.core.settings import MAX_BYTES, SettingsFile
+from avatar.core.settings import MAX_BYTES, SettingsFile, to_yaml
 from avatar.core.types import PathName
 from avatar.core.user import User, check_pose
 
@@ -72,7 +72,7 @@ def write_user(path: PathName, user: User) -> None:
 
 def user_beside(path: Path) -> Path | None:
     """The user file `NAME.user` beside the file `NAME.EXT`, if there is one."""
-    return path.with_suffix(".user") if path.is_file() and path.with_suffix(".user").is_file() else None
+    return beside if path.is_file() and (beside := path.with_suffix(".user")).is_file() else None
 
 
 def standalone(user: User) -> User:
@@ -120,7 +120,7 @@ def user_to_yaml(user: User) -> str:
         plain["model"] = str(user.model)
     if user.estimated:
         plain["estimated"] = True
-    text = yaml.safe_dump(plain, sort_keys=False)
+    text = to_yaml(plain)
     return text + (
         yaml.safe_dump(poses, sort_keys=False, default_flow_style=None, width=200) if poses else ""
     )

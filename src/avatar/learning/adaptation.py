@@ -1,7 +1,9 @@
 """Teaches a model one person's arms and torso, while it replays the poses that they did not record."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -27,7 +29,7 @@ from avatar.learning.examples import (
     torso_examples,
 )
 from avatar.learning.losses import arm_loss, elbow_miss, torso_loss
-from avatar.learning.motion import completed
+from avatar.learning.motion import RATE, completed
 from avatar.learning.training import Trainer, hold_out, require_elbows
 from avatar.learning.training_set import TrainingSet
 from avatar.pipeline import Avatar, Predictor, user_for
@@ -36,6 +38,14 @@ _OWN, _REPLAYED = 6_000, 1_000  # examples in an epoch
 _INVENTED = 20_000  # examples that the replayed ones are drawn from
 _RATE, _BATCH = 1e-3, 256
 _HELD = 0.25  # share of the motion that is held out; it is learnt from afterwards
+_MOST_HELD = 120 * RATE  # frames: two minutes are enough to tell models apart
+_HELD_PARTS = 4  # the fewest stretches that they are made of
+_SPARE = 0.1  # share of the motion that is too small to be worth learning everything again for
+_LONG, _POOL = (
+    12_000,
+    60_000,
+)  # frames: from which motion is varied only once for all epochs, and how many are
+_PART = 3_000  # frames of it that are varied alike
 _BLENDS = (1.0, 0.8, 0.6)  # shares of what was learnt to keep, of which the held-out motion picks one
 _USUALLY = 0.1  # share of the frames from which an arm or the chest counts as recorded
 _CHESTLESS, _BACKWARDS = 0.5, 0.4  # shares of the stretches, and of the epochs
@@ -73,12 +83,15 @@ class Adapted(NamedTuple):
 def adapt(trainer: Trainer, people: Sequence[Recording], validation: Sequence[Recording] = ()) -> Adapted:
     """Adapt the trainer's base model to recordings with measured elbows, or refuse if it gets no better.
 
-    Given no `validation`, some of the motion serves as that, and is then learnt from as well.
+    Given no `validation`, some of the motion serves as that. If there is little, it is then learnt from too.
     """
     base, rng = trainer.base, np.random.default_rng(trainer.plan.seed)
     everything, given = ([_prepared(each, base) for each in group] for group in (people, validation))
     require_elbows(everything, given)
-    training, held = (everything, given) if given else hold_out(everything, rng, _HELD)
+    part = min(_HELD, _MOST_HELD / sum(map(len, everything)))
+    training, held = (
+        (everything, given) if given else hold_out(everything, rng, part, round(_HELD_PARTS / part))
+    )
     lessons = _Lessons(trainer, held, rng)
     learnt = lessons.teach(training, "")
     errors = [elbow_error(_blended(base, learnt, share), held) for share in _BLENDS]
@@ -88,7 +101,7 @@ def adapt(trainer: Trainer, people: Sequence[Recording], validation: Sequence[Re
     model, chestless = _blended(base, learnt, share), None
     if _has_chest(held):
         chestless = Comparison(*(elbow_error(each, held, chest=False) for each in (base, model)))
-    if not given:  # a minute's data is too little to leave any out
+    if not given and part > _SPARE:  # a minute's data is too little to leave any out
         model = _blended(base, lessons.teach(everything, "refit"), share)
     return Adapted(model, compared, chestless)
 
@@ -160,9 +173,10 @@ class _Lessons:
         return replace(model, arm=self._arm(recorded, model.torso, name or "arm"))
 
     def _torso(self, recorded: Sequences, replay: Examples, name: str) -> list[Layer]:
+        varied = self._supply(recorded, lambda part, rng: torso_examples(_varied(part, rng)[0]).measured())
+
         def draw(rng: np.random.Generator) -> Examples:
-            own = torso_examples(_varied(recorded, rng)[0]).measured()
-            return join(own.sample(_OWN // 2, rng), replay.sample(_REPLAYED, rng))
+            return join(varied(rng).sample(_OWN // 2, rng), replay.sample(_REPLAYED, rng))
 
         validation = torso_examples(self._held).measured()
         return self._descend(Task(name, self._base.torso, torso_loss, draw, validation, 0))
@@ -181,13 +195,32 @@ class _Lessons:
                 arm_examples(sequences, chestless | np.isnan(sequences.frames[:, CHEST, 0]), layers)
             )
 
-        def draw(rng: np.random.Generator) -> Examples:
+        def vary(part: Sequences, rng: np.random.Generator) -> Examples:
             # The adapted torso knows these very frames, and will do worse on others.
             layers = (torso, self._base.torso)[rng.integers(2)]
-            examples = _out_of_context(own(*_varied(recorded, rng), layers).sample(_OWN, rng), rng)
+            return own(*_varied(part, rng), layers)
+
+        varied = self._supply(recorded, vary)
+
+        def draw(rng: np.random.Generator) -> Examples:
+            examples = _out_of_context(varied(rng).sample(_OWN, rng), rng)
             return join(examples, usable(self._arms.sample(_REPLAYED, rng)))
 
         return self._descend(Task(name, self._base.arm, arm_loss, draw, own(self._held, False, torso), 0))
+
+    def _supply(
+        self, recorded: Sequences, vary: Callable[[Sequences, np.random.Generator], Examples]
+    ) -> Callable[[np.random.Generator], Examples]:
+        """What each epoch draws from. It draws so little of long motion that one pool serves them all."""
+        if (count := len(recorded.dt)) <= _LONG:
+            return partial(vary, recorded)
+        rng, parts = np.random.default_rng(self._trainer.plan.seed), []
+        for start in range(0, count, _PART):
+            frames, sizes, dt = (array[start : start + _PART] for array in recorded)
+            part = Sequences(frames, sizes, np.append(np.inf, dt[1:]))
+            parts += [vary(part, rng) for _ in range(math.ceil(_POOL / count))]
+        pool = join(*parts)
+        return lambda _: pool
 
     def _descend(self, task: Task) -> list[Layer]:
         task = replace(task, epochs=self._trainer.plan.epochs, rate=_RATE, batch=_BATCH, decay=0.0)

@@ -6,12 +6,13 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import safetensors.torch
 import torch
 from torch import Tensor, nn
+from torch.optim.adamw import adamw
 
 from avatar.core.errors import AvatarError
 from avatar.core.files.output import writing
@@ -21,7 +22,15 @@ from avatar.learning.losses import Loss
 
 _AVERAGED = 2.0  # per epoch: the rate at which the average of the weights forgets
 _WARM_UP = 0.03  # the share of the run over which the learning rate rises, before it falls to zero
-_BETAS = (0.9, 0.98)  # Adam's; the second is short, because runs are
+# The second moment's memory is short, because runs are.
+_ADAM: dict[str, Any] = {
+    "beta1": 0.9,
+    "beta2": 0.98,
+    "eps": 1e-8,
+    "fused": True,
+    "amsgrad": False,
+    "maximize": False,
+}
 _GAIN = 1.5  # of a new layer's variance, which hard-swish units then keep about steady
 _LAST_LAYER = 0.05  # the share of that size with which the last layer starts
 _PATIENCE = 60  # epochs without a better validation error after which training stops
@@ -104,8 +113,12 @@ def descend(
 class _Run:
     def __init__(self, task: Task) -> None:
         self.task, self.module = task, as_module(task.start, task.sigmoid)
-        self.weights = list(self.module.parameters())
-        self.optimiser = torch.optim.AdamW(self.weights, betas=_BETAS, weight_decay=task.decay, fused=True)
+        self.weights: list[Tensor] = list(self.module.parameters())
+        # `torch.optim.AdamW` would keep these, but it takes over a second to import torch's compiler.
+        self.moments = {
+            name: [torch.zeros_like(w) for w in self.weights] for name in ("exp_avg", "exp_avg_sq")
+        }
+        self.moments["step"] = [torch.zeros(()) for _ in self.weights]
         self.average = as_module(task.start, task.sigmoid).requires_grad_(False)
         self.curve: list[Point] = []
         self.best = [weight.detach().clone() for weight in self.weights]
@@ -121,16 +134,27 @@ class _Run:
         errors = []
         for step, rows in enumerate(batches):
             done = (len(self.curve) + (step + 0.5) / len(batches)) / task.epochs
-            self.optimiser.param_groups[0]["lr"] = task.rate * min(done / _WARM_UP, 1.0 - done)
-            errors.append(self._step(inputs.index_select(0, rows), targets.index_select(0, rows)))
+            rate = task.rate * min(done / _WARM_UP, 1.0 - done)
+            errors.append(self._step(inputs.index_select(0, rows), targets.index_select(0, rows), rate))
             self._update_average(min(_AVERAGED / len(batches), 1.0))
         self._note(torch.cat(errors))
 
-    def _step(self, inputs: Tensor, targets: Tensor) -> Tensor:
+    def _step(self, inputs: Tensor, targets: Tensor, rate: float) -> Tensor:
         loss, errors = self.task.loss(inputs, self.module(inputs), targets)
-        self.optimiser.zero_grad()
-        loss.backward()
-        self.optimiser.step()
+        slopes = [slope.contiguous() for slope in torch.autograd.grad(loss, self.weights)]
+        means, squares, steps = self.moments.values()
+        with torch.no_grad():
+            adamw(
+                self.weights,
+                slopes,
+                means,
+                squares,
+                [],
+                steps,
+                lr=rate,
+                weight_decay=self.task.decay,
+                **_ADAM,
+            )
         return errors.detach()
 
     @torch.no_grad()
@@ -154,7 +178,8 @@ class _Run:
         """All that the run has learnt, by name."""
         tensors: dict[str, Tensor] = {}
         for index, (weight, mean) in enumerate(zip(self.weights, self.average.parameters(), strict=True)):
-            parts = {"now": weight, "mean": mean, "best": self.best[index], **self.optimiser.state[weight]}
+            parts = {"now": weight, "mean": mean, "best": self.best[index]}
+            parts |= {name: each[index] for name, each in self.moments.items()}
             tensors |= {f"{index}.{name}": tensor.detach() for name, tensor in parts.items()}
         return tensors
 
@@ -163,7 +188,6 @@ class _Run:
             temporary.write_bytes(safetensors.torch.save(self._tensors(), {"curve": json.dumps(self.curve)}))
 
     def load(self, path: Path) -> None:
-        self._step(*(torch.from_numpy(array[:1]) for array in self.task.validation))  # makes Adam's state
         with safetensors.safe_open(path, "pt") as file:
             self.curve = [Point(*point) for point in json.loads(file.metadata()["curve"])]
             for name, tensor in self._tensors().items():

@@ -44,12 +44,11 @@ class Evaluation:
 
     def distances(self, method: str) -> Array:
         """Metres between the elbows."""
-        return np.linalg.norm(self.predicted[method] - self.measured, axis=2)
+        return _distances(self.predicted[method], self.measured)
 
     def angles(self, method: str) -> Array:
         """Radians between the elbows, as seen from the shoulder."""
-        a, b = self.predicted[method], self.measured
-        return np.arctan2(np.linalg.norm(np.cross(a, b), axis=2), (a * b).sum(axis=2))
+        return _angles(self.predicted[method], self.measured)
 
 
 def evaluate(name: str, recording: Recording, model: ModelLike = None, chest: bool = True) -> Evaluation:
@@ -86,23 +85,20 @@ def _part(name: str, recording: Recording, avatars: dict[str, Avatar], chest: bo
     shoulders = truth[:, SHOULDER : SHOULDER + 2, :3]
     starts = transform(T_chest_world, np.where(np.isnan(shoulders), poses.shoulders, shoulders))
 
-    def local(points: Array) -> Array:
-        return np.where(scored, (transform(T_chest_world, points) - starts) * _MIRROR, np.nan)
-
     measured = truth[:, ELBOW : ELBOW + 2, :3]
-    predicted = {method: local(points) for method, points in elbows.items()}
+    points = np.array([truth[:, HAND : HAND + 2, :3], measured, *elbows.values()])
+    local = np.where(scored, (transform(T_chest_world, points) - starts) * _MIRROR, np.nan)
+    reach, true, *predicted = (part.copy() for part in local)  # Each can then be freed by itself.
     inside = np.where(scored[..., 0], _inside(poses, measured), np.nan)
-    return Evaluation(
-        name, recording.time, local(truth[:, HAND : HAND + 2, :3]), local(measured), predicted, inside
-    )
+    return Evaluation(name, recording.time, reach, true, dict(zip(elbows, predicted, strict=True)), inside)
 
 
 def summary(results: Sequence[Evaluation]) -> dict[str, list[float]]:
     """Each method's `MEASURES`, over all scored elbows."""
-    table = {}
+    table, measured = {}, np.concatenate([result.measured for result in results])
     for method in results[0].predicted:
-        metres = pooled([result.distances(method) for result in results])
-        radians = pooled([result.angles(method) for result in results])
+        predicted = np.concatenate([result.predicted[method] for result in results])
+        metres, radians = (pooled([error(predicted, measured)]) for error in (_distances, _angles))
         centimetres = 100 * np.array([metres.mean(), *np.percentile(metres, [50, 95]), _rms(metres)])
         degrees = np.degrees([radians.mean(), _rms(radians)])
         table[method] = np.hstack([centimetres, metres @ metres, degrees, radians @ radians]).tolist()
@@ -143,6 +139,14 @@ def testing_rows(results: Sequence[Evaluation]) -> Array:
     arms = [np.hstack([r.measured[:, side], r.predicted[MODEL][:, side]]) for r in results for side in (1, 0)]
     elbows = pooled([arm[:, None] for arm in arms]).reshape(-1, 3)
     return np.degrees(pitches_and_yaws(elbows)[:, ::-1]).reshape(-1, 4)
+
+
+def _distances(a: Array, b: Array) -> Array:
+    return np.linalg.norm(a - b, axis=2)
+
+
+def _angles(a: Array, b: Array) -> Array:
+    return np.arctan2(np.linalg.norm(np.cross(a, b), axis=2), (a * b).sum(axis=2))
 
 
 def _inside(poses: Poses, measured: Array) -> np.ndarray:

@@ -119,11 +119,11 @@ def require_elbows(people: list[Recording], validation: list[Recording]) -> None
 
 
 def hold_out(
-    people: list[Recording], rng: np.random.Generator, share: float = _HELD
+    people: list[Recording], rng: np.random.Generator, share: float = _HELD, parts: int = 16
 ) -> tuple[list[Recording], list[Recording]]:
-    """That `share` of the takes for validation. Takes that are too few or too long are first cut up."""
+    """That `share` of the takes for validation. Takes are first cut up, to make at least `parts`."""
     takes = [take for person in people for take in person.takes() if _measured_seconds(take)]
-    longest = max(sum(map(len, takes)) // 16, int(RATE) // 4)
+    longest = max(sum(map(len, takes)) // parts, int(RATE) // 4)
     pieces = [
         take[rows[0] : rows[-1] + 1]
         for take in takes

@@ -39,7 +39,7 @@ class Elbows(NamedTuple):
 
 def new_elbows(model: Model, estimated: bool) -> Elbows:
     """The state for one person, whose size is `estimated` or known."""
-    packed = network.pack(model.arm, sigmoid=model.is_classic)
+    packed = model.network("arm")
     if not model.is_classic:
         packed.values[0, :, features.ESTIMATED] = estimated
     return Elbows(packed, np.zeros(2, features.MEMORY), np.zeros(2, elbow_filter.BELIEF))

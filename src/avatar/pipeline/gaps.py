@@ -39,7 +39,7 @@ class Gaps(NamedTuple):
 def new_gaps(model: Model) -> Gaps:
     """The state for one person."""
     carried, memory = np.zeros(ELBOW, carry.CARRIED), np.zeros(1, torso.MEMORY)
-    return Gaps(carried, np.zeros((2, 7)), network.pack(model.torso), memory, np.zeros(7))
+    return Gaps(carried, np.zeros((2, 7)), model.network("torso"), memory, np.zeros(7))
 
 
 @kernel

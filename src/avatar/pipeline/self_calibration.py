@@ -76,7 +76,7 @@ def new_self_calibration(model: Model, user: User) -> SelfCalibration:
     memory["now"][0, ARM] = math.log(scale)
     memory["now"][0, WIDTH] = math.log(user.shoulder / (scale * AVERAGE[0]))
     memory["hands"], memory["waited"] = np.inf, PERIOD
-    return SelfCalibration(network.pack(model.calibration), memory)
+    return SelfCalibration(model.network("calibration"), memory)
 
 
 def learnt_user(state: SelfCalibration, user: User) -> User:

@@ -61,7 +61,8 @@ def refuse_overwrite(output: PathName | None, *inputs: PathName | None) -> None:
         source = source.parent if source.name == "metadata.yaml" else source
         if target.exists() and _is_read_with(target, source):
             raise FileError(output, "writing here would overwrite an input; choose another output path")
-        for folder in (folder for folder in target.parents if folder.is_relative_to(source.resolve())):
+        around = target.parents if source.is_dir() else ()
+        for folder in (folder for folder in around if folder.is_relative_to(source.resolve())):
             if folder.is_dir() and any(BAG_FILE.fullmatch(file.name) for file in folder.iterdir()):
                 raise FileError(output, "is inside an input bag; choose another output path")
 

@@ -4,8 +4,9 @@ Going straight between bytes and arrays costs a tenth of what building message o
 """
 
 import struct
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,7 @@ Flags = NDArray[np.bool_]
 
 _ROWS = {role.encode(): row for row, role in enumerate(ROLES)}
 _NAN = struct.pack("<d", np.nan)
+_FEW, _STRETCH = 10, 4096  # Frames too few to gain from being encoded at once, and the most that are.
 _HEADER = b"\0\1\0\0"  # little-endian CDR; fields align to their size, counted from after this
 _COUNT, _STAMP, _POSE = struct.Struct("<I"), struct.Struct("<iI"), struct.Struct("<7d")
 
@@ -30,6 +32,26 @@ def encode(stamp: int, parent: str, children: Iterable[str], poses: Array) -> by
         if pose[0] == pose[0]:
             parts.append(time + _names(parent, child, first=not parts) + _POSE.pack(*pose))
     return _HEADER + _COUNT.pack(len(parts)) + b"".join(parts)
+
+
+def encode_all(stamps: Sequence[int], parent: str, children: Sequence[str], frames: Array) -> Iterator[bytes]:
+    """`encode` of each of `frames` `(K, N, 7)`, done at once for each stretch with the same poses present."""
+    seen = ~np.isnan(frames[..., 0])
+    changes = np.flatnonzero((seen[1:] != seen[:-1]).any(axis=1)) + 1
+    for start, end in pairwise(sorted({*range(0, len(frames), _STRETCH), *changes.tolist(), len(frames)})):
+        if end - start < _FEW:
+            yield from (encode(stamps[k], parent, children, frames[k]) for k in range(start, end))
+            continue
+        first = encode(stamps[start], parent, children, frames[start])
+        rows = np.tile(np.frombuffer(first, np.uint8), (end - start, 1))
+        times = np.column_stack(np.divmod(stamps[start:end], 10**9)).astype("<i4").view(np.uint8)
+        poses = np.ascontiguousarray(frames[start:end], "<f8").view(np.uint8)
+        at = len(_HEADER) + _COUNT.size
+        for count, row in enumerate(np.flatnonzero(seen[start]).tolist()):
+            rows[:, at : at + _STAMP.size] = times
+            at += _STAMP.size + len(_names(parent, children[row], first=not count)) + _POSE.size
+            rows[:, at - _POSE.size : at] = poses[:, row]
+        yield from map(bytes, rows)
 
 
 @lru_cache(maxsize=256)

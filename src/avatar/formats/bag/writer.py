@@ -2,8 +2,10 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
+from copy import deepcopy
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +16,7 @@ from avatar.core.errors import AvatarError, FileError
 from avatar.core.files.output import writing
 from avatar.core.recording import Recording
 from avatar.core.roles import ROLES
+from avatar.core.settings import to_yaml
 from avatar.core.types import PathName
 from avatar.core.user import User
 from avatar.formats.bag import transforms
@@ -37,10 +40,11 @@ class BagWriter:
     """A new bag. Whatever was written before the last `flush` survives a kill or a full disk.
 
     After an `OSError` the bag stays as it was at the last `flush`, and only `close` may be called.
+    A bag that is not `live` is in a scratch folder until it is closed, and need not be whole before that.
     """
 
-    def __init__(self, folder: PathName) -> None:
-        self.folder = Path(folder)
+    def __init__(self, folder: PathName, live: bool = True) -> None:
+        self.folder, self._live = Path(folder), live
         try:
             self.folder.mkdir(parents=True)
         except FileExistsError:
@@ -51,7 +55,8 @@ class BagWriter:
         self._first, self._last, self._flushed = 2**63, 0, 0
         self._mcap = Writer(self._file)
         self._mcap.start(profile="ros2")
-        self.flush()
+        if live:
+            self.flush()
 
     def __enter__(self) -> "BagWriter":
         return self
@@ -64,10 +69,8 @@ class BagWriter:
 
         `latched` is transient-local. `merged` says that each message is a whole frame, not one driver's part.
         """
-        definition = typestore().generate_msgdef(kind, ros_version=2)[0]
-        digest = typestore().hash_rihs01(kind)
-        profiles = yaml.safe_dump([_qos(latched)])
-        schema = self._mcap.register_schema(kind, "ros2msg", definition.encode())
+        (definition, digest), profiles = _described(kind), _profiles(latched)
+        schema = self._mcap.register_schema(kind, "ros2msg", definition)
         notes = {"offered_qos_profiles": profiles, "topic_type_hash": digest}
         if merged:
             notes[MERGED] = "true"
@@ -78,8 +81,11 @@ class BagWriter:
     def write(self, topic: str, stamp: int, data: bytes) -> None:
         """Add a message's CDR bytes, received at `stamp` nanoseconds."""
         entry = self._topics[topic]
-        with self._guarded():
+        try:
             self._mcap.add_message(entry.channel, stamp, data, stamp)
+        except OSError:
+            self._give_up()
+            raise
         entry.count += 1
         self._first, self._last = min(self._first, stamp), max(self._last, stamp)
 
@@ -103,11 +109,14 @@ class BagWriter:
         try:
             yield
         except OSError:
-            with suppress(OSError):
-                self._file.close()
-            with suppress(OSError):  # The torn record would hide those before it from some readers.
-                os.truncate(self._path, self._flushed)
+            self._give_up()
             raise
+
+    def _give_up(self) -> None:
+        with suppress(OSError):
+            self._file.close()
+        with suppress(OSError):  # The torn record would hide those before it from some readers.
+            os.truncate(self._path, self._flushed)
 
     def _write_metadata(self) -> None:
         start = min(self._first, self._last)
@@ -127,12 +136,12 @@ class BagWriter:
             "compression_format": "",
             "compression_mode": "",
             "relative_file_paths": [self._path.name],
-            "files": [{"path": self._path.name, **span}],
+            "files": [{"path": self._path.name, **deepcopy(span)}],  # Or YAML would have an alias.
             "custom_data": None,
             "ros_distro": os.environ.get("ROS_DISTRO", "jazzy"),
         }
-        text = yaml.dump({"rosbag2_bagfile_information": information}, Dumper=_Dumper, sort_keys=False)
-        with writing(self.folder / "metadata.yaml") as temporary:
+        text = to_yaml({"rosbag2_bagfile_information": information})
+        with (writing if self._live else nullcontext)(self.folder / "metadata.yaml") as temporary:
             temporary.write_text(text, encoding="utf-8")
 
 
@@ -140,10 +149,10 @@ def write_bag(path: PathName, recording: Recording) -> None:
     """Write a bag's folder, or a bare `.mcap` file, on the live graph's topics, whole or not at all."""
     with writing(path) as temporary:
         if temporary.suffix.lower() == ".mcap":
-            _write_folder(temporary.with_name("bag"), recording)
+            write_bag_folder(temporary.with_name("bag"), recording)
             temporary.with_name("bag").joinpath("bag_0.mcap").rename(temporary)
         else:
-            _write_folder(temporary, recording)
+            write_bag_folder(temporary, recording)
 
 
 def calibration_message(user: User) -> bytes:
@@ -157,14 +166,15 @@ def check_bag_name(path: PathName) -> None:
         raise FileError(path, f"this is written as a bag, not as {suffix}; name a folder or a .mcap file")
 
 
-def _write_folder(folder: Path, recording: Recording) -> None:
+def write_bag_folder(folder: Path, recording: Recording) -> None:
+    """Like `write_bag`, for a place inside an output that is itself written whole or not at all."""
     time = recording.time - min(recording.time[0], 0)  # ROS has no negative times.
     if time[-1] >= 2**31:
         raise AvatarError(f"a bag cannot hold the time {time[-1]:g}, which must be in seconds")
     stamps = np.round(time * round(1 / NANOSECOND)).astype(np.int64).tolist()
     children = [f"avatar/tracker/{role}" for role in ROLES]
     pressed = None if recording.buttons is None else (recording.buttons > 0.5).astype(np.int32)
-    with BagWriter(folder) as bag:
+    with BagWriter(folder, live=False) as bag:
         bag.add_topic("/avatar/trackers", TF, merged=True)
         if recording.user:
             bag.add_topic("/avatar/calibration", STRING, latched=True)
@@ -174,20 +184,23 @@ def _write_folder(folder: Path, recording: Recording) -> None:
         changes = (
             set() if pressed is None else set(np.nonzero(np.diff(pressed, axis=0, prepend=-1))[0].tolist())
         )
-        for row, (stamp, frame) in enumerate(zip(stamps, recording.frames, strict=True)):
+        messages = transforms.encode_all(stamps, "avatar/world", children, recording.frames)
+        for row, (stamp, message) in enumerate(zip(stamps, messages, strict=True)):
             if pressed is not None and row in changes:
                 joy = serialise(JOY, header=header(stamp), axes=np.zeros(0, np.float32), buttons=pressed[row])
                 bag.write("/avatar/buttons", stamp, joy)
-            bag.write("/avatar/trackers", stamp, transforms.encode(stamp, "avatar/world", children, frame))
+            bag.write("/avatar/trackers", stamp, message)
 
 
-class _Dumper(yaml.SafeDumper):
-    def ignore_aliases(self, data: object) -> bool:
-        return True
+@cache
+def _described(kind: str) -> tuple[bytes, str]:
+    """A type's definition, and its hash."""
+    return typestore().generate_msgdef(kind, ros_version=2)[0].encode(), typestore().hash_rihs01(kind)
 
 
-def _qos(latched: bool) -> dict[str, object]:
-    return {
+@cache
+def _profiles(latched: bool) -> str:
+    qos = {
         "history": _KEEP_LAST,
         "depth": 1 if latched else 10,
         "reliability": _RELIABLE,
@@ -198,3 +211,4 @@ def _qos(latched: bool) -> dict[str, object]:
         "liveliness_lease_duration": dict(_FOREVER),
         "avoid_ros_namespace_conventions": False,
     }
+    return yaml.safe_dump([qos])

@@ -17,6 +17,9 @@ _EXPORTERS = {  # A line near the start of each one's files.
     "qualisys": r'no_of_frames"?[,;\t]',
     "vicon": r'(trajectories|events|devices|model outputs|joints|segments|analysis)[",;\t ]*$',
 }
+_EXPORTER = re.compile(
+    '\n[ "]*(?im:{})'.format("|".join(f"(?P<{k}>{line})" for k, line in _EXPORTERS.items()))
+)
 
 
 def read_capture(path: PathName) -> Capture:
@@ -48,4 +51,7 @@ def _kind(path: PathName) -> str:
         return suffix[1:] if suffix in _SUFFIXES else ""
     with open_text(path) as file:
         start = checked_text(path, file.read(_START))
-    return next((kind for kind, line in _EXPORTERS.items() if re.search(f'(?im)^[ "]*{line}', start)), "")
+    found = _EXPORTER.search(
+        f"\n{start}"
+    )  # A pattern that starts with a fixed character is found far faster.
+    return (found and found.lastgroup) or ""

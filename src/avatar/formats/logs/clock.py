@@ -13,6 +13,7 @@ from avatar.core.types import Array
 from avatar.formats.logs.conventions import TIMES
 from avatar.formats.logs.names import words_of
 from avatar.formats.table.cells import TIME_OF_DAY
+from avatar.formats.table.sheet import SheetReader
 
 _TIME = re.compile(
     r".*(time|stamp|elapsed|clock|date).*|ts?|t? ?(sec|secs|seconds|ms|millis|us|ns|ticks)|t s"
@@ -82,11 +83,11 @@ def check_resolution(time: Array) -> None:
         raise AvatarError("its time is the same in most rows; state another `time`, or `rate`")
 
 
-def is_dated(rows: Sequence[Sequence[str]], column: int) -> bool:
+def is_dated(sheet: SheetReader, column: int) -> bool:
     """Whether the column has times of day, such as `2024-03-01 14:05:09.25`, and not numbers."""
-    return any(
+    return ":" in sheet.opening and any(
         re.search(TIME_OF_DAY, "".join(row[column : column + 1]))
-        for row in rows
+        for row in sheet.rows
         if row and not row[0].startswith("#")
     )
 

@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
+from functools import cached_property, lru_cache
 
 from avatar.core.errors import AvatarError
 from avatar.core.parameter import SettingError
 from avatar.core.roles import ELBOW, HAND, HEAD, ROLES
-from avatar.formats.logs.names import ANGLE, POSITION, QUATERNION, ROTATION, Device, parse_name
+from avatar.formats.logs.names import ANGLE, HEADERS, POSITION, QUATERNION, ROTATION, Device, parse_name
 from avatar.formats.table.sheet import Header, header_key
 
 _HANDS = ROLES[HAND : HAND + 2]
@@ -18,7 +19,7 @@ _LISTED = 12  # Names that a message lists.
 
 @dataclass(eq=False)
 class PoseColumns:
-    """The columns of one device, by their place in the header.
+    """The columns of one device, by their place in the header. Once found, they are shared and never changed.
 
     Attributes:
         parts: By kind, such as `POSITION`, and then by component.
@@ -30,32 +31,32 @@ class PoseColumns:
     units: dict[str, str] = field(default_factory=dict)
     repeated: str = ""
 
-    @property
+    @cached_property
     def position(self) -> list[int]:
         """x, y and z, or nothing."""
         return self._first((POSITION,), ("xyz", "012"))
 
-    @property
+    @cached_property
     def quaternion(self) -> list[int]:
         """x, y, z and w; or four that only have numbers, in their order; or nothing."""
         return self._first((QUATERNION, ROTATION), ("xyzw", "0123", "1234"))
 
-    @property
+    @cached_property
     def is_numbered(self) -> bool:
         """Whether the quaternion's names do not say which is w."""
         return bool(self._first((QUATERNION, ROTATION), ("0123", "1234")))
 
-    @property
+    @cached_property
     def angles(self) -> list[int]:
         """Euler angles about x, y and z, or `turns`, or nothing."""
         return self.turns or self._first((ANGLE, ROTATION), ("xyz",))
 
-    @property
+    @cached_property
     def turns(self) -> list[int]:
         """Roll, pitch and yaw, or nothing."""
         return self._first((ANGLE,), (("roll", "pitch", "yaw"),))
 
-    @property
+    @cached_property
     def used(self) -> list[int]:
         """The position, then whichever orientation there is."""
         return self.position + (self.quaternion or self.angles)
@@ -72,7 +73,8 @@ class PoseColumns:
         return []
 
 
-def pose_columns(cells: Sequence[str]) -> list[PoseColumns]:
+@lru_cache(maxsize=HEADERS)
+def pose_columns(cells: tuple[str, ...]) -> list[PoseColumns]:
     """Everything in a header that is named like part of a pose."""
     found: dict[Device, PoseColumns] = {}
     for column, name in enumerate(map(parse_name, cells)):
@@ -103,13 +105,14 @@ def listed_columns(role: str, names: Sequence[str], header: Header) -> PoseColum
     return pose
 
 
+@lru_cache(maxsize=HEADERS)
 def assign_roles(
-    header: Header, named: Mapping[str, str], listed: Mapping[str, Sequence[str]]
-) -> dict[str, PoseColumns]:
+    header: Header, named: tuple[tuple[str, str], ...], listed: tuple[tuple[str, tuple[str, ...]], ...]
+) -> Mapping[str, PoseColumns]:
     """By role. `named` gives the words that a role's columns share, and `listed` the columns themselves."""
     poses = pose_columns(header.cells)
-    chosen = {role: listed_columns(role, names, header) for role, names in listed.items()}
-    for role, name in named.items():
+    chosen = {role: listed_columns(role, names, header) for role, names in listed}
+    for role, name in named:
         if not (same := [pose for pose in poses if pose.device == parse_name(name).device and pose.position]):
             raise SettingError(f"the table has no columns for {name!r}. {_listing(poses)}", role)
         chosen[role] = same[0]

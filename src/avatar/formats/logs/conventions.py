@@ -1,6 +1,7 @@
 """The units and axes that a log may be in, and what its owner can state about them."""
 
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import permutations, product
 from typing import TypeVar
 
@@ -49,10 +50,16 @@ class Conventions(Roles):
 
 def from_axes(poses: Array, axes: str) -> Array:
     """Poses `(..., 7)` in our axes. Both the world's axes and each device's own are relabelled."""
+    columns, signs = _relabelling(axes)
+    return np.take(poses, columns, axis=-1) * signs
+
+
+@cache
+def _relabelling(axes: str) -> tuple[np.ndarray, Array]:
     R_ours_theirs = np.column_stack([_DIRECTIONS[letter] for letter in axes])
     order = np.abs(R_ours_theirs).argmax(axis=1)
     signs, handedness = R_ours_theirs.sum(axis=1), np.sign(np.linalg.det(R_ours_theirs))
-    return np.take(poses, [*order, *(order + 3), 6], axis=-1) * [*signs, *(handedness * signs), 1]
+    return np.array([*order, *(order + 3), 6]), np.array([*signs, *(handedness * signs), 1])
 
 
 def to_axes(poses: Array, axes: str) -> Array:

@@ -9,6 +9,8 @@ from avatar.formats.logs.conventions import LENGTHS
 
 POSITION, ROTATION, QUATERNION, ANGLE = "position", "rotation", "quaternion", "angle"
 """What a column is part of. A `ROTATION` is a quaternion if it has four columns, and otherwise angles."""
+HEADERS = 16
+"""How many headers' meanings are remembered. The files of a data set share a few."""
 CONTROLLERS = frozenset(("controller", "ctrl", "ctl", "con", "touch", "wand", "grip"))
 
 _KINDS = {

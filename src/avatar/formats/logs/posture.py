@@ -4,7 +4,7 @@ People are upright, with their hands below their head, in front of it, each on i
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -40,48 +40,50 @@ _CLEARLY, _HARDLY = 0.5, 0.2  # A cue's cosine: within 60°, and within 78°.
 _REORDERED = 1.5  # The lead at which quaternions must be in the other order. A righted head makes 2.
 
 
-@dataclass(frozen=True)
 class Posture:
-    """How like a person some frames look. Each cue is from -1 to 1, and 0 if nothing shows it.
+    """How like a person frames `(N, 8, 7)` look, in metres and our axes.
+
+    Each cue is from -1 to 1, and 0 if nothing shows it. Most files are settled by the first three.
 
     Attributes:
         upright: The head's top is up.
         below: The hands are below the head.
         sides: The left hand is to the left of the right.
-        ahead: The hands are in front of the face.
-        outward: The hands point away from the head.
-        walking: The head goes the way that it faces.
-        on_floor: The head is as far above zero as it would be above a floor.
     """
 
-    upright: float
-    below: float
-    sides: float
-    ahead: float
-    outward: float
-    walking: float
-    on_floor: float
-
-    @classmethod
-    def of(cls, frames: Array) -> "Posture":
-        """Of frames `(N, 8, 7)` in metres and our axes."""
-        head, hands = frames[:, HEAD], frames[:, HAND : HAND + 2]
-        forward, left, up = axes_of(head)
-        arms = hands[..., :3] - head[:, None, :3]
-        front = (arms * forward[:, None]).sum(axis=-1)
-        steps = np.diff(head[:, :3], axis=0) * (1, 1, 0)
-        length = np.linalg.norm(steps, axis=-1)
-        return cls(
-            upright=_mean(up[:, 2]),
-            below=_mean(-unit(arms)[..., 2]),
-            sides=_mean((unit(arms[:, 0] - arms[:, 1]) * left).sum(axis=-1)),
-            ahead=_mean(np.sign(front) * np.interp(np.abs(front), _AHEAD, (0, 1))),
-            outward=_mean((axes_of(hands)[0] * unit(arms)).sum(axis=-1)),
-            walking=_mean(np.where(length > _STRIDE, (unit(steps) * forward[1:]).sum(axis=-1), 0.0)),
-            on_floor=_mean(np.where(np.isnan(head[:, 2]), np.nan, _within(head[:, 2], _EYE_HEIGHTS))),
-        )
+    def __init__(self, frames: Array) -> None:
+        self._head, self._hands = frames[:, HEAD], frames[:, HAND : HAND + 2]
+        self._forward, left, up = axes_of(self._head)
+        self._arms = arms = self._hands[..., :3] - self._head[:, None, :3]
+        self.upright = _mean(up[:, 2])
+        self.below = _mean(-unit(arms)[..., 2])
+        self.sides = _mean((unit(arms[:, 0] - arms[:, 1]) * left).sum(axis=-1))
 
     @property
+    def ahead(self) -> float:
+        """The hands are in front of the face."""
+        front = (self._arms * self._forward[:, None]).sum(axis=-1)
+        return _mean(np.sign(front) * np.interp(np.abs(front), _AHEAD, (0, 1)))
+
+    @property
+    def outward(self) -> float:
+        """The hands point away from the head."""
+        return _mean((axes_of(self._hands)[0] * unit(self._arms)).sum(axis=-1))
+
+    @property
+    def walking(self) -> float:
+        """The head goes the way that it faces."""
+        steps = np.diff(self._head[:, :3], axis=0) * (1, 1, 0)
+        moving = np.linalg.norm(steps, axis=-1) > _STRIDE
+        return _mean(np.where(moving, (unit(steps) * self._forward[1:]).sum(axis=-1), 0.0))
+
+    @property
+    def on_floor(self) -> float:
+        """The head is as far above zero as it would be above a floor."""
+        heights = self._head[:, 2]
+        return _mean(np.where(np.isnan(heights), np.nan, _within(heights, _EYE_HEIGHTS)))
+
+    @cached_property
     def score(self) -> float:
         """All the cues together."""
         return sum(weight * getattr(self, cue) for cue, weight in _WEIGHTS.items())
@@ -104,7 +106,7 @@ def sample_of(frames: Array) -> Array:
 def length_unit(sample: Array) -> str:
     """The key of `LENGTHS` in which the hands are within reach of the head, or else of each other."""
     spans = _spans(sample)
-    if not len(spans) or np.percentile(spans, 100 - _STRETCHED) < _FARTHEST:
+    if (spans < _FARTHEST).all() or np.percentile(spans, 100 - _STRETCHED) < _FARTHEST:
         return "m"
     reach = np.percentile(spans, _STRETCHED)
     fitting = [name for name, metres in LENGTHS.items() if _within(reach * metres, _REACH)]
@@ -131,13 +133,15 @@ def find_axes(sample: Array, promised: bool, oriented: Oriented | None = None) -
     so only a person who plainly stands along another axis overrules that.
     """
     ours = AXES["ros"]
-    if promised and _is_plain(sample):
-        return ours
     postures = _postures(sample, "", oriented)
+    if promised and not any(_may_overrule(each, postures[ours], axes) for axes, each in postures.items()):
+        return ours
     scores = {axes: posture.score - _HANDICAPS[axes] for axes, posture in postures.items()}
     best, second = sorted(scores, key=scores.__getitem__, reverse=True)[:2]
     found = postures[best]
-    if promised and not _overrules(found, postures[ours], best):
+    if promised and not (
+        _may_overrule(found, postures[ours], best) and found.score - postures[ours].score > _OVERRULE
+    ):
         return ours
     if found.upright < _HARDLY:
         raise AvatarError("no usual axes make its head upright; state `axes`")
@@ -149,8 +153,6 @@ def find_axes(sample: Array, promised: bool, oriented: Oriented | None = None) -
 
 def is_reordered(sample: Array, shift: int, axes: str, promised: bool) -> bool:
     """Whether rolling the quaternions by `shift` makes far more of a person. `axes` may be empty."""
-    if promised and _is_plain(sample):
-        return False
     axes = axes or AXES["ros"] * promised
     other = np.concatenate([sample[..., :3], np.roll(sample[..., 3:], shift, axis=-1)], axis=-1)
     given, rolled = (max(_postures(s, axes).values(), key=lambda p: p.score) for s in (sample, other))
@@ -160,34 +162,38 @@ def is_reordered(sample: Array, shift: int, axes: str, promised: bool) -> bool:
 
 def axes_of(poses: Array) -> Array:
     """`(3, ..., 3)`: the x, y and z axes of poses `(..., 7)`. With no kernel, reading starts at once."""
-    vector, scalar = poses[..., 3:6], poses[..., 6:]
-    axes = np.eye(3).reshape(3, *[1] * (poses.ndim - 1), 3)
-    twice = 2 * np.cross(vector, axes)
-    return axes + scalar * twice + np.cross(vector, twice)
+    x, y, z, w = (poses[..., k] for k in range(3, 7))
+    halves = [
+        [0.5 - y * y - z * z, x * y + z * w, x * z - y * w],
+        [x * y - z * w, 0.5 - x * x - z * z, y * z + x * w],
+        [x * z + y * w, y * z - x * w, 0.5 - x * x - y * y],
+    ]
+    return 2 * np.moveaxis(np.array(halves), 1, -1)
 
 
 def unit(vectors: Array) -> Array:
     """`(..., 3)` at unit length, or NaN where there is none."""
-    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    lengths = np.sqrt((vectors * vectors).sum(axis=-1, keepdims=True))
     return vectors / np.where(lengths > 0, lengths, np.nan)
 
 
-def _is_plain(sample: Array) -> bool:
-    posture = Posture.of(sample)
+def is_plain(sample: Array) -> bool:
+    """Whether frames, as they are, clearly show someone upright, each hand low and on its own side."""
+    posture = Posture(sample)
     return min(posture.upright, posture.below, posture.sides) > _CLEARLY
 
 
 def _postures(sample: Array, stated: str, oriented: Oriented | None = None) -> dict[str, Posture]:
     choices = [stated] if stated else _HANDICAPS
     return {
-        axes: Posture.of(from_axes(oriented(sample, axes) if oriented else sample, axes)) for axes in choices
+        axes: Posture(from_axes(oriented(sample, axes) if oriented else sample, axes)) for axes in choices
     }
 
 
-def _overrules(found: Posture, plain: Posture, axes: str) -> bool:
+def _may_overrule(found: Posture, plain: Posture, axes: str) -> bool:
     placed = found.below >= plain.below and found.on_floor >= plain.on_floor  # Whatever the trackers' angles.
     built = found.upright > _CLEARLY and min(found.sides, found.below) > _HARDLY and plain.sides < _CLEARLY
-    return axes[2] != "U" and (placed or built) and found.score - plain.score > _OVERRULE
+    return axes[2] != "U" and (placed or built)
 
 
 def _spans(sample: Array) -> Array:
@@ -204,4 +210,4 @@ def _within(values: Array | float, bounds: tuple[float, float]) -> np.ndarray:
 
 def _mean(values: Array) -> float:
     known = values[np.isfinite(values)]
-    return float(known.mean()) if known.size else 0.0
+    return float(known.sum()) / known.size if known.size else 0.0

@@ -1,7 +1,7 @@
 """A table of tracker poses as a recording."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import permutations
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from avatar.core.errors import AvatarError
 from avatar.core.parameter import SettingError, parameter
-from avatar.core.recording import Recording
+from avatar.core.recording import Recording, empty_frames
 from avatar.core.roles import BUTTONS, ELBOW, HAND, HEAD, ROLES
 from avatar.core.types import Array, PathName
 from avatar.core.user import User
@@ -50,11 +50,11 @@ def read_log(path: PathName, stated: Mapping[str, object], user: User | None = N
     file = roles_file(path)
     given = {header_key(key): value for key, value in file.values.items()} if file else {}
 
-    def is_header(cells: Sequence[str]) -> bool:
+    def is_header(cells: tuple[str, ...]) -> bool:
         poses = [pose for pose in pose_columns(cells) if pose.position]
-        listed = [cell for cell in cells if repr(cell.strip()) in str(given.get("columns"))]
+        listed = (repr(cell.strip()) in str(given.get("columns")) for cell in cells)
         whole = any(pose.device.role or len(pose.used) >= _WHOLE_POSE for pose in poses)
-        return whole or len(listed) > 1 or names_vectors(cells)
+        return whole or sum(listed) > 1 or names_vectors(cells)
 
     with open_sheet(path, is_header, "poses, as in time, head_x, head_y") as sheet:
         roles = read_roles(None if _is_for_its_source(given, sheet) else file, LogRoles, stated)
@@ -76,7 +76,7 @@ class _Log:
 
     def __init__(self, sheet: SheetReader, roles: LogRoles) -> None:
         self._sheet, self._roles = sheet, roles
-        self._poses = assign_roles(sheet.header, roles.named, roles.columns)
+        self._poses = assign_roles(sheet.header, tuple(roles.named.items()), tuple(roles.columns.items()))
         reshaped = bool(roles.columns) or sheet.header.rewritten
         self._promised = not reshaped and all(is_own(role, pose) for role, pose in self._poses.items())
         self._time = None if roles.rate else self._time_column()
@@ -87,7 +87,7 @@ class _Log:
         self._names = {k: sheet.header.cells[k].strip() for used in self._columns.values() for k in used}
 
     def recording(self) -> Recording:
-        dated = self._time is not None and clock.is_dated(self._sheet.rows, self._time)
+        dated = self._time is not None and clock.is_dated(self._sheet, self._time)
         wanted = self._names | self._sheet.columns_named([*BUTTONS, *USER_COLUMNS])
         wanted |= {} if self._time is None else {self._time: "time"}
         poses = bytearray()  # Filled block by block, since an hour of columns is as large as its frames.
@@ -147,24 +147,30 @@ class _Log:
 
     def _frames(self, table: Sheet) -> Array:
         """`(N, 8, 7)`. A pose with an empty cell or a zero quaternion is lost. Angles stay as they are."""
-        frames = np.empty((len(ROLES), 7, len(table)))
-        frames[[role not in self._columns for role in ROLES]] = np.nan
-        for role, columns in self._columns.items():
-            poses, names = frames[row := ROLES.index(role)], [self._names[column] for column in columns]
-            for values, name in zip(poses, names, strict=False):
-                values[:] = table[name]
-            if len(columns) == len(poses):
-                poses[:, ~poses[3:].any(axis=0)] = np.nan
-                poses[3:] /= table.unit_lengths(names[3:], poses[3:])
-            else:
-                poses[len(columns) : -1], poses[-1] = 0.0, 1.0
-            if row >= ELBOW:
-                np.copyto(poses[3:], [[0], [0], [0], [1]], where=np.isnan(poses[3]))
-            lost = np.isnan(poses.sum(axis=0))
-            if not self._promised and row != HEAD:  # Game engines put what they cannot see at the origin.
-                lost |= ~poses[:3].any(axis=0)
-            poses[:, lost] = np.nan
-        return np.ascontiguousarray(frames.transpose(2, 0, 1))
+        rows = np.array([ROLES.index(role) for role in self._columns])
+        names = [[self._names[column] for column in columns] for columns in self._columns.values()]
+        poses = np.empty((len(rows), 7, len(table)))
+        for pose, own in zip(poses, names, strict=True):
+            pose[: len(own)] = [table[name] for name in own]
+            if len(own) < len(pose):
+                pose[len(own) : -1], pose[-1] = 0.0, 1.0
+        turns = poses[:, 3:]
+        lengths = np.sqrt(np.einsum("rin,rin->rn", turns, turns))
+        lengths[[len(own) < 7 for own in names]] = 1.0
+        lost = (lengths == 0) | np.isnan(poses[:, 0] + poses[:, 1] + poses[:, 2])
+        lengths[lengths == 0] = np.nan
+        table.check_unit_lengths([own[3:] for own in names], lengths)
+        turns /= lengths[:, None]
+        unturned = np.isnan(turns.sum(axis=1))
+        if unturned.any():
+            turns.transpose(0, 2, 1)[unturned] = 0, 0, 0, 1
+            lost |= unturned & (rows < ELBOW)[:, None]
+        if not self._promised:  # Game engines put what they cannot see at the origin.
+            lost |= ~poses[:, :3].any(axis=1) & (rows != HEAD)[:, None]
+        frames = empty_frames(len(table))
+        poses.transpose(0, 2, 1)[lost] = np.nan
+        frames[:, rows] = poses.transpose(2, 0, 1)
+        return frames
 
     def _standardise(self, frames: Array, standard: Standardiser) -> None:
         units = {pose.units[POSITION] for pose in self._poses.values() if POSITION in pose.units}
@@ -173,7 +179,10 @@ class _Log:
         standard.scale(*units)
         if any(not pose.quaternion and pose.angles for pose in self._poses.values()):
             self._turn_by_angles(frames, standard)
-        elif not (self._roles.quaternion or (self._promised and self._roles.mounting == "none")):
+        elif not (
+            self._roles.quaternion
+            or (self._promised and (self._roles.mounting == "none" or standard.is_plain))
+        ):
             self._order_quaternions(frames, standard)
         standard.turn()
         hands = [self._poses[role].device for role in ROLES[HAND:ELBOW] if role in self._poses]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 import polars as pl
@@ -11,7 +12,7 @@ from avatar.core.parameter import SettingError
 from avatar.core.types import Array
 from avatar.formats.logs import clock
 from avatar.formats.logs.columns import PoseColumns, pose_columns
-from avatar.formats.logs.names import ANGLE, POSITION, parse_name, words_of
+from avatar.formats.logs.names import ANGLE, HEADERS, POSITION, parse_name, words_of
 from avatar.formats.table.cells import RowParser
 from avatar.formats.table.sheet import Sheet, SheetReader, concatenated
 
@@ -26,15 +27,19 @@ def side_by_side(sheet: SheetReader, device: str) -> SheetReader:
     named = list(sheet.columns_named([device])) if device else []
     if device and not named:
         raise SettingError(f"the table has no column {device!r}", "device")
-    # After the name of a part, the r of `rx` is not a side.
-    poses = [p for p in pose_columns([f"head {cell}" for cell in cells]) if p.suits("head")]
-    poses = [pose for pose in poses if not pose.device.is_other]
+    poses = _whole_poses(cells)
     if len(poses) != 1 or (not device and parse_name(cells[poses[0].position[0]]).device.role):
         if device:
             raise SettingError(f"each row must have one pose, and not {len(poses)}", "device")
         return sheet
     named = named or _naming_columns(sheet)
     return _SideBySide(sheet, poses[0], named) if named else sheet
+
+
+@lru_cache(maxsize=HEADERS)
+def _whole_poses(cells: tuple[str, ...]) -> list[PoseColumns]:
+    named = tuple(f"head {cell}" for cell in cells)  # After the name of a part, the r of `rx` is not a side.
+    return [pose for pose in pose_columns(named) if pose.suits("head") and not pose.device.is_other]
 
 
 def _naming_columns(sheet: SheetReader) -> list[int]:
@@ -71,7 +76,9 @@ class _SideBySide(SheetReader):
         self._sources = dict(enumerate(pairs, len(cells)))
         wide = [cell * (k not in names) for k, cell in enumerate(cells)]
         wide += [f"{device} {names[column].strip()}" for device, column in pairs]
-        super().__init__(sheet.path, text, replace(sheet.header, cells=wide, rewritten=True), sheet.separator)
+        super().__init__(
+            sheet.path, text, replace(sheet.header, cells=tuple(wide), rewritten=True), sheet.separator
+        )
 
     def blocks(self, wanted: Mapping[int, str], dated: int | None = None) -> Iterator[Sheet]:
         """One block, with a row for each moment and each device's nearest pose."""

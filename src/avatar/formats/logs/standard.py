@@ -2,11 +2,12 @@
 
 import logging
 from collections.abc import Collection
+from functools import cached_property
 
 from avatar.core.types import Array, PathName
 from avatar.formats.logs.controllers import find_mounting, move_to_wrists
 from avatar.formats.logs.conventions import AXES, LENGTHS, Conventions, describe_axes, from_axes
-from avatar.formats.logs.posture import Oriented, check_reach, find_axes, length_unit, sample_of
+from avatar.formats.logs.posture import Oriented, check_reach, find_axes, is_plain, length_unit, sample_of
 
 _ROWS = 8192  # Converted at a time, which bounds the memory.
 _log = logging.getLogger(__name__)
@@ -42,10 +43,15 @@ class Standardiser:
         if not self._promised:
             check_reach(sample_of(self._frames))
 
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether the frames, once in metres, are plainly a person in our axes."""
+        return is_plain(sample_of(self._frames))
+
     def turn(self) -> None:
         """To our axes."""
         frames, ours = self._frames, AXES["ros"]
-        axes = AXES.get(self._stated.axes, self._stated.axes)
+        axes = AXES.get(self._stated.axes, self._stated.axes) or ours * (self._promised and self.is_plain)
         axes = axes or self.found("axes", find_axes(sample_of(frames), self._promised, self.oriented), ours)
         if axes != ours or self.oriented:
             for rows in (frames[start : start + _ROWS] for start in range(0, len(frames), _ROWS)):

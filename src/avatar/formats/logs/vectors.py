@@ -1,19 +1,20 @@
 """Logs with a whole vector in a cell, as Unity, Python and JSON print one: `(0.12, 1.60, 0.31)`."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from avatar.core.errors import FileError
 from avatar.formats.logs.clock import is_time
-from avatar.formats.logs.names import POSITION, parse_name
+from avatar.formats.logs.names import HEADERS, POSITION, parse_name
 from avatar.formats.table.sheet import SheetReader
 
 _COMPONENTS = {3: "xyz", 4: "0123"}  # Nothing says which of four is w.
 _VECTOR = re.compile(r'[ "]*[(\[]([^()\[\]]*)[)\]][ "]*')
 
 
-def names_vectors(cells: Sequence[str]) -> bool:
+@lru_cache(maxsize=HEADERS)
+def names_vectors(cells: tuple[str, ...]) -> bool:
     """Whether a header has one cell for a position and one for the same device's orientation."""
     whole = [name for name in map(parse_name, filter(str.strip, cells)) if not name.component]
     placed = {name.device for name in whole if name.kind == POSITION}
@@ -23,8 +24,9 @@ def names_vectors(cells: Sequence[str]) -> bool:
 
 def spread_vectors(sheet: SheetReader) -> SheetReader:
     """The table with a column for each component, if its header `names_vectors` and its rows have some."""
-    bracketed = any(cell.lstrip().startswith(("(", "[")) for row in sheet.rows for cell in row)
-    if not (bracketed and names_vectors(sheet.header.cells)):
+    if not names_vectors(sheet.header.cells) or not any(
+        cell.lstrip().startswith(("(", "[")) for row in sheet.rows for cell in row
+    ):
         return sheet
     separator, names = sheet.separator, sheet.header.cells
     cell = re.compile(rf'((?:"[^"]*"|\([^()]*\)|\[[^\[\]]*\]|[^{separator}])*)[{separator}]')
@@ -50,7 +52,7 @@ def spread_vectors(sheet: SheetReader) -> SheetReader:
         for part in _COMPONENTS.get(widths.get(column, 1), [""] * widths.get(column, 1))
     ]
     text = ((first, "\n".join(spread(*each) for each in enumerate(rows, first))) for first, rows in blocks)
-    return SheetReader(sheet.path, text, replace(sheet.header, cells=cells, rewritten=True), separator)
+    return SheetReader(sheet.path, text, replace(sheet.header, cells=tuple(cells), rewritten=True), separator)
 
 
 def _components(cell: str) -> list[str]:

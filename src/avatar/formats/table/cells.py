@@ -1,4 +1,4 @@
-"""The rows under a table's header as numbers. Polars does the parsing."""
+"""The rows under a table's header as numbers. Polars parses all but small, plain tables."""
 
 import re
 from contextlib import suppress
@@ -14,6 +14,7 @@ from avatar.core.types import Array, PathName
 MAX_COLUMNS = 10_000
 TIME_OF_DAY = r"(\d\d?):(\d\d):(\d\d)(?:[.,:](\d+))?"
 _MAX_CELLS = 2**25  # In a block, which has room for a tenth as many unless its rows end early.
+_SMALL = 2**18  # Characters, below which NumPy is the quicker.
 _EMPTY = ["", "nan", "na", "n/a", "#n/a", "null", "none", "-"]
 _COMMENT = r"^#+\s"  # Unlike a label such as #1.
 _COMMENT_FOR_NUMBER = r"^#+(\s|$|\d|.?[a-z])"  # Unlike a spreadsheet's #VALUE!
@@ -44,6 +45,24 @@ class RowParser:
         Rows that have none of the wanted cells are left out.
         """
         first, text = self._checked(block)
+        values, lines = self._small(first, text) or self._by_polars(first, text)
+        if (huge := np.abs(values) >= LARGEST).any():
+            row, column = np.argwhere(huge.T)[0]
+            cause = f"{list(self.wanted.values())[column]} is not a finite number"
+            raise FileError(self.path, cause, int(lines[row]))
+        return values, lines
+
+    def _small(self, first: int, text: str) -> tuple[Array, np.ndarray] | None:
+        """A small table of bare numbers, which NumPy reads in the time that Polars takes to start."""
+        if len(text) < _SMALL and self.separator == "," and not self._marks and text.strip():
+            rows = text.removesuffix("\n").split("\n")
+            with suppress(ValueError):
+                values = np.loadtxt(rows, delimiter=",", comments=None, ndmin=2)
+                if values.shape == (len(rows), self.width) and self.dated is None:
+                    return values.T[list(self.wanted)], np.arange(first, first + len(rows))
+        return None
+
+    def _by_polars(self, first: int, text: str) -> tuple[Array, np.ndarray]:
         rows = self._plain(first, text) if self.dated is None else None
         if rows is None:
             rows = self._untidy(first, text)
@@ -57,10 +76,6 @@ class RowParser:
         if min(rows.null_count().row(0)):
             used = rows.select(pl.any_horizontal(pl.all().is_not_null())).to_series().to_numpy()
             values, lines = values[:, used], lines[used]
-        if (huge := np.abs(values) >= LARGEST).any():
-            row, column = np.argwhere(huge.T)[0]
-            cause = f"{list(self.wanted.values())[column]} is not a finite number"
-            raise FileError(self.path, cause, int(lines[row]))
         return values, lines
 
     def words(self, block: Block) -> pl.DataFrame:

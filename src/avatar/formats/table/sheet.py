@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from functools import cached_property, lru_cache
 from itertools import chain
 from typing import TextIO
 
@@ -33,7 +34,7 @@ class Header:
     """A table's header row, as it was written unless a reader has `rewritten` it."""
 
     line: int | None = None
-    cells: Sequence[str] = ()
+    cells: tuple[str, ...] = ()
     rewritten: bool = False
 
     def likeness(self, name: str, known: Iterable[str]) -> str | None:
@@ -103,23 +104,23 @@ class Sheet:
     def quaternions(self, names: Sequence[str]) -> Array:
         """`(N, 4)` at unit length. A row with an empty cell is NaN."""
         values = self.stack(names)
-        return values / self.unit_lengths(names, values.T)[:, None]
+        lengths = np.linalg.norm(values, axis=1)
+        self.check_unit_lengths([names], lengths[None])
+        return values / lengths[:, None]
 
-    def unit_lengths(self, names: Sequence[str], values: Array) -> Array:
-        """The lengths `(N,)` of the quaternions `(4, N)` in the columns `names`, which must be near 1."""
-        length = np.sqrt(np.einsum("ij,ij->j", values, values))
-        for row in np.flatnonzero(np.abs(length - 1) > UNIT_TOLERANCE)[:1]:
-            raise self.error(
-                row, f"{', '.join(names)} is not a unit quaternion: its length is {length[row]:.3g}"
-            )
-        return length
+    def check_unit_lengths(self, names: Sequence[Sequence[str]], lengths: Array) -> None:
+        """Raise unless the `lengths` `(Q, N)` of the quaternions in each of these columns are near 1."""
+        if (far := np.abs(lengths - 1) > UNIT_TOLERANCE).any():
+            which, row = np.argwhere(far)[0]
+            cause = f"is not a unit quaternion: its length is {lengths[which, row]:.3g}"
+            raise self.error(row, f"{', '.join(names[which])} {cause}")
 
 
 class SheetReader:
     """An open table whose header has been found.
 
     Attributes:
-        rows: The cells of the first rows.
+        opening: The text of the first rows.
         text: All that is under the header. It can be read once.
     """
 
@@ -127,7 +128,12 @@ class SheetReader:
         self.path, self.header, self.separator, rest = path, header, separator, iter(text)
         first = next(rest, (0, ""))
         self.text: Iterable[Block] = chain([first] * bool(first[1]), rest)
-        self.rows = [_split(row, separator) for row in first[1].split("\n", _FIRST_ROWS)[:_FIRST_ROWS]]
+        self.opening = first[1]
+
+    @cached_property
+    def rows(self) -> list[list[str]]:
+        """The cells of the first rows."""
+        return [_split(row, self.separator) for row in self.opening.split("\n", _FIRST_ROWS)[:_FIRST_ROWS]]
 
     def columns_named(self, names: Sequence[str]) -> dict[int, str]:
         """Those of `names` that it has, by place. Letter case, spaces and punctuation do not matter."""
@@ -154,7 +160,7 @@ class SheetReader:
 
 @contextmanager
 def open_sheet(
-    path: PathName, is_header: Callable[[Sequence[str]], bool], sought: str
+    path: PathName, is_header: Callable[[tuple[str, ...]], bool], sought: str
 ) -> Iterator[SheetReader]:
     """The table under the first line that `is_header`, which is one that names what is `sought`."""
     with open_text(path) as file:
@@ -220,6 +226,7 @@ def _cells(values: np.ndarray) -> np.ndarray | list[str]:
     return [as_text(str(v).encode(errors="backslashreplace").decode()) for v in values]  # for file names
 
 
+@lru_cache(maxsize=4096)
 def header_key(name: str) -> str:
     """What all spellings of a column's name have in common."""
     return re.sub(r"[(\[](s|sec|seconds|m|metres|meters|rad)[)\]]|[\W_]", "", name.casefold())
@@ -248,4 +255,4 @@ def _possible_headers(path: PathName, file: TextIO) -> Iterator[tuple[Header, st
             cells = _split(text, separator)
             if len(cells) > MAX_COLUMNS:
                 raise FileError(path, f"has more than the limit of {MAX_COLUMNS} columns", line)
-            yield Header(line, cells), separator
+            yield Header(line, tuple(cells)), separator
