@@ -35,6 +35,7 @@ from tests.viewer.browser import UNDRAWN, field, open_page
 PICTURES = ROOT / "docs" / "pictures"
 PAGE, HEADSET, REPORT, FILM = (1000, 620), (720, 450), (900, 600), (600, 340)  # pixels
 FILM_SECONDS, FILM_RATE = (3.0, 12.0), 12  # of the generated motion, and frames a second
+NO_NOTICES = ".mantine-Notifications-root { display: none }"  # such as that there is no GPU
 SETTLE = 2000  # ms in which a browser with no GPU draws what it was sent
 
 
@@ -51,9 +52,7 @@ def page_of(folder: Path, command: str, name: str) -> Iterator[Page]:
         started(folder, command, "--port 0") as process,
         open_page(f"{process.page}/?fixedDpr=1", PAGE, UNDRAWN) as page,
     ):
-        page.add_style_tag(
-            content=".mantine-Notifications-root { display: none }"
-        )  # about this machine's GPU
+        page.add_style_tag(content=NO_NOTICES)
         page.wait_for_selector("#hud-about")
         yield page
         page.evaluate("document.activeElement.blur(); window.drawing = true")
@@ -151,9 +150,10 @@ def markers(folder: Path) -> None:
 
 
 def learning(folder: Path) -> None:
-    """elbow-report.png and limits.png."""
+    """curves.png, elbow-report.png and limits.png."""
     run(folder, "avatar data split datasets/example -o take --validation test")
     run(folder, "avatar train take -o mine.model")
+    save("curves", (folder / "mine.model.curves.png").read_bytes())
     run(folder, tutorial("ros")[-1])
     top_of(folder / "report.html", "elbow-report")
     run(folder, "avatar limits learn datasets/example --joint shoulder -o own.map")
