@@ -107,6 +107,12 @@ def test_our_own_names_in_other_axes_are_converted_and_say_so(tmp_path, axes, ca
     assert "is read with axes" in caplog.text
 
 
+def test_our_own_names_in_other_axes_are_converted_while_the_hands_are_raised(tmp_path):
+    poses = POSES.copy()
+    poses[:, 1:, 2] = poses[:, :1, 2] + 0.1
+    assert_read(log(tmp_path, (OURS, "{}_{}", "{}_q{}"), poses=poses), poses)
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_tracker_csv_stays_as_it_is_however_its_person_lies_or_its_trackers_sit(tmp_path, seed):
     turns = np.hstack([np.zeros((8, 3)), Rotation.random(8, seed).as_quat()])

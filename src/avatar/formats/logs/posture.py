@@ -192,7 +192,8 @@ def _postures(sample: Array, stated: str, oriented: Oriented | None = None) -> d
 
 def _may_overrule(found: Posture, plain: Posture, axes: str) -> bool:
     placed = found.below >= plain.below and found.on_floor >= plain.on_floor  # Whatever the trackers' angles.
-    built = found.upright > _CLEARLY and min(found.sides, found.below) > _HARDLY and plain.sides < _CLEARLY
+    stands = found.below > _HARDLY or found.on_floor - plain.on_floor > _CLEARLY  # The hands may be raised.
+    built = stands and found.upright > _CLEARLY and found.sides > _HARDLY and plain.sides < _CLEARLY
     return axes[2] != "U" and (placed or built)
 
 
