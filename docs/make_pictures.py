@@ -36,6 +36,7 @@ PICTURES = ROOT / "docs" / "pictures"
 PAGE, HEADSET, REPORT, FILM = (1000, 620), (720, 450), (900, 600), (600, 340)  # pixels
 FILM_SECONDS, FILM_RATE = (3.0, 12.0), 12  # of the generated motion, and frames a second
 NO_NOTICES = ".mantine-Notifications-root { display: none }"  # such as that there is no GPU
+AHEAD = "(({ x, y, z }) => z < -0.4 && y > 1.3 && Math.abs(x) < 0.35)(quest.controllers.right.position)"
 SETTLE = 2000  # ms in which a browser with no GPU draws what it was sent
 
 
@@ -115,7 +116,7 @@ def wearing(folder: Path) -> None:
         page.evaluate(FOLLOW, controllers(page))
         page.click("#enter")
         process.says("Follow the ball")
-        page.wait_for_timeout(2 * SETTLE)
+        until(lambda: page.evaluate(AHEAD))
         save("personalise", page.screenshot())
         process.kill()
         process.wait()
