@@ -32,6 +32,21 @@ collection.keep("kept")
 collection.close()
 print(collection.lost)
 """
+_INTERRUPTED = """
+import os, psutil, signal, sys
+from avatar.episodes.collection import Collection
+from tests.episodes.test_collection import NOTES, record
+
+signal.signal(signal.SIGINT, lambda *_: None)
+collection = Collection(sys.argv[1], NOTES, "/avatar")
+record(collection)
+collection.keep("kept")
+while not any("-m" in child.cmdline() for child in psutil.Process().children()):
+    pass
+os.killpg(0, signal.SIGINT)
+collection.close()
+sys.exit(collection.behind or None)
+"""
 
 
 def record(collection, **options):
@@ -60,6 +75,12 @@ def test_a_kill_or_a_full_disk_loses_only_the_open_episode(tmp_path, mishap):
     ]
     with pytest.raises(AvatarError, match="with the joints"):
         Collection(tmp_path, replace(NOTES, joints=("c",)), "/avatar")
+
+
+def test_ctrl_c_just_after_keeping_still_completes_the_data_set(tmp_path):
+    command = [sys.executable, "-c", _INTERRUPTED, tmp_path]
+    subprocess.run(command, cwd=Path(__file__).parents[2], start_new_session=True, check=True, timeout=120)
+    assert len(load(tmp_path)) == 1
 
 
 def _held(*stretches):

@@ -145,6 +145,7 @@ class Collection:
             cwd=self.folder
             / BAGS,  # Python imports from here first, and the user's folder may hold anything.
             env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+            start_new_session=True,  # Ctrl-C is for the recording, which then waits for this.
             capture_output=True,
             text=True,
             check=False,
