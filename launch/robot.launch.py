@@ -72,7 +72,7 @@ def _actions(context: LaunchContext) -> list[Action]:
         node(context, "robot_bridge", **robot, **wiring),
         *([node(context, "robot_simulator", **robot, seed=number(context, "seed"))] if simulated else []),
         *_recorder(context, robot, state),
-        *rviz(context, "robot.rviz"),
+        *rviz(context, "robot.rviz", images=bool(robot["task"])),
     ]
 
 

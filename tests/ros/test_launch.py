@@ -119,6 +119,7 @@ def test_the_description_follows_the_user_also_after_a_restart(graph, launch, tm
         ("traker:=webxr", "Did you mean tracker?"),
         ("port:=/dev/ttyUSB0", "needs a first tracker"),
         ("namespace:=/", "own world frame"),
+        ("launch-prefix:=env no-such-program", "cannot run"),
     ],
 )
 def test_a_mistake_stops_the_launch(launch, argument, words):

@@ -1,6 +1,7 @@
 """What the launch files make of their arguments. This needs `launch_ros`, but starts no process."""
 
 import sys
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -69,6 +70,12 @@ def test_rviz_config_and_log_level_reach_the_nodes(tmp_path):
     context, nodes = expand("normal", "rviz:=true", f"rviz_config:={tmp_path}/mine.rviz", "log_level:=warn")
     assert str(tmp_path / "mine.rviz") in words_of(context, nodes["rviz2"])
     assert all("--log-level warn" in " ".join(words_of(context, node)) for node in nodes.values())
+
+
+@pytest.mark.parametrize("task", ["", "pick"])
+def test_rviz_has_a_camera_panel_only_for_a_task(task):
+    context, nodes = expand("robot", "rviz:=true", f"task:={task}")
+    assert ("image_raw" in Path(words_of(context, nodes["rviz2"])[1]).read_text()) == bool(task)
 
 
 def test_closing_rviz_ends_the_launch_and_a_crash_fails_it():

@@ -2,10 +2,11 @@ import numpy as np
 from rclpy.serialization import deserialize_message, serialize_message
 from sensor_msgs.msg import Joy
 from tf2_msgs.msg import TFMessage
+from visualization_msgs.msg import Marker
 
 from avatar.core.roles import ROLES
 from avatar.formats.bag.transforms import decode, encode
-from avatar.nodes.support.messages import from_time, from_transform, to_transform
+from avatar.nodes.support.messages import from_time, from_transform, marker, to_transform
 from avatar.nodes.support.streams import ButtonPublisher, FramePublisher, on_press
 
 
@@ -54,3 +55,8 @@ def test_a_held_button_is_one_press_whatever_another_device_sends(graph):
     graph.wait(lambda: len(presses) > 1)
     assert len(presses) == 2
     assert (sent[2].header.frame_id, list(sent[2].buttons)) == ("test", [1, 0, 0, 0, 1, 0])
+
+
+def test_a_labels_degrees_are_spelt_out_for_rviz():
+    label = marker("chest", "status", 0, Marker.TEXT_VIEW_FACING, 0.05, (1, 1, 1, 1), text="3° off")
+    assert label.text == "3 deg off"

@@ -33,6 +33,8 @@ _ALIKE = 0.75  # share of letters in common from which a name counts as misspelt
 _RESPAWN = 0.5  # seconds
 _VMC_PORT = "39539"
 _STATE_PUBLISHER = "robot_state_publisher"
+_IMAGE = "rviz_default_plugins/Image"
+_CANNOT_RUN = (1, 127)  # exit statuses: the node's own refusal, and the loader's for a missing library
 
 
 def describe(
@@ -229,12 +231,15 @@ def fixed_frame(context: LaunchContext, parent: str, child: str) -> Node:
     )
 
 
-def rviz(context: LaunchContext, config: str = "avatar.rviz") -> list[Action]:
-    """RViz, if it is wanted, with the user's configuration or else `config/<config>`."""
+def rviz(context: LaunchContext, config: str = "avatar.rviz", images: bool = False) -> list[Action]:
+    """RViz, if it is wanted, with the user's configuration or else `config/<config>`.
+
+    Without `images`, ours loses its image displays: RViz opens a panel even for a disabled one.
+    """
     if value(context, "rviz") != "true":
         return []
     own = value(context, "rviz_config")
-    file = _existing("rviz_config", own) if own else _rviz_config(context, config)
+    file = _existing("rviz_config", own) if own else _rviz_config(context, config, images)
     return [
         Node(
             package="rviz2",
@@ -248,7 +253,7 @@ def rviz(context: LaunchContext, config: str = "avatar.rviz") -> list[Action]:
     ]
 
 
-def _rviz_config(context: LaunchContext, config: str) -> Path:
+def _rviz_config(context: LaunchContext, config: str, images: bool) -> Path:
     """A copy of `config/<config>`, with this graph's frames and view."""
     text = (
         resource(f"config/{config}").read_text().replace("Frame: avatar/", f"Frame: {frame_prefix(context)}")
@@ -256,6 +261,7 @@ def _rviz_config(context: LaunchContext, config: str) -> Path:
     settings = yaml.safe_load(text)
     manager = settings["Visualization Manager"]
     manager["Global Options"]["Fixed Frame"] = value(context, "parent_frame")
+    manager["Displays"] = [each for each in manager["Displays"] if images or each["Class"] != _IMAGE]
     for view in manager["Views"].get("Saved") or ():
         if view["Name"].lower() == value(context, "view"):
             manager["Views"]["Current"] = dict(view)
@@ -323,7 +329,7 @@ def _existing(name: str, path: str) -> Path:
 
 
 def _stop_if_refused(event: ProcessExited, context: LaunchContext) -> None:
-    if event.returncode == 1 and not context.is_shutdown:
+    if event.returncode in _CANNOT_RUN and not context.is_shutdown:
         raise AvatarError(f"{event.process_name} cannot run; see its message above")
 
 

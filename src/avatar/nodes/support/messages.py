@@ -105,7 +105,7 @@ def marker(
         scale=Vector3(**_named("xyz", sizes)),
         color=to_colour(colour),
         points=[to_point(point) for point in np.reshape(points, (-1, 3))],
-        text=text,
+        text=text.replace("°", " deg"),  # RViz's font lacks the sign
         frame_locked=locked,
     )
 
