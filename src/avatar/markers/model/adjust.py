@@ -138,44 +138,47 @@ class Adjustment:
         self.cost += np.sum((self._rules @ np.append(self.shape, 1.0)) ** 2)
 
     def _step(self, damping: float) -> Array:
-        model, count = self.model, len(self.frames)
-        errors = self.errors()
-        distances = np.maximum(np.linalg.norm(errors, axis=2, keepdims=True), OUTLIER)
-        roots = np.nan_to_num(OUTLIER / distances)[..., None]  # Of the robust weights; zero if hidden.
-        J = (roots * posture_jacobians(model, self.postures)).reshape(count, -1, len(model.q))
-        S = (roots * self._shape_jacobians()).reshape(count, -1, len(self.shape))
-        e = (roots[..., 0] * np.nan_to_num(errors)).reshape(count, -1, 1)
+        model, joints, lengths = self.model, len(self.model.q), len(_USUAL)
+        rows, roots = self._rows()
+        gram = rows.transpose(0, 2, 1) @ rows
+        # A marker's offset has a unit Jacobian in its own rows and none elsewhere, so it needs no product.
+        with_shape = np.concatenate([gram[..., joints:-1], rows.transpose(0, 2, 1) * roots[:, None]], axis=2)
         q = np.pad(self.postures[:, 7:], ((0, 0), (ROOT, 0)))
         held = (q <= model.springs[LOWER]) | (q >= model.springs[UPPER])
         normal = (
-            J.transpose(0, 2, 1) @ J
-            + np.eye(len(model.q)) * (model.stiffness + _HELD * held + _LOOSE)[:, None]
+            gram[:, :joints, :joints] + np.eye(joints) * (model.stiffness + _HELD * held + _LOOSE)[:, None]
         )
-        pull = J.transpose(0, 2, 1) @ e + (model.stiffness * (model.anchor - q))[..., None]
-        coupling = J.transpose(0, 2, 1) @ S
-        following = (np.linalg.inv(normal) @ coupling).reshape(-1, len(self.shape))
-        S, weights = S.reshape(-1, len(self.shape)), self._shape_weights()
-        reduced = (S.T @ S - coupling.reshape(following.shape).T @ following) / count
-        slope = (S.T @ e.ravel() - following.T @ pull.ravel()) / count
+        pull = gram[:, :joints, -1:] + (model.stiffness * (model.anchor - q))[..., None]
+        whitening = np.linalg.inv(np.linalg.cholesky(normal))
+        coupling = (whitening @ with_shape[:, :joints]).reshape(-1, len(self.shape))
+        sums, weights = with_shape[:, joints:].sum(axis=0), self._shape_weights()
+        direct = np.diag(np.pad((roots**2).sum(axis=0), (lengths, 0)))
+        direct[:lengths], direct[:, :lengths] = sums[:-1], sums[:-1].T
+        reduced = (direct - coupling.T @ coupling) / len(rows)
+        slope = (sums[-1] - (whitening @ pull).ravel() @ coupling) / len(rows)
         slope += weights * (self._expected() - self.shape)
         ruled = self._rules[:, :-1]
         slope -= ruled.T @ (self._rules @ np.append(self.shape, 1.0))
         return np.linalg.solve(reduced + ruled.T @ ruled + np.diag(weights + damping), slope)
 
-    def _shape_jacobians(self) -> Array:
-        """`(K, M, 3, len(shape))`: how the markers move as the shape changes."""
-        body, links, poses = usual_body(), self.model.goals["link"], self.poses()
-        axes = transform(pose(orientation=poses[..., None, 3:]), np.eye(3))  # (K, links, axis, 3)
-        out = np.zeros((*self.frames.shape, len(self.shape)))
-        for length, link, axis in np.argwhere(body.length_directions):
-            along = (
-                body.length_directions[length, link, axis] * axes[:, self.model.table["parent"][link], axis]
-            )
-            out[:, body.moved_by[links, link], :, length] = along
-        for marker, link in enumerate(links):
-            first = len(_USUAL) + 3 * marker
-            out[:, marker, :, first : first + 3] = axes[:, link].transpose(0, 2, 1)
-        return out
+    def _rows(self) -> tuple[Array, Array]:
+        """The weighted equations, in the axes of each marker's link, and their weights' roots `(K, 3M)`.
+
+        They are `(K, 3M, ...)`: how a marker moves with the posture and with the lengths, and then its error.
+        """
+        body, model, errors = usual_body(), self.model, self.errors()
+        links, joints = model.goals["link"], len(model.q)
+        axes = transform(pose(orientation=self.poses()[..., None, 3:]), np.eye(3))  # (K, links, axis, 3)
+        rows = np.zeros((*self.frames.shape, joints + len(_USUAL) + 1))
+        _posture_jacobians(model, self.postures, rows)
+        for length, link, axis in np.argwhere(body.length_directions).tolist():
+            along = body.length_directions[length, link, axis] * axes[:, model.table["parent"][link], axis]
+            rows[:, body.moved_by[links, link], :, joints + length] = along
+        rows[..., -1] = np.nan_to_num(errors)
+        distances = np.maximum(np.linalg.norm(errors, axis=2), OUTLIER)
+        roots = np.nan_to_num(OUTLIER / distances)  # The weights are robust, and zero for a hidden marker.
+        rows = (roots[..., None, None] * axes[:, links]) @ rows
+        return rows.reshape(len(rows), -1, rows.shape[-1]), roots.repeat(3, axis=1)
 
 
 def posture_jacobians(model: MarkerModel, postures: Array) -> Array:
