@@ -1,12 +1,10 @@
 """Reading and writing an hour of 120 Hz motion, beside the usual libraries. Each job has its own process."""
 
 import resource
-import struct
 import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import replace
 from multiprocessing import get_context
 from pathlib import Path
 from xml.etree import ElementTree
@@ -14,57 +12,15 @@ from xml.etree import ElementTree
 import numpy as np
 import polars as pl
 
-from avatar.core.roles import HAND, HEAD, ROLES
-from avatar.formats.bag import write_bag
-from avatar.formats.logs.conventions import to_axes
 from avatar.formats.read import read_recording
 from avatar.formats.table.sheet import write_table
-from avatar.formats.table.tracker_csv import write_tracker_csv
+from benchmarks.inputs import WORN, write_motion
 
 ROWS = int(sys.argv[1]) if sys.argv[1:] else 432_000
-WORN = [HEAD, HAND, HAND + 1]
-POSE = "geometry_msgs/msg/PoseStamped"
 
 
 def make_files(folder):
-    from avatar.trackers.simulated import simulate
-    from tests.formats import actor
-
-    loop = simulate(duration=30.0, rate=120.0)
-    frames = np.tile(loop.frames.round(5), (ROWS // len(loop), 1, 1))
-    hour = replace(loop, time=np.arange(ROWS) / 120, frames=frames)
-    write_tracker_csv(folder / "hour.csv", hour)
-    (folder / "commas.csv").write_text((folder / "hour.csv").read_text().replace(",", ";").replace(".", ","))
-    write_bag(folder / "bag", hour)
-    _write_log(folder / "log.csv", hour)
-    _write_ros1(folder / "hour.bag", hour)
-    (folder / "hour.mvnx").write_text(actor.mvnx(ROWS))
-    head, _, rest = actor.bvh(fingers=True).partition(f"Frames: {actor.COUNT}\n")
-    period, _, rows = rest.partition("\n")
-    (folder / "hour.bvh").write_text(f"{head}Frames: {ROWS}\n{period}\n{rows * (ROWS // actor.COUNT)}")
-
-
-def _write_log(path, hour):
-    poses = to_axes(hour.frames[:, WORN], "RUF") * [100, 100, 100, 1, 1, 1, 1]
-    parts = ("pos_x", "pos_y", "pos_z", "rot_x", "rot_y", "rot_z", "rot_w")
-    names = [
-        f"{device}_{part}" for device in ("hmd", "left_controller", "right_controller") for part in parts
-    ]
-    write_table(
-        path, {"timestamp": 1000 * hour.time, **dict(zip(names, poses.reshape(ROWS, -1).T, strict=True))}
-    )
-
-
-def _write_ros1(path, hour):
-    from rosbags.rosbag1 import Writer
-    from rosbags.typesys import Stores, get_typestore
-
-    store = get_typestore(Stores.ROS1_NOETIC)
-    with Writer(path) as bag:
-        topics = [bag.add_connection(f"/{ROLES[row]}", POSE, typestore=store) for row in WORN]
-        for stamp, frame in zip(range(10**9, 10**18, 10**9 // 120), hour.frames[:, WORN], strict=False):
-            for topic, pose in zip(topics, frame, strict=True):
-                bag.write(topic, stamp, struct.pack("<4I3s7d", 0, *divmod(stamp, 10**9), 3, b"map", *pose))
+    write_motion(folder, ROWS)
 
 
 def rosbags_read_ros1(path):
@@ -136,7 +92,7 @@ def main():
         folder = Path(name)
         alone(make_files, folder)
         jobs = {
-            "read tracker CSV": (folder / "hour.csv", read_recording, numpy_read, "numpy.loadtxt"),
+            "read tracker CSV": (folder / "take.csv", read_recording, numpy_read, "numpy.loadtxt"),
             "the same, with decimal commas": (folder / "commas.csv", read_recording, polars_read, "polars"),
             "read a Unity log of three devices": (
                 folder / "log.csv",
@@ -144,12 +100,12 @@ def main():
                 numpy_read,
                 "numpy.loadtxt",
             ),
-            "read MVNX": (folder / "hour.mvnx", read_recording, etree_read, "ElementTree"),
-            "read BVH": (folder / "hour.bvh", read_recording, None, ""),
+            "read MVNX": (folder / "take.mvnx", read_recording, etree_read, "ElementTree"),
+            "read BVH": (folder / "take.bvh", read_recording, None, ""),
             "write 60 columns": (folder, our_write, numpy_write, "numpy.savetxt"),
             "read a bag": (folder / "bag", read_recording, rosbags_read, "rosbags"),
             "read a ROS 1 bag of three topics": (
-                folder / "hour.bag",
+                folder / "take.bag",
                 read_recording,
                 rosbags_read_ros1,
                 "rosbags",

@@ -4,11 +4,6 @@ Each checkout keeps its kernels in an empty folder of its own. Compiling is a fi
 """
 
 import argparse
-import os
-import resource
-import shutil
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -16,6 +11,7 @@ from avatar import User
 from avatar.formats.capture.trc import write_trc
 from avatar.formats.table.tracker_csv import write_tracker_csv
 from avatar.trackers.simulated import simulate
+from benchmarks.commands import cost
 from tests.kinematics.robots import description
 from tests.markers.performer import perform
 
@@ -24,15 +20,7 @@ FILES, FRAMES = 2000, 60  # each file is a second long
 
 def cpu_seconds(checkout, cache, folder, *arguments):
     """Of one command, user and system time together. It writes to `out`, which is cleared away."""
-    variables = {"PYTHONPATH": str(checkout / "src"), "NUMBA_CACHE_DIR": str(cache)}
-    (folder / "out").mkdir()
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    command = [sys.executable, "-m", "avatar", *map(str, arguments)]
-    done = subprocess.run(command, cwd=folder, env=os.environ | variables, capture_output=True, text=True)
-    if done.returncode:
-        sys.exit(done.stderr[-2000:])
-    shutil.rmtree(folder / "out")
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+    return cost(folder, *arguments, PYTHONPATH=str(checkout / "src"), NUMBA_CACHE_DIR=str(cache))[0]
 
 
 def first_runs(folder, checkouts):

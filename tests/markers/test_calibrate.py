@@ -65,7 +65,8 @@ def test_parts_without_markers_stay_at_rest(names, still):
     assert fit.calibration.degrees_of_freedom < 35
 
 
-def test_an_unknown_marker_on_the_skin_is_adopted_and_one_on_a_racket_is_not():
+def test_an_unknown_marker_on_the_skin_is_adopted_and_one_on_a_racket_is_not(monkeypatch):
+    monkeypatch.delattr("avatar.markers.labelling.assign.likely_layouts")  # A whole body needs no search.
     capture = perform().capture
     thigh, wrist, finger = (
         capture.columns(names).mean(1) for names in (["LTHI", "LKNE"], ["RWRA", "RWRB"], ["RFIN"])

@@ -120,7 +120,7 @@ class Search:
         return shortlisted
 
     def _completed(self) -> Adjustment | None:
-        """The body that the labelled landmarks make, if the other markers are all on its segments."""
+        """The body that the labelled landmarks make, unless other markers may be on parts that it lacks."""
         known, body, allowed = sites(), usual_body(), self.penalties == 0
         named, chosen = allowed.sum(axis=1) <= 2, self.penalties.argmin(axis=1)
         if named.sum() < _FRAMEWORK:
@@ -129,10 +129,10 @@ class Search:
         framework = labelled_fit(frames[:, named], chosen[named])
         posed = body.moved_by[known.links[chosen[named]]].any(axis=0)[known.links]
         apart = np.where(allowed & posed, _from_sites(framework, frames), np.inf)
-        if (
-            framework.cost > _UNCONVINCING * named.sum() * NOISE**2
-            or not (apart.min(axis=1) < OFF_BODY).all()
-        ):
+        # On a body that lacks nothing, a far marker is a prop's, and is dropped later.
+        whole = all(posed[site] or "toe" in name for site, name in enumerate(known.names))
+        placed = whole or (apart.min(axis=1) < OFF_BODY).all()
+        if framework.cost > _UNCONVINCING * named.sum() * NOISE**2 or not placed:
             return None
         return self._start(frames, np.where(named, chosen, apart.argmin(axis=1)), framework.scale)
 
