@@ -5,9 +5,13 @@ Each checkout keeps its kernels in an empty folder of its own. Compiling is a fi
 
 import argparse
 import tempfile
+from itertools import cycle, islice
 from pathlib import Path
 
+import numpy as np
+
 from avatar import User
+from avatar.formats.capture.points import Capture
 from avatar.formats.capture.trc import write_trc
 from avatar.formats.table.tracker_csv import write_tracker_csv
 from avatar.trackers.simulated import simulate
@@ -55,9 +59,25 @@ def small_files(folder, checkouts):
         yield f"`avatar {command}` of {FILES:,} files", warmed(folder, checkouts, few, many)
 
 
-def many_points(folder, checkouts, capture):
-    command = ("fit", capture.resolve(), "-o", "out/a.csv")
-    yield f"`avatar fit {capture.name}`", warmed(folder, checkouts, command, command)
+def many_points(folder, checkouts):
+    """The performer's 38 markers, and 69 more: all on the skin, or 12 on a bat and 24 in the room."""
+    capture, rng = perform(840).capture, np.random.default_rng(7)
+    points, links = capture.points, list(perform(840).links.values())
+    groups = [points[:, np.equal(links, link)] for link in dict.fromkeys(links) if links.count(link) > 1]
+    skin = [np.einsum("m,nmk->nk", rng.dirichlet([1] * g.shape[1]), g) for g in islice(cycle(groups), 69)]
+    wrist, finger = capture.columns(["RWRA", "RFIN"]).swapaxes(0, 1)
+    bat = [wrist + along * (finger - wrist) for along in np.linspace(4, 9, 12)]
+    room = [0 * wrist + rng.normal(wrist.mean(axis=0), 1.0) for _ in range(24)]
+    numbers = tuple(f"M{number}" for number in range(107))
+    write_trc(folder / "warm.trc", Capture(capture.time, numbers[:38], points)[:240])
+    for kind, names, more in (
+        ("labelled, with props", capture.names + numbers[38:], skin[:33] + bat + room),
+        ("unlabelled", numbers, skin),
+    ):
+        more = np.stack(more, axis=1) + rng.normal(0, 0.0005, (len(capture), 69, 3))
+        write_trc(folder / "many.trc", Capture(capture.time, names, np.hstack([points, more])))
+        warm_up, command = (("fit", name, "-o", "out/a.csv") for name in ("warm.trc", "many.trc"))
+        yield f"`avatar fit` of 107 points, {kind}", warmed(folder, checkouts, warm_up, command)
 
 
 def warmed(folder, checkouts, warm_up, command):
@@ -71,16 +91,14 @@ def warmed(folder, checkouts, warm_up, command):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("other", type=Path, help="the checkout to compare with")
-    parser.add_argument("--capture", type=Path, help="a marker file with many unnamed points")
     parser.add_argument("--only", choices=("first_runs", "small_files", "many_points"))
     given = parser.parse_args()
     checkouts = [given.other.resolve(), Path(__file__).parents[1]]
-    groups = {first_runs: (), small_files: ()} | ({many_points: (given.capture,)} if given.capture else {})
     print(f"| CPU seconds | {given.other} | This checkout | Times as fast |\n|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
-        for group, arguments in groups.items():
+        for group in (first_runs, small_files, many_points):
             if given.only in (None, group.__name__):
-                for name, (other, ours) in group(Path(folder), checkouts, *arguments):
+                for name, (other, ours) in group(Path(folder), checkouts):
                     print(f"| {name} | {other:.1f} | {ours:.1f} | {other / ours:.1f} |", flush=True)
 
 

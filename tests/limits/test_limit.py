@@ -168,3 +168,11 @@ def test_a_mangled_file_is_refused_or_still_usable(lobed, tmp_path, rng):
         except FileError:
             refused += 1
     assert refused > 150
+
+
+@pytest.mark.parametrize("reach", [(0.0, 0.0, 0.0), (0.02, 0.02, 0.02), (0.3, 0.002, 0.0)])
+def test_a_very_narrow_range_can_be_saved_and_loaded(tmp_path, reach):
+    """Its faces are steep, which the check for damage must allow."""
+    samples = Rotation.from_rotvec(np.random.default_rng(0).uniform(-1, 1, (60, 3)) * reach).as_quat()
+    learn_limit(samples).save(tmp_path / "map")
+    assert Limit.load(tmp_path / "map").contains(samples).mean() > 0.95

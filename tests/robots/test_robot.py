@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 
 from avatar.core.errors import AvatarError
 from avatar.geometry.poses import IDENTITY, compose, transform
+from avatar.kinematics.source import xacro_arguments
 from avatar.kinematics.tree import Tree
 from avatar.resources import resource
 from avatar.robots import Robot, load_robot
 from avatar.robots.collision.contacts import least_gap
 from avatar.robots.model.limits import LOWER, UPPER
-from avatar.robots.model.loading import xacro_arguments
 from avatar.robots.model.profile import ArmProfile, Profile
 from tests.kinematics.robots import description
 

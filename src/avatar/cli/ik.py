@@ -13,6 +13,7 @@ from avatar.core.files.output import check_output
 from avatar.core.types import Array
 from avatar.formats.table.sheet import Sheet, read_table, write_table
 from avatar.kinematics.ik import SOLVERS, Follower, Solver, lasting_start, make_solver
+from avatar.kinematics.source import xacro_arguments
 from avatar.kinematics.tree import Tree
 
 app = new_app()
@@ -50,7 +51,7 @@ def ik(
 ) -> None:
     """Write the joints for each row of TARGETS. With a time column they follow within their speed limits."""
     check_output(output, [".csv"], urdf, targets)
-    tree = Tree.from_file(urdf, _named(arguments or []))
+    tree = Tree.from_file(urdf, xacro_arguments(arguments or ()))
     method = make_solver(
         tree, tip, solver, base=base, elbow=elbow, tolerance=tolerance, angle_tolerance=angle_tolerance
     )
@@ -78,13 +79,6 @@ def ik(
         miss = f"{distance[worst]:.3g} m and {angle[worst]:.3g} rad"
         summary += f". The worst, on line {table.lines[worst]}, is missed by {miss}"
     typer.echo(summary, err=True)
-
-
-def _named(arguments: list[str]) -> dict[str, str]:
-    pairs = [argument.partition("=") for argument in arguments]
-    if not all(equals for _, equals, _ in pairs):
-        raise AvatarError("--arg takes NAME=VALUE")
-    return {name.removesuffix(":"): value for name, _, value in pairs}
 
 
 def _start(text: str | None) -> list[float] | None:

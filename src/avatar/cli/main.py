@@ -57,13 +57,23 @@ def main() -> None:
     if name not in COMMANDS:
         _overview()([name], prog_name="avatar")
     try:
-        import_module(f"avatar.cli.{name}").app(arguments, prog_name=f"avatar {name}")
+        _load(name)(arguments, prog_name=f"avatar {name}")
     except (AvatarError, OSError) as error:
         sys.exit(f"avatar {name}: {error}")
     except MemoryError:
         sys.exit(f"avatar {name}: ran out of memory; give it a shorter recording, or fewer at a time")
     except KeyboardInterrupt:  # Typer catches it only once the command has loaded
         sys.exit(130)
+
+
+def _load(name: str) -> typer.Typer:
+    """Imports make no garbage, and looking for some would take a tenth of their time."""
+    gc.disable()
+    app = import_module(f"avatar.cli.{name}").app
+    gc.freeze()  # With the next line, this counts all of it as old.
+    gc.unfreeze()
+    gc.enable()
+    return app
 
 
 def _interrupt(number: int, frame: FrameType | None) -> None:

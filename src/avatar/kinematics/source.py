@@ -2,11 +2,11 @@
 
 import os
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from xml.etree import ElementTree
 
-from avatar.core.errors import FileError
+from avatar.core.errors import AvatarError, FileError
 
 MAX_BYTES = 20_000_000
 
@@ -20,6 +20,17 @@ def urdf_source(path: Path, arguments: Mapping[str, str] | None = None) -> str |
     if path.stat().st_size > MAX_BYTES:
         raise FileError(path, f"a robot description may have at most {MAX_BYTES:,} bytes")
     return _expand(path, arguments or {}) if path.suffix.lower() == ".xacro" else path.read_bytes()
+
+
+def xacro_arguments(words: Iterable[str]) -> dict[str, str]:
+    """From words of the form `name:=value`, as xacro's own command takes them."""
+    arguments = {}
+    for word in words:
+        name, sign, value = word.partition(":=" if ":=" in word else "=")
+        if not (name and sign):
+            raise AvatarError(f"a xacro argument is name:=value, but got {word!r}")
+        arguments[name] = value
+    return arguments
 
 
 def _expand(path: Path, arguments: Mapping[str, str]) -> str:

@@ -46,7 +46,8 @@ class RobotOptions:
 
     def load(self) -> "Robot":
         """The robot, which is our demo arm unless another is named."""
-        from avatar.robots.model.loading import load_robot, xacro_arguments
+        from avatar.kinematics.source import xacro_arguments
+        from avatar.robots.model.loading import load_robot
 
         name = self.robot or self.urdf or "demo"
         return load_robot(

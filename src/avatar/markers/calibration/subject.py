@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import cast
 
 import numpy as np
@@ -43,7 +43,7 @@ class Calibration:
     @cached_property
     def body(self) -> Body:
         """The body at this size."""
-        return Body(self.lengths)
+        return _sized_body(tuple(self.lengths.items()))
 
     @property
     def user(self) -> User:
@@ -135,3 +135,8 @@ def read_calibration(path: PathName) -> Calibration:
     return Calibration(
         {name: given.lengths[name] for name in USUAL_LENGTHS}, markers, given.rest, given.zeros
     )
+
+
+@lru_cache(maxsize=4)  # Each of a person's trials gets a calibration of its own, with the same lengths.
+def _sized_body(lengths: tuple[tuple[str, float], ...]) -> Body:
+    return Body(dict(lengths))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -56,6 +56,7 @@ class Sites:
     stems: dict[str, list[str]]
     keypoints: dict[tuple[str, re.Pattern[str]], Keypoint]
 
+    @lru_cache(maxsize=4096)  # noqa: B019  There is only one instance.
     def meant_by(self, label: str) -> tuple[int, ...]:
         """A site or two for a landmark's label, whole segments' for a vaguer one, and none for the rest."""
         for side, word in _readings(label):

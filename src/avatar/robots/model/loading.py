@@ -1,6 +1,6 @@
 """From a preset's name, a robot file or a description to a `Robot`."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -75,17 +75,6 @@ def check_lift(lift: float) -> None:
     """Refuse one that cannot be in metres."""
     if not abs(lift) <= _MOST_LIFT:
         raise AvatarError(f"lift must be in metres, from -{_MOST_LIFT} to {_MOST_LIFT}")
-
-
-def xacro_arguments(words: Iterable[str]) -> dict[str, str]:
-    """From words of the form `name:=value`, as xacro's own command takes them."""
-    arguments = {}
-    for word in words:
-        name, sign, value = word.partition(":=" if ":=" in word else "=")
-        if not (name and sign):
-            raise AvatarError(f"a xacro argument is name:=value, but got {word!r}")
-        arguments[name] = value
-    return arguments
 
 
 def _overridden(arm: ArmProfile | None, tip: str | None, lift: float) -> ArmProfile | None:

@@ -12,10 +12,11 @@ from rclpy.task import Future
 from std_msgs.msg import String
 
 from avatar.core.errors import AvatarError
+from avatar.kinematics.source import xacro_arguments
 from avatar.nodes.support.node import AvatarNode, parameter
 from avatar.nodes.support.streams import LATCHED
 from avatar.robots import Robot
-from avatar.robots.model.loading import load_robot, xacro_arguments
+from avatar.robots.model.loading import load_robot
 from avatar.robots.model.profile import MAPPINGS, presets, read_profile
 from avatar.simulation.gripper import study_gripper
 from avatar.simulation.workspace import find_workspace
