@@ -80,3 +80,30 @@ def test_mujocos_complaint_names_the_file(path, old, cause):
     path.write_text(MODEL.replace(old, "gone/wedge.stl"))
     with pytest.raises(FileError, match=rf"arm\.xml: MuJoCo: .*{cause}"):
         Tree.from_file(path)
+
+
+PARALLELOGRAM = """
+<mujoco><compiler angle="radian"/>
+  <default>
+    <joint axis="1 0 0" damping="0.002"/><geom type="capsule" size="0.004" fromto="0 0 0 0 0 0.05"/>
+  </default>
+  <worldbody>
+    <body name="rocker" pos="0 0.02 0"><joint name="rocker" ref="0.1"/><geom/>
+      <body name="pad" pos="0 0 0.05"><joint name="pad"/><geom/></body>
+    </body>
+    <body name="crank"><joint name="crank" range="-0.3 0.6"/><geom/></body>
+  </worldbody>
+  <equality><connect body1="crank" body2="pad" anchor="0 0 0.05"/></equality>
+  <tendon><fixed name="pull"><joint joint="crank" coef="1"/></fixed></tendon>
+  <actuator><position DRIVE/></actuator>
+</mujoco>"""
+
+
+@pytest.mark.parametrize("drive", ['joint="crank"', 'tendon="pull"'])
+def test_the_passive_joints_of_a_closed_linkage_mimic_the_driven_one(tmp_path, drive):
+    (path := tmp_path / "finger.xml").write_text(PARALLELOGRAM.replace("DRIVE", drive))
+    tree = Tree.from_file(path)
+    assert list(tree.joints) == ["crank"]
+    for angle in (-0.3, 0.2, 0.6):
+        wanted = (0, 0.02 - 0.05 * np.sin(angle), 0.05 * np.cos(angle), 0, 0, 0, 1)
+        np.testing.assert_allclose(tree.pose([angle], "pad"), wanted, atol=1e-3)

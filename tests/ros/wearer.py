@@ -38,7 +38,7 @@ class Operator:
         def following():
             self.graph.call("engage", SetBool, data=True)
             self.graph.spin(0.2)
-            return self.status == "right following"
+            return self.status.startswith("right following")
 
         self.graph.wait(following)
 

@@ -19,10 +19,12 @@ def parse_mjcf(path: Path) -> tuple[str, list[Link], list[Joint]]:
     """The model's name, links and joints, as `parse_urdf` gives them.
 
     Each body and each named site is a link. Free and ball joints are fixed, and a joint that a linear
-    equality ties to another mimics it. Planes and height fields are left out.
+    equality or a closed linkage ties to another mimics it. Planes and height fields are left out.
     """
     require("mujoco", "Reading MJCF")
     import mujoco
+
+    from avatar.kinematics.linkages import passive_joints
 
     try:
         spec = mujoco.MjSpec.from_file(str(path))
@@ -31,7 +33,11 @@ def parse_mjcf(path: Path) -> tuple[str, list[Link], list[Joint]]:
         raise FileError(path, f"MuJoCo: {' '.join(str(error).split())}") from error
     reader = _Reader(mujoco, spec, model, path)
     reader.add_contents(0, model.body(0).name)
-    return spec.modelname, reader.links, reader.joints
+    joints = {joint.name: joint for joint in reader.joints}
+    for passive, driver, multiplier, offset in passive_joints(model):
+        joint = replace(joints[reader.joint_name(passive)], multiplier=multiplier, offset=offset)
+        joints[joint.name] = joint.following(joints[reader.joint_name(driver)])
+    return spec.modelname, reader.links, [*joints.values()]
 
 
 def _pose(position: Array, wxyz: Array) -> Array:
