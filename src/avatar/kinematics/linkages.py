@@ -18,7 +18,7 @@ def passive_joints(model: Any) -> Iterator[tuple[int, int, float, float]]:
 
     The line is exact at both ends of the driver's range, and throughout for a parallelogram.
     """
-    driven, drivers = _driven(model), {}
+    driven, drivers = _driven(model), dict[int, int]()
     for loop in _loops(model):
         if len(own := [*(loop & driven)]) == 1 and model.jnt_limited[own[0]]:
             drivers |= dict.fromkeys(sorted(loop - driven), own[0])
