@@ -69,7 +69,7 @@ def activities(scale, folder):
     """Twelve gestures, or one episode."""
     recording = gestures.perform(gestures.shuffled(1, 2 * scale), 1)[0]
     yield "hand_motion", partial(hand_motion, recording)
-    yield "discover_activities", (discover := partial(discover_activities, [hand_motion(recording)]))
+    yield "discover_activities", (discover := partial(discover_activities, hand_motion(recording)))
     yield "segment", partial(segment, discover(), hand_motion(recording))
     yield "Session.step, panda, no cameras", partial(_play, load_robot("panda", description("panda")), scale)
 

@@ -1,5 +1,6 @@
 """Writing a skeleton's motion as BVH, in centimetres with y up and the body facing +z."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -7,8 +8,10 @@ import numpy as np
 import polars as pl
 
 from avatar.core.files.output import writing
+from avatar.core.jit import kernel
 from avatar.core.types import Array, PathName
 from avatar.geometry import Vec
+from avatar.geometry import vector as vec
 
 Y_UP = [1, 2, 0]
 """The x, y and z of animation tools are our y, z and x."""
@@ -53,7 +56,7 @@ def _hierarchy(bones: Mapping[str, Bone], name: str, channels: list[Array]) -> l
     if bone.positions is not None:
         inside[1] = f"CHANNELS 6 Xposition Yposition Zposition {_TURNS}"
         channels.append(100 * bone.positions[:, Y_UP])
-    channels.append(np.degrees(_angles(bone.turns)))
+    channels.append(np.degrees(_angles(np.ascontiguousarray(bone.turns[:, [*Y_UP, 3]]))))
     children = [child for child, other in bones.items() if other.parent == name]
     for child in children:
         inside += _hierarchy(bones, child, channels)
@@ -62,15 +65,26 @@ def _hierarchy(bones: Mapping[str, Bone], name: str, channels: list[Array]) -> l
     return [f"{'JOINT' if bone.parent else 'ROOT'} {name}", "{", *(f"\t{line}" for line in inside), "}"]
 
 
+@kernel
 def _angles(turns: Array) -> Array:
-    """`(N, 3)` Euler angles without jumps, which animation tools would interpolate through."""
-    from scipy.spatial.transform import Rotation  # Slow to import.
+    """`(N, 3)` Euler angles, as in `_TURNS`. They never jump, since tools would interpolate through that."""
+    angles, last = np.empty((len(turns), 3)), vec.ZERO
+    for row in range(len(turns)):
+        x, y, z, w = turns[row, 0], turns[row, 1], turns[row, 2], turns[row, 3]
+        # Half the sum and half the difference of the outer angles. Gimbal lock spoils only the idle one.
+        plus, minus = math.atan2(z + y, w + x), math.atan2(z - y, w - x)
+        middle = 2 * math.atan2(math.hypot(z + y, w + x), math.hypot(z - y, w - x)) - math.pi / 2
+        step = _shortest(last, (plus + minus, middle, plus - minus))
+        twin = _shortest(last, (plus + minus + math.pi, math.pi - middle, plus - minus + math.pi))
+        last = vec.add(last, twin if row and vec.norm(twin) < vec.norm(step) else step)
+        vec.store(angles[row], last)
+    return angles
 
-    angles = Rotation.from_quat(turns[:, [*Y_UP, 3]]).as_euler("ZXY")
-    twins = angles * (1, -1, 1) + np.pi
-    direct, crossed = (np.cos(other[1:] - angles[:-1]).sum(axis=1) for other in (angles, twins))
-    on_twin = np.cumsum(np.append(False, crossed > direct)) % 2 == 1
-    return np.unwrap(np.where(on_twin[:, None], twins, angles), axis=0)
+
+@kernel
+def _shortest(start: Vec, end: Vec) -> Vec:
+    a, b, c = way = vec.sub(end, start)
+    return vec.along(way, (np.rint(a / math.tau), np.rint(b / math.tau), np.rint(c / math.tau)), -math.tau)
 
 
 def _offset(offset: Sequence[float]) -> str:
