@@ -32,22 +32,29 @@ ARMS = {
     "position": ("forward_command_controller/ForwardCommandController", {"interface_name": "position"}),
 }
 GRIPPERS = {"trajectory": "parallel_gripper_action_controller", "position": "position_controllers"}
-SAG = 0.01  # rad by which the state differs from the setpoint. Without any, no controller would saw.
+SAG = 0.01  # rad by which the arm's state differs from the setpoint. Without any, no controller would saw.
 STILL = 1e-7  # rad
 
 
-def description():
+def hardware(name, values, sag):
     joints = "".join(
         f'<joint name="{joint}"><command_interface name="position"/><state_interface name="velocity"/>'
         f'<state_interface name="position"><param name="initial_value">{value}</param></state_interface>'
         "</joint>"
-        for joint, value in zip(JOINTS, [*ROBOT.home, 0.0], strict=True)
+        for joint, value in values
     )
-    hardware = (
-        '<ros2_control name="mock" type="system"><hardware><plugin>mock_components/GenericSystem</plugin>'
-        f'<param name="position_state_following_offset">{SAG}</param></hardware>{joints}</ros2_control>'
+    return (
+        f'<ros2_control name="{name}" type="system"><hardware><plugin>mock_components/GenericSystem</plugin>'
+        f'<param name="position_state_following_offset">{sag}</param></hardware>{joints}</ros2_control>'
     )
-    return urdf_source(ROBOT.urdf).replace("</robot>", f"{hardware}</robot>")
+
+
+def description():
+    arm, hand = (
+        hardware("arm", zip(ROBOT.joints, ROBOT.home, strict=True), SAG),
+        hardware("hand", [("finger", 0.0)], 0.0),
+    )
+    return urdf_source(ROBOT.urdf).replace("</robot>", f"{arm}{hand}</robot>")
 
 
 def start_robot(graph, output, rate):

@@ -16,6 +16,8 @@ from avatar.core.user import User
 from avatar.geometry.poses import compose, invert
 from avatar.pipeline import Poses, Targets
 from avatar.robots.control.placement import placed_mappings
+from avatar.robots.control.postures import Postures
+from avatar.robots.control.state import new_control
 from avatar.robots.model.limits import SPEED
 from avatar.robots.model.robot import Robot
 from avatar.robots.teleop import LONGEST_STEP, SAFE_HURRY, Teleop
@@ -158,3 +160,4 @@ def warm_up(robot: Robot) -> None:
     player.teleop.repose()
     player.play(_STEP, frame, np.ones(len(frame), bool))
     str(player.teleop.status)
+    Postures(new_control(robot, robot.home, robot.obstacles()), robot.home).way_to(0, robot.home.copy())

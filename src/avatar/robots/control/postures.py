@@ -61,7 +61,7 @@ class Postures:
             found = [self._solve(arm, start) for start in islice(self._starts[arm], _STARTS + 1)]
             found = [posture for posture in found if posture.beats(here.miss)]
         for posture in sorted(found, key=lambda each: each.miss + _TRAVEL * math.dist(each.q, self._home)):
-            if np.abs(posture.q - here.q).max() > _SAME and (way := self._way_to(arm, posture.q)):
+            if np.abs(posture.q - here.q).max() > _SAME and (way := self.way_to(arm, posture.q)):
                 return way
         return []
 
@@ -79,8 +79,8 @@ class Postures:
         out[columns] = np.clip(q, *self._control.bounds)[columns]
         return out
 
-    def _way_to(self, arm: int, end: Array) -> list[Array]:
-        """Straight there, or by one waypoint."""
+    def way_to(self, arm: int, end: Array) -> list[Array]:
+        """The waypoints to the joints `end`: straight there, by one more, or none if no way is clear."""
         control, start = self._control, self._control.goal
         scratch = start.copy(), control.poses.copy()
         if is_clear(control, start, end, *scratch):
