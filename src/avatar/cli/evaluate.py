@@ -23,6 +23,7 @@ from avatar.learning import evaluation
 app = new_app()
 
 _OUTPUTS = "An HTML report, each frame's errors (.csv) or a 2002 testing file (.txt). May be repeated."
+_NAMED = 10  # Files that a warning names. `avatar data check` gives them all.
 _SUFFIXES = (".html", ".htm", ".csv", *TEXT_SUFFIXES)
 
 
@@ -45,7 +46,7 @@ def evaluate(
     paths = apply_split(split, find_recordings(inputs))[1] if split else find_recordings(inputs)
     if not paths:
         raise AvatarError(f"none of the inputs is a validation person of {split}")
-    results = []
+    results, stiff = [], []
     notes = [f"The model is {model}."] if model else []
     if not chest:
         notes.append("The chest was withheld.")
@@ -57,11 +58,14 @@ def evaluate(
             name = path.name if names[path.name] == 1 else str(path)
             results.append(evaluation.evaluate(name, recording, network, chest))
         if gives_elbow_away(recording):
-            notes.append(f"Warning: a wrist in {path} never bends, which gives the elbow away.")
+            stiff.append(str(path))
         if len(paths) > 1:
             print(
                 f"{path}: {100 * np.nanmean(results[-1].distances(evaluation.MODEL)):.2f} cm", file=sys.stderr
             )
+    if stiff:
+        files = ", ".join(stiff[:_NAMED]) + f" and {len(stiff) - _NAMED} more" * (len(stiff) > _NAMED)
+        notes.append(f"Warning: a wrist in {files} never bends, which gives the elbow away.")
     with working("Writing"), writing_all(outputs or ()) as temporaries:
         for temporary in temporaries:
             _write(temporary, results, notes)

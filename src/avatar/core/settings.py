@@ -1,7 +1,7 @@
 """YAML settings, read with their line numbers so that every mistake can be pointed at."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import yaml
@@ -15,13 +15,6 @@ MAX_BYTES = 2**20
 MAX_DEPTH = 32
 MAX_VALUES = 50_000
 _Declared = TypeVar("_Declared")
-
-
-def to_yaml(values: Mapping[str, object]) -> str:
-    """Block style, in the order given."""
-    with suppress(UnicodeError):  # libyaml is several times as fast, but refuses a name that is not UTF-8.
-        return yaml.dump(values, Dumper=getattr(yaml, "CSafeDumper", yaml.SafeDumper), sort_keys=False)
-    return yaml.safe_dump(values, sort_keys=False)
 
 
 class SettingsFile:

@@ -18,7 +18,7 @@ from avatar.core.files.output import writing
 from avatar.core.files.text import number, read_text
 from avatar.core.parameter import SettingError, parameter
 from avatar.core.roles import ROLES, SIDES
-from avatar.core.settings import MAX_BYTES, SettingsFile, to_yaml
+from avatar.core.settings import MAX_BYTES, SettingsFile
 from avatar.core.types import PathName
 from avatar.core.user import User, check_pose
 
@@ -115,12 +115,10 @@ def user_to_yaml(user: User) -> str:
             joint: _HELD + base64.b64encode(file).decode() if isinstance(file, bytes) else str(file)
             for joint, file in user.limits.items()
         }
-    plain: dict[str, object] = {"version": VERSION, **dict(zip(_LENGTHS, user.size, strict=True))}
-    if user.model:
-        plain["model"] = str(user.model)
-    if user.estimated:
-        plain["estimated"] = True
-    text = to_yaml(plain)
+    numbers = {"version": VERSION, **dict(zip(_LENGTHS, user.size, strict=True))}
+    text = "".join(f"{key}: {value}\n" for key, value in numbers.items())
+    text += yaml.safe_dump({"model": str(user.model)}) if user.model else ""
+    text += "estimated: true\n" * user.estimated
     return text + (
         yaml.safe_dump(poses, sort_keys=False, default_flow_style=None, width=200) if poses else ""
     )

@@ -1,9 +1,10 @@
 """Standard rosbag2 (MCAP), written so that it can be read at any moment."""
 
+import json
+import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
-from copy import deepcopy
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -16,7 +17,6 @@ from avatar.core.errors import AvatarError, FileError
 from avatar.core.files.output import writing
 from avatar.core.recording import Recording
 from avatar.core.roles import ROLES
-from avatar.core.settings import to_yaml
 from avatar.core.types import PathName
 from avatar.core.user import User
 from avatar.formats.bag import transforms
@@ -27,12 +27,46 @@ from avatar.formats.user import standalone, user_to_yaml
 _OTHER_FORMATS = (".amc", ".bvh", ".c3d", ".csv", ".db3", ".json", ".trc", ".tsv", ".txt", ".xlsx")
 _KEEP_LAST, _RELIABLE, _AUTOMATIC, _TRANSIENT_LOCAL, _VOLATILE = 1, 1, 1, 1, 2  # rmw's numbers
 _FOREVER = {"sec": 9223372036, "nsec": 854775807}
+# Filled in as text, since a YAML writer takes as long as all the rest of a small bag.
+# Version 8 is the last that Humble can read.
+_METADATA = """\
+rosbag2_bagfile_information:
+  version: 8
+  storage_identifier: mcap
+  starting_time:
+    nanoseconds_since_epoch: {start}
+  duration:
+    nanoseconds: {duration}
+  message_count: {count}
+  topics_with_message_count:{topics}
+  compression_format: ''
+  compression_mode: ''
+  relative_file_paths:
+  - {file}
+  files:
+  - path: {file}
+    starting_time:
+      nanoseconds_since_epoch: {start}
+    duration:
+      nanoseconds: {duration}
+    message_count: {count}
+  custom_data: null
+  ros_distro: {distro}
+"""
+_TOPIC = """
+  - topic_metadata:
+      name: {}
+      type: {}
+      serialization_format: cdr
+      offered_qos_profiles: {}
+      type_description_hash: {}
+    message_count: """
 
 
 @dataclass
 class _Topic:
     channel: int
-    metadata: dict[str, object]
+    entry: str
     count: int = 0
 
 
@@ -74,9 +108,8 @@ class BagWriter:
         notes = {"offered_qos_profiles": profiles, "topic_type_hash": digest}
         if merged:
             notes[MERGED] = "true"
-        metadata: dict[str, object] = {"name": topic, "type": kind, "serialization_format": "cdr"}
-        metadata.update(offered_qos_profiles=profiles, type_description_hash=digest)
-        self._topics[topic] = _Topic(self._mcap.register_channel(topic, "cdr", schema, notes), metadata)
+        entry = _TOPIC.format(*map(_quoted, (topic, kind, profiles, digest)))
+        self._topics[topic] = _Topic(self._mcap.register_channel(topic, "cdr", schema, notes), entry)
 
     def write(self, topic: str, stamp: int, data: bytes) -> None:
         """Add a message's CDR bytes, received at `stamp` nanoseconds."""
@@ -120,27 +153,14 @@ class BagWriter:
 
     def _write_metadata(self) -> None:
         start = min(self._first, self._last)
-        span = {
-            "starting_time": {"nanoseconds_since_epoch": start},
-            "duration": {"nanoseconds": self._last - start},
-            "message_count": sum(topic.count for topic in self._topics.values()),
-        }
-        information = {
-            "version": 8,  # the last that Humble can read
-            "storage_identifier": "mcap",
-            **span,
-            "topics_with_message_count": [
-                {"topic_metadata": topic.metadata, "message_count": topic.count}
-                for topic in self._topics.values()
-            ],
-            "compression_format": "",
-            "compression_mode": "",
-            "relative_file_paths": [self._path.name],
-            "files": [{"path": self._path.name, **deepcopy(span)}],  # Or YAML would have an alias.
-            "custom_data": None,
-            "ros_distro": os.environ.get("ROS_DISTRO", "jazzy"),
-        }
-        text = to_yaml({"rosbag2_bagfile_information": information})
+        text = _METADATA.format(
+            start=start,
+            duration=self._last - start,
+            count=sum(topic.count for topic in self._topics.values()),
+            topics="".join(topic.entry + str(topic.count) for topic in self._topics.values()) or " []",
+            file=_quoted(self._path.name),
+            distro=_quoted(os.environ.get("ROS_DISTRO", "jazzy")),
+        )
         with (writing if self._live else nullcontext)(self.folder / "metadata.yaml") as temporary:
             temporary.write_text(text, encoding="utf-8")
 
@@ -190,6 +210,15 @@ def write_bag_folder(folder: Path, recording: Recording) -> None:
                 joy = serialise(JOY, header=header(stamp), axes=np.zeros(0, np.float32), buttons=pressed[row])
                 bag.write("/avatar/buttons", stamp, joy)
             bag.write("/avatar/trackers", stamp, message)
+
+
+def _quoted(text: str) -> str:
+    """A YAML string on one line. For ASCII, JSON's is the same, and far quicker."""
+    return (
+        json.dumps(text)
+        if text.isascii()
+        else yaml.safe_dump(text, default_style='"', width=math.inf).strip()
+    )
 
 
 @cache

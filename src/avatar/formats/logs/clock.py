@@ -66,7 +66,7 @@ def time_unit(time: Array, frames: Array, promised: bool) -> str:
     for unit in (unit for unit in ("us", "ns") if _UNIX_TIMES[0] < time[0] / TIMES[unit] < _UNIX_TIMES[1]):
         return unit
     steps = np.diff(time[:_STEPS])
-    step = np.median(steps[steps > 0]) if (steps > 0).any() else 0.0
+    step = np.median(steps[steps > 0]) if (steps >= TAKE_GAP).any() else 0.0
     if step < TAKE_GAP or (promised and time[0] < _UNIX_TIMES[1] and not _is_continuous(frames[:_STEPS])):
         return "s"
     if step == 1 and time[0] > _UNIX_TIMES[1]:

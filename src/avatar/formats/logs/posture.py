@@ -154,10 +154,11 @@ def find_axes(sample: Array, promised: bool, oriented: Oriented | None = None) -
 def is_reordered(sample: Array, shift: int, axes: str, promised: bool) -> bool:
     """Whether rolling the quaternions by `shift` makes far more of a person. `axes` may be empty."""
     axes = axes or AXES["ros"] * promised
+    if promised and _postures(sample, axes)[axes].upright > _HARDLY:
+        return False
     other = np.concatenate([sample[..., :3], np.roll(sample[..., 3:], shift, axis=-1)], axis=-1)
     given, rolled = (max(_postures(s, axes).values(), key=lambda p: p.score) for s in (sample, other))
-    person = rolled.upright > _CLEARLY and not (promised and given.upright > _HARDLY)
-    return person and rolled.score - given.score > _REORDERED
+    return rolled.upright > _CLEARLY and rolled.score - given.score > _REORDERED
 
 
 def axes_of(poses: Array) -> Array:
