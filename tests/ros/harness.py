@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -62,7 +63,8 @@ class Process:
 
     @property
     def output(self):
-        return self.log.read_text()
+        """What it has printed, but for Cyclone DDS's notice about loopback."""
+        return re.sub(r".*: disabling multicast\n", "", self.log.read_text())
 
     def wait(self):
         """The exit status."""

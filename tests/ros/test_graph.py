@@ -1,4 +1,3 @@
-import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -72,7 +71,7 @@ def test_live_joints_equal_those_of_avatar_solve(graph, tmp_path):
     assert_allclose(elbows[-1].pose.covariance.reshape(6, 6)[:3, :3], covariance, atol=1e-7)
     for node in (body.predictor, body.corrector):
         assert node.interrupt() == 0
-        assert not [line for line in node.output.splitlines() if not re.search("compiling|multicast", line)]
+        assert not [line for line in node.output.splitlines() if "compiling" not in line]
 
 
 def test_method_model_user_solver_and_tracking_change_while_running(graph, tmp_path):
