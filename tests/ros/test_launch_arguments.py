@@ -73,9 +73,11 @@ def test_rviz_config_and_log_level_reach_the_nodes(tmp_path):
 
 
 @pytest.mark.parametrize("task", ["", "pick"])
-def test_rviz_has_a_camera_panel_only_for_a_task(task):
+def test_our_rviz_config_is_read_only_and_has_a_camera_panel_only_for_a_task(task):
     context, nodes = expand("robot", "rviz:=true", f"task:={task}")
-    assert ("image_raw" in Path(words_of(context, nodes["rviz2"])[1]).read_text()) == bool(task)
+    config = Path(words_of(context, nodes["rviz2"])[1])
+    assert ("image_raw" in config.read_text()) == bool(task)
+    assert not config.stat().st_mode & 0o222
 
 
 def test_closing_rviz_ends_the_launch_and_a_crash_fails_it():

@@ -267,6 +267,7 @@ def _rviz_config(context: LaunchContext, config: str, images: bool) -> Path:
             manager["Views"]["Current"] = dict(view)
     copy = _folder(context) / config
     copy.write_text(yaml.safe_dump(settings))
+    copy.chmod(0o400)  # RViz then asks where to save, rather than saving into a folder that we remove.
     return copy
 
 
