@@ -16,6 +16,7 @@ from avatar.formats.capture.trc import write_trc
 from avatar.formats.table.tracker_csv import write_tracker_csv
 from avatar.trackers.simulated import simulate
 from benchmarks.commands import cost
+from tests.formats import actor
 from tests.kinematics.robots import description
 from tests.markers.performer import perform
 
@@ -50,13 +51,17 @@ def small_files(folder, checkouts):
     names = [f"{number:04}.csv" for number in range(FILES)]
     for number, name in enumerate(names):
         write_tracker_csv(folder / name, motion[number * FRAMES : (number + 1) * FRAMES])
-    for command, options in (
-        ("evaluate", ()),
-        ("data import", ("-o", "out/bags")),
-        ("train", ("-o", "out/me.model")),
+    clips, text = [name.replace("csv", "bvh") for name in names], actor.bvh()
+    for clip in clips:
+        (folder / clip).write_text(text)
+    for command, kind, files, options in (
+        ("evaluate", "CSV", names, ()),
+        ("data import", "CSV", names, ("-o", "out/bags")),
+        ("train", "CSV", names, ("-o", "out/me.model")),
+        ("data import", "BVH", clips, ("-o", "out/bag", "--keep-all")),
     ):
-        few, many = ((*command.split(), *inputs, *options) for inputs in (names[:100], names))
-        yield f"`avatar {command}` of {FILES:,} files", warmed(folder, checkouts, few, many)
+        few, many = ((*command.split(), *inputs, *options) for inputs in (files[:100], files))
+        yield f"`avatar {command}` of {FILES:,} {kind} files", warmed(folder, checkouts, few, many)
 
 
 def many_points(folder, checkouts):

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,12 +12,10 @@ from avatar.core.roles import CHEST, ELBOW, HAND, ROLES, SIDES
 from avatar.core.types import Array
 from avatar.core.user import User
 from avatar.data.defects import MAX_MEAN_BEND, MAX_SPEED, STILL_WRIST
+from avatar.data.elbow_trackers import mend_elbows
 from avatar.data.files import Data, as_arms, as_recording
 from avatar.data.prepare import repeated_rows, repeats
 from avatar.formats.skeleton.zeroing import forearm_in_hand
-
-if TYPE_CHECKING:
-    from avatar.data.elbow_trackers import Mended
 
 _MAX_PLACE = 1.5  # Metres from the back to a hand.
 _FULL_TURN = 360.001  # Degrees, with room for rounding.
@@ -41,7 +38,7 @@ class Finding:
 def check(data: Data, user: User | None = None) -> list[Finding]:
     """Faults first. The readers have already refused NaN, ragged rows and the like."""
     if isinstance(data, Recording):
-        mended = _mended(as_recording(data, user))
+        mended = mend_elbows(as_recording(data, user))
         found = [
             *(Finding(True, fault) for fault in mended.faults),
             *(Finding(False, f"{repair} by `avatar train`") for repair in mended.repairs),
@@ -50,12 +47,6 @@ def check(data: Data, user: User | None = None) -> list[Finding]:
     else:
         found = list(_rows(data, user))
     return sorted(found, key=lambda finding: not finding.fault)
-
-
-def _mended(recording: Recording, judge_habits: bool = True) -> "Mended":
-    from avatar.data.elbow_trackers import mend_elbows  # It needs SciPy, for which few commands should wait.
-
-    return mend_elbows(recording, judge_habits)
 
 
 def gives_elbow_away(recording: Recording) -> bool:
@@ -91,7 +82,7 @@ def _rows(rows: Array, user: User | None) -> Iterator[Finding]:
     if rows.shape[1] == 9 and not faults:
         try:
             recording = as_recording(rows, user)
-            yield from (Finding(True, fault) for fault in _mended(recording, judge_habits=False).faults)
+            yield from (Finding(True, fault) for fault in mend_elbows(recording, judge_habits=False).faults)
             yield from _wrist(recording, 1)
         except AvatarError as error:
             yield Finding(True, str(error))

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from avatar.body.calibrated import calibrated
-from avatar.body.calibration.strap import fit_strap
 from avatar.core.recording import Recording
 from avatar.core.roles import ELBOW, HAND, SHOULDER, SIDES
 from avatar.core.types import Array
@@ -79,7 +78,7 @@ def _measured(frames: Array, side: int) -> np.ndarray:
 
 def _distance(frames: Array, elbows: Array) -> float:
     distances = np.linalg.norm(frames[:, ELBOW : ELBOW + 2, :3] - elbows, axis=2)
-    return float(np.median(distances[np.isfinite(distances)]))
+    return float(_median(distances[np.isfinite(distances)]))
 
 
 def _name(side: int) -> str:
@@ -87,6 +86,8 @@ def _name(side: int) -> str:
 
 
 def _move_onto_elbow(mended: Mended, solved: Poses, side: int, rows: np.ndarray) -> None:
+    from avatar.body.calibration.strap import fit_strap  # It needs SciPy, which is slow to import.
+
     frames = mended.recording.frames
     near = rows[np.linalg.norm(frames[rows, ELBOW + side, :3] - solved.elbows[rows, side], axis=1) < FARTHEST]
     if len(near) < _FEWEST:
@@ -108,7 +109,7 @@ def _check_forearm(mended: Mended, side: int, rows: np.ndarray) -> bool:
     """Lose the elbows that are not a forearm's length from the wrist. Says whether the rest are sound."""
     frames, expected = mended.recording.frames, user_for(mended.recording).sizes[side][-1]
     lengths = np.linalg.norm(frames[rows, ELBOW + side, :3] - frames[rows, HAND + side, :3], axis=1)
-    usual = np.median(lengths)
+    usual = _median(lengths)
     loose = np.abs(lengths - usual) > _LOOSE
     if loose.mean() > _MOST_LOOSE:
         share = f"the forearm is over {100 * _LOOSE:g} cm off its length in {loose.mean():.0%} of the frames"
@@ -134,7 +135,7 @@ def _judge_habit(mended: Mended, solved: Poses, side: int) -> None:
         shoulders, elbows, wrists = poses.arms[rows, :, side].swapaxes(0, 1)
         hinges = np.cross(elbows - shoulders, wrists - elbows)
         hinges /= np.maximum(np.linalg.norm(hinges, axis=1, keepdims=True), np.finfo(float).tiny)
-        return float(np.median(((recording.frames[rows, ELBOW + side, :3] - elbows) * hinges).sum(axis=1)))
+        return float(_median(((recording.frames[rows, ELBOW + side, :3] - elbows) * hinges).sum(axis=1)))
 
     if rows.sum() < _HABIT_FRAMES or abs(turn := swivel(solved)) < _ODDEST:
         return
@@ -159,8 +160,14 @@ def _shows_upper_arm(trackers: Array, wrists: Array) -> bool:
 
 def _misfits(elbows: Array, wrists: Array) -> Array:
     lengths = np.linalg.norm(wrists - elbows, axis=1)
-    return np.abs(lengths - np.median(lengths))
+    return np.abs(lengths - _median(lengths))
 
 
 def _spread(points: Array) -> float:
-    return float(np.median(np.linalg.norm(points - np.median(points, axis=0), axis=1)))
+    return float(_median(np.linalg.norm(points - _median(points), axis=1)))
+
+
+def _median(values: Array) -> Array:
+    """Along the first axis, of finite values. For a short file `np.median` takes several times as long."""
+    ordered = np.sort(values, axis=0)
+    return (ordered[(len(values) - 1) // 2] + ordered[len(values) // 2]) / 2

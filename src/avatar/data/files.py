@@ -30,14 +30,21 @@ def own_user(path: Path, user: Path | User | None = None) -> User | None:
 
 def protect_inputs(output: Path | None, inputs: Sequence[Path], *others: Path | None) -> None:
     """Raise if `output` would overwrite `inputs`, the user files beside them, or `others`."""
-    refuse_overwrite(output, *inputs, *map(user_beside, inputs), *others)
+    refuse_overwrite(output, *_at_risk(output, inputs), *others)
 
 
 def check_data_output(
     output: Path, suffixes: Sequence[str], inputs: Sequence[Path], *others: Path | None
 ) -> str:
     """`check_output`, which also protects the user files beside `inputs`."""
-    return check_output(output, suffixes, *inputs, *map(user_beside, inputs), *others)
+    return check_output(output, suffixes, *_at_risk(output, inputs), *others)
+
+
+def _at_risk(output: Path | None, inputs: Sequence[Path]) -> list[Path | None]:
+    """A new output can harm only a folder, by lying inside it."""
+    if output and output.exists():
+        return [*inputs, *map(user_beside, inputs)]
+    return [path for path in inputs if path.name == "metadata.yaml" or path.is_dir()]
 
 
 def read_data(path: Path, user: User | None = None) -> Data:

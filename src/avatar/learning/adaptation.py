@@ -124,6 +124,8 @@ def _prepared(recording: Recording, model: Model) -> Recording:
     prepared = completed(recording)
     frames, user = prepared.frames, user_for(prepared)
     frames[~chest_seen[np.searchsorted(recording.time, prepared.time)], CHEST] = np.nan
+    if (np.isnan(frames[:, ELBOW:SHOULDER, 0]) | np.isfinite(frames[:, SHOULDER:, 0])).all():
+        return prepared
     # Left alone, the shoulder would stay where the model had it, and the IK would drag the elbow back.
     guesses = Predictor(user, model).step(prepared.time, prepared.withheld().frames).frame[:, SHOULDER:, :3]
     elbows, measured = frames[:, ELBOW:SHOULDER, :3], frames[:, SHOULDER:, :3]

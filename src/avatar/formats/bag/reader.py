@@ -3,6 +3,7 @@
 from array import array
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 import zstandard
@@ -76,7 +77,10 @@ class _Avatar:
         self.buttons.append((len(self.stamps), list(map(max, zip(*self.pressed.values(), strict=True)))))
 
     def calibration(self, received: int, data: bytes) -> None:
-        self.users.append((len(self.stamps), user_from_yaml(deserialise(STRING, data).data, self.source)))
+        try:
+            self.users.append((len(self.stamps), _user_in(bytes(data))))
+        except FileError as error:
+            raise FileError(self.source, error.cause, error.line) from None
 
     def recording(self) -> Recording:
         frames = np.frombuffer(self.frames).reshape(-1, len(ROLES), 7)
@@ -89,6 +93,11 @@ class _Avatar:
             _recalibrate(frames, self.users)
             recording = replace(recording, user=standalone(self.users[-1][1]))
         return recording
+
+
+@lru_cache(maxsize=4)  # A person's bags share one, and YAML takes as long as a second of frames.
+def _user_in(calibration: bytes) -> User:
+    return user_from_yaml(deserialise(STRING, calibration).data)
 
 
 def _read_ours(storage: Storage, namespace: str) -> Recording | None:

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 from itertools import chain
 
 import numpy as np
@@ -29,7 +30,10 @@ def read_bvh(path: PathName) -> Iterator[Clip]:
             if _ROOT.search(text) and next(blocks, None):
                 raise FileError(path, "its skeleton is larger than the limit of 2 MiB")
             raise FileError(path, "is not BVH: it has no MOTION line followed by Frames and Frame Time")
-        joints, width = _hierarchy(path, text[: motion.start()])
+        try:
+            joints, width = _hierarchy(text[: motion.start()])
+        except FileError as error:
+            raise FileError(path, error.cause, error.line) from None
         line = text.count("\n", 0, motion.end()) + 1
         period = number(path, motion[2], line)
         if not _SHORTEST_PERIOD <= period <= 1:
@@ -47,10 +51,11 @@ def read_bvh(path: PathName) -> Iterator[Clip]:
         raise FileError(path, f"is cut short: it declares {motion[1]} frames but has {count}")
 
 
-def _hierarchy(path: PathName, text: str) -> tuple[list[SkeletonJoint], int]:
-    """The joints, end sites included, and the number of channels."""
+@lru_cache(maxsize=4)  # A person's clips share one.
+def _hierarchy(text: str) -> tuple[tuple[SkeletonJoint, ...], int]:
+    """The joints, end sites included, and the number of channels. Its errors name no file."""
     joints: list[SkeletonJoint] = []
-    open_joints, width = [-1], 0
+    open_joints, width, path = [-1], 0, ""
     for line, row in enumerate(text.split("\n"), 1):
         for keyword, *words in filter(None, map(str.split, re.split(r"([{}])", row))):
             keyword, current = keyword.upper(), open_joints[-1]
@@ -73,7 +78,7 @@ def _hierarchy(path: PathName, text: str) -> tuple[list[SkeletonJoint], int]:
                 raise FileError(path, f"cannot make sense of {row.strip()[:60]!r}", line)
     if not width or len(open_joints) > 1:
         raise FileError(path, "its HIERARCHY has no channels, or a brace that is never closed")
-    return joints, width
+    return tuple(joints), width
 
 
 def _with_channels(

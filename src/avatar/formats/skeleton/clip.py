@@ -6,8 +6,11 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from avatar.core.errors import FileError
+from avatar.core.jit import kernel
 from avatar.core.types import Array, PathName
-from avatar.geometry.poses import IDENTITY, compose, invert, pose
+from avatar.geometry import quaternion as quat
+from avatar.geometry import vector as vec
+from avatar.geometry.poses import IDENTITY, compose, invert
 
 MAX_JOINTS = 2000
 MAX_DEPTH = 200
@@ -69,7 +72,9 @@ class Clip:
 
     def rest(self, index: int) -> Array:
         """A joint's position `(3,)` in the rest pose."""
-        return np.sum([self.joints[k].offset for k in self.chain(index)], axis=0)
+        return np.array(
+            [sum(axis) for axis in zip(*(self.joints[k].offset for k in self.chain(index)), strict=True)]
+        )
 
     def poses(self, index: int) -> Array:
         """`T_file_joint`, `(N, 7)`."""
@@ -102,9 +107,15 @@ def to_radians(channels: Array, joints: Iterable[SkeletonJoint]) -> None:
 
 def euler(turns: list[tuple[int, Array]], count: int) -> Array:
     """Poses `(count, 7)` that turn about each `(axis, angles)`, outermost first."""
-    total = pose(np.zeros((count, 3)))
-    for k, (axis, angles) in enumerate(turns):
-        turn = np.zeros((count, 7))
-        turn[:, 3 + axis], turn[:, 6] = np.sin(angles / 2), np.cos(angles / 2)
-        total = compose(total, turn) if k else turn
+    total = np.zeros((count, 7))
+    total[:, 6] = 1.0
+    for axis, angles in turns:
+        _turn(total, axis, np.array(angles, float))
     return total
+
+
+@kernel
+def _turn(poses: Array, axis: int, angles: Array) -> None:
+    for row in range(len(poses)):
+        turn = quat.about(vec.X if axis == 0 else vec.Y if axis == 1 else vec.Z, angles[row])
+        quat.store(poses[row], quat.multiply(quat.load(poses[row]), turn))

@@ -5,6 +5,7 @@ the collar bone in one file and the upper arm in the next. The others follow fro
 """
 
 import re
+from functools import lru_cache
 
 import numpy as np
 
@@ -52,6 +53,7 @@ def unmapped(clip: Clip, cause: str) -> FileError:
     return FileError(clip.path, f"{cause}. {advice} {_listed(clip)}")
 
 
+@lru_cache(maxsize=4096)
 def name_parts(name: str) -> tuple[str, str]:
     """The side, or "", and the rest in lower case: `rig:LeftForeArm_01` gives `left` and `forearm`."""
     words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", re.split("[:|]", name)[-1])]
