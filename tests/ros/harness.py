@@ -157,7 +157,18 @@ class Graph(contextlib.AbstractContextManager):
         """Handle messages for a while: to pace a stream, or to see that nothing happens."""
         end = time.monotonic() + seconds
         while (left := end - time.monotonic()) > 0:
-            self.executor.spin_once(left)
+            # With each new timeout rclpy starts again at the timers, which can starve the subscriptions.
+            self.executor.spin_once(min(left, 0.02))
+
+    def drain(self, *streams):
+        """Handle messages until these lists stop growing: on a loaded machine, they can be seconds behind."""
+
+        def still():
+            before = [*map(len, streams)]
+            self.spin(0.3)
+            return [*map(len, streams)] == before
+
+        self.wait(still)
 
     def listen(self, topic, kind, qos=EVERYTHING):
         """A list that fills with the topic's messages."""

@@ -108,7 +108,7 @@ def test_positions_go_to_the_active_controller_in_its_order_and_at_its_rate(grap
     entry.state = "inactive"
     operator.wait_for("disengaged: no position controller is active")
     graph.wait(lambda: robots_level() == DiagnosticStatus.ERROR)
-    graph.spin(0.2)
+    graph.drain(got)
     entry.state, count = "active", len(got)
     graph.spin(0.5)
     assert (len(got), wrong) == (count, [])
@@ -143,7 +143,7 @@ def test_trajectories_agree_where_they_overlap_and_have_begun_on_the_robots_cloc
     rig.operator.engage()
     graph.wait(lambda: len(got) > 50 and commands)
     assert bridge.interrupt() == 0
-    graph.spin(0.3)
+    graph.drain(got, commands)
 
     def knots(message):
         times = [from_time(point.time_from_start) for point in message.points]
