@@ -1,18 +1,15 @@
-"""A learnt limit, and its file: safetensors, which holds only numbers and text."""
+"""A learnt limit, and its file."""
 
-import json
 import math
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal, get_args
 
 import numpy as np
-import safetensors.numpy
 from numpy.typing import ArrayLike, NDArray
 from threadpoolctl import threadpool_limits
 
 from avatar.core.errors import AvatarError, FileError
-from avatar.core.files.output import writing
+from avatar.core.files.tensors import TensorFormat
 from avatar.core.types import Array, PathName
 from avatar.geometry.vector import TINY
 from avatar.limits import boundary, som
@@ -24,10 +21,9 @@ METHODS: tuple[Method, ...] = get_args(Method)
 KINDS = ("shoulder", "wrist", "neck")
 """The avatar's joints for which a map can be made."""
 
-_FORMAT = "avatar-limit-map"
+_FILE = TensorFormat("avatar-limit-map", VERSION, "a limit map", "avatar limits learn", largest=4)
 _FEWEST_SAMPLES = 30
 _LARGEST_SIDE = 200
-_LARGEST_FILE = 4 << 20
 _VOLUME_PROBES = 400_000  # enough for the two decimals of a percentage
 # What a sound file keeps to. Each is far beyond what learning gives.
 _MOST_FACES, _STEEPEST = 256, 1e9
@@ -88,37 +84,15 @@ class Limit:
 
     def save(self, path: PathName) -> None:
         """Write the map, whole or not at all."""
-        about = {"version": VERSION, "kind": self.kind, "samples": self.samples, "dropped": self.dropped}
-        tensors: dict[str, np.ndarray] = {"nodes": self.nodes, "faces": self.faces, "seeds": self.seeds}
-        with writing(path) as temporary:
-            temporary.write_bytes(safetensors.numpy.save(tensors, {_FORMAT: json.dumps(about)}))
+        arrays: dict[str, np.ndarray] = {"nodes": self.nodes, "faces": self.faces, "seeds": self.seeds}
+        _FILE.write(path, arrays, kind=self.kind, samples=self.samples, dropped=self.dropped)
 
     @classmethod
     def load(cls, path: PathName) -> "Limit":
         """Read a map. Its shapes are checked here, because the kernels trust them."""
-        if not Path(path).is_file():
-            raise FileError(path, "no such limit map")
-        if Path(path).stat().st_size > _LARGEST_FILE:
-            raise FileError(path, f"not a limit map, which has at most {_LARGEST_FILE >> 20} MB")
-        try:
-            with safetensors.safe_open(path, "numpy") as file:
-                about = json.loads(file.metadata()[_FORMAT])
-                if about["version"] != VERSION:
-                    raise FileError(
-                        path, f"its format is version {about['version']}; this release reads {VERSION}"
-                    )
-                nodes, faces, seeds = (file.get_tensor(name) for name in ("nodes", "faces", "seeds"))
+        with _FILE.reading(path) as (array, about):
+            nodes, faces, seeds = map(array, ("nodes", "faces", "seeds"))
             limit = cls(nodes, faces, seeds, about["kind"], int(about["samples"]), int(about["dropped"]))
-        except (
-            safetensors.SafetensorError,
-            KeyError,
-            TypeError,
-            ValueError,
-            AttributeError,
-            OverflowError,
-            RecursionError,
-        ):
-            raise FileError(path, "not a limit map; `avatar limits learn` makes one") from None
         if not limit._is_sound():
             raise FileError(path, "the limit map is damaged")
         return limit

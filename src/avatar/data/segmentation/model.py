@@ -1,16 +1,13 @@
-"""The learnt activities, and their file: safetensors, which holds only numbers and text."""
+"""The learnt activities, and their file."""
 
-import json
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
-import safetensors.numpy
 from numpy.typing import NDArray
 
 from avatar.core.errors import AvatarError, FileError
-from avatar.core.files.output import writing
+from avatar.core.files.tensors import TensorFormat
 from avatar.core.types import Array, PathName
 from avatar.data.segmentation.chains import best_path
 from avatar.data.segmentation.motion import Motion
@@ -22,9 +19,8 @@ MAX_ACTIVITIES = 100
 PARTIAL = 1e-10
 """The odds that a recording begins or ends in the middle of an activity."""
 
-_FORMAT = "avatar-activity-model"
+_FILE = TensorFormat("avatar-activity-model", VERSION, "an activity model", "avatar data segment", largest=16)
 _ARRAYS = ("means", "covariances", "weights", "stay", "lead_in", "chains", "follows")
-_LARGEST_FILE = 16 << 20
 # Frames in a row say much the same, so their likelihoods overstate the evidence, and the odds must be large.
 _CHANGE = 1e-30  # On any change of activity, so that no twitch is taken for one.
 _UNFAMILIAR = 1e-20  # On entering `OTHER`, besides.
@@ -88,27 +84,14 @@ class ActivityModel:
 
     def save(self, path: PathName) -> None:
         """Write the model, whole or not at all."""
-        about = json.dumps({"version": VERSION, "activities": self.activities})
-        tensors = {name: np.ascontiguousarray(getattr(self, name)) for name in _ARRAYS}
-        with writing(path) as temporary:
-            temporary.write_bytes(safetensors.numpy.save(tensors, {_FORMAT: about}))
+        _FILE.write(path, {name: getattr(self, name) for name in _ARRAYS}, activities=self.activities)
 
     @classmethod
     def load(cls, path: PathName) -> "ActivityModel":
         """Read a model. Its shapes are checked here, because the kernels trust them."""
-        if Path(path).stat().st_size > _LARGEST_FILE:
-            raise FileError(path, f"not an activity model, which has at most {_LARGEST_FILE >> 20} MB")
-        try:
-            with safetensors.safe_open(path, "numpy") as file:
-                about = json.loads(file.metadata()[_FORMAT])
-                if about["version"] != VERSION:
-                    raise FileError(
-                        path, f"its format is version {about['version']}; this release reads {VERSION}"
-                    )
-                model = cls(tuple(map(str, about["activities"])), *map(file.get_tensor, _ARRAYS))
+        with _FILE.reading(path) as (array, about):
+            model = cls(tuple(map(str, about["activities"])), *map(array, _ARRAYS))
             sound = model._is_sound()
-        except (safetensors.SafetensorError, LookupError, TypeError, ValueError, RecursionError):
-            raise FileError(path, "not an activity model; `avatar data segment` makes one") from None
         if not sound:
             raise FileError(path, "the activity model is damaged")
         return model

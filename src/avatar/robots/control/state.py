@@ -19,7 +19,7 @@ from avatar.geometry.poses import compose
 from avatar.kinematics.axes import axis_lines, wrap
 from avatar.kinematics.motion import Table, point_on
 from avatar.robots.collision.contacts import Obstacles
-from avatar.robots.model.anatomy import LEAST_BEND, RobotArm
+from avatar.robots.model.anatomy import LEAST_BEND, RobotArm, bent_range
 from avatar.robots.model.limits import LOWER, UPPER
 from avatar.robots.model.robot import Robot
 
@@ -151,8 +151,7 @@ def _bent_as(arm: RobotArm, q: Array) -> Array:
     straight = wrap(arm.straight, angle)
     if abs(angle - straight) < LEAST_BEND or not arm.lower[arm.hinge] <= angle <= arm.upper[arm.hinge]:
         straight, angle = arm.straight, arm.home[arm.hinge]
-    ends = np.sort(straight + np.copysign([LEAST_BEND, np.pi], angle - straight))
-    bounds[:, arm.hinge] = np.clip(ends, *bounds[:, arm.hinge])
+    bounds[:, arm.hinge] = np.clip(bent_range(straight, angle), *bounds[:, arm.hinge])
     return bounds
 
 

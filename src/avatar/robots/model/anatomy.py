@@ -208,12 +208,16 @@ def _snapped(direction: Array) -> tuple[float, ...]:
     return tuple(np.eye(3)[axis] * np.copysign(1.0, direction[axis]))
 
 
+def bent_range(straight: float, angle: float) -> Array:
+    """`(2,)` the angles of an elbow that is bent to the same side of `straight` as `angle` is."""
+    return np.sort(straight + np.copysign([LEAST_BEND, np.pi], angle - straight))
+
+
 def _human_limits(arm: Skeleton, straight: float, home: Array) -> tuple[Array, Array]:
     """The limits, with the elbow and perhaps the shoulder kept on home's side of their singularities."""
     chain, hinge = arm.chain, arm.hinge
     lower, upper = chain.lower.copy(), chain.upper.copy()
-    ends = straight + np.copysign([LEAST_BEND, np.pi], home[hinge] - straight)
-    lower[hinge], upper[hinge] = np.clip(np.sort(ends), lower[hinge], upper[hinge])
+    lower[hinge], upper[hinge] = np.clip(bent_range(straight, home[hinge]), lower[hinge], upper[hinge])
     near_side = np.clip(_between_poles(chain, home, hinge), lower[1], upper[1])
     if upper[1] - lower[1] < np.ptp(near_side) + _FAR_SIDE:
         lower[1], upper[1] = near_side
