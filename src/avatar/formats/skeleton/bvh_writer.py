@@ -42,11 +42,12 @@ def write_bvh(path: PathName, bones: Mapping[str, Bone], period: float) -> None:
     channels: list[Array] = []
     hierarchy = _hierarchy(bones, next(iter(bones)), channels)
     motion = ["MOTION", f"Frames: {len(channels[0])}", f"Frame Time: {period:.9f}"]
-    rows = pl.DataFrame([column for values in channels for column in values.T], orient="col")
+    # Polars writes rounded numbers several times as fast as it writes a fixed number of decimals.
+    rows = pl.DataFrame([column.round(4) + 0.0 for values in channels for column in values.T], orient="col")
     with writing(path) as temporary, temporary.open("wb") as file:
         file.write("\n".join(["HIERARCHY", *hierarchy, *motion, ""]).encode())
         for part in rows.iter_slices():
-            file.write(part.write_csv(include_header=False, separator=" ", float_precision=4).encode())
+            file.write(part.write_csv(include_header=False, separator=" ").encode())
 
 
 def _hierarchy(bones: Mapping[str, Bone], name: str, channels: list[Array]) -> list[str]:
