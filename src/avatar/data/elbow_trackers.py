@@ -1,6 +1,7 @@
 """Whether measured elbows are elbows. What geometry can repair is repaired; the rest is refused by cause."""
 
 from dataclasses import dataclass, field, replace
+from functools import cache
 
 import numpy as np
 
@@ -50,8 +51,8 @@ def mend_elbows(recording: Recording, judge_habits: bool = True) -> Mended:
     mended, frames = Mended(recording), recording.frames
     if not np.isfinite(frames[:, ELBOW : ELBOW + 2, 0]).any():
         return mended
-    solved = Avatar(recording.user, "default").step(recording.time, recording.withheld().frames)
-    if _distance(frames, solved.elbows[:, ::-1]) < _distance(frames, solved.elbows) / 2:
+    solved = cache(lambda: Avatar(recording.user, "default").solve(recording.withheld()))  # If it is needed.
+    if not _follow_own_wrists(recording) and _are_exchanged(frames, solved().elbows):
         frames[:, [ELBOW, ELBOW + 1]] = frames[:, [ELBOW + 1, ELBOW]]
         for side in np.flatnonzero(np.isfinite(frames[:, ELBOW : ELBOW + 2, 0]).any(axis=0)).tolist():
             cause = f"the {SIDES[1 - side]} elbow's tracker is on the {SIDES[side]} arm"
@@ -65,15 +66,30 @@ def mend_elbows(recording: Recording, judge_habits: bool = True) -> Mended:
         if _spread(trackers[:, :3]) < _STILL and _misfits(trackers[:, :3], wrists).mean() > _STILL:
             mended.faults.append(f"{_name(side)} lies still while the arm moves. Strap it to the upper arm")
         elif _shows_upper_arm(trackers, wrists):
-            _move_onto_elbow(mended, solved, side, rows)
+            _move_onto_elbow(mended, solved(), side, rows)
             _check_forearm(mended, side, rows)
-        elif _check_forearm(mended, side, rows) and judge_habits:
-            _judge_habit(mended, solved, side)
+        elif _check_forearm(mended, side, rows) and judge_habits and len(rows) >= _HABIT_FRAMES:
+            _judge_habit(mended, solved(), side)
     return mended
 
 
 def _measured(frames: Array, side: int) -> np.ndarray:
     return np.isfinite(frames[:, HAND + side, 0] + frames[:, ELBOW + side, 0])
+
+
+def _follow_own_wrists(recording: Recording) -> bool:
+    """Whether the measured elbows are mostly a forearm from their own wrists, and not from the others."""
+    elbows, wrists = (recording.frames[:, role : role + 2, :3] for role in (ELBOW, HAND))
+    forearms, seen = [size[-1] for size in user_for(recording).sizes], np.isfinite(elbows[..., 0]).sum()
+    own, crossed = (
+        (np.abs(np.linalg.norm(elbows - ends, axis=2) - forearms) < _LOOSE).sum() / seen
+        for ends in (wrists, wrists[:, ::-1])
+    )
+    return own > 1 - _MOST_LOOSE and crossed < _MOST_LOOSE
+
+
+def _are_exchanged(frames: Array, solved: Array) -> bool:
+    return _distance(frames, solved[:, ::-1]) < _distance(frames, solved) / 2
 
 
 def _distance(frames: Array, elbows: Array) -> float:
