@@ -12,7 +12,7 @@ from types import CodeType, SimpleNamespace
 from typing import Any
 
 import numba
-from llvmlite.binding import Linkage
+from llvmlite.binding import Linkage, create_new_module_pass_manager
 from numba.core import ir, types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
@@ -183,9 +183,12 @@ class _Library(JITCodeLibrary):
     def _optimize_functions(self, module: Any) -> None:
         """Only a tidying, since the whole is optimised later."""
         module.data_layout = self._codegen._data_layout
-        for function in (function for function in module.functions if not function.is_declaration):
-            passes, builder = self._codegen._function_pass_manager(opt=1)
-            passes.run(function, builder)
+        passes = create_new_module_pass_manager()
+        passes.add_sroa_pass()
+        passes.add_simplify_cfg_pass()
+        passes.add_instruction_combine_pass()
+        passes.add_simplify_cfg_pass()
+        passes.run(module, self._codegen._pass_builder(opt=1))
 
     def _optimize_final_module(self) -> None:
         """Without Numba's first round, which gains nothing on tidied functions."""
