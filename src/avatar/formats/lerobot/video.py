@@ -46,22 +46,23 @@ def write_video(path: Path, frames: Sequence[bytes], fps: int) -> Video:
     converter, sampler = (av.video.reformatter.VideoReformatter() for _ in range(2))
     with av.open(str(path), "w", "mp4") as file:
         stream: Any = file.add_stream(_ENCODER, fps, _OPTIONS)
+        encoder = stream.codec_context
         for index, jpeg in enumerate(frames):
             try:
                 (frame,) = decoder.decode(av.Packet(jpeg))
             except (av.FFmpegError, ValueError) as error:
                 raise AvatarError(f"image {index} is not a whole JPEG") from error
             if not index:
-                stream.width, stream.height = frame.width // 2 * 2, frame.height // 2 * 2
-                stream.pix_fmt, stream.thread_count = PIXEL_FORMAT, 1
+                encoder.width, encoder.height = frame.width // 2 * 2, frame.height // 2 * 2
+                encoder.pix_fmt, encoder.thread_count = PIXEL_FORMAT, 1
             if not index % stride:
                 small = sampler.reformat(frame, _SAMPLED_SIDE, _SAMPLED_SIDE, "rgb24", interpolation="POINT")
                 sample.append(small.to_ndarray())
             frame = converter.reformat(
-                frame, stream.width, stream.height, PIXEL_FORMAT, dst_color_range="MPEG"
+                frame, encoder.width, encoder.height, PIXEL_FORMAT, dst_color_range="MPEG"
             )
             frame.pts, frame.time_base = index, Fraction(1, fps)
             frame.pict_type = av.video.frame.PictureType.NONE  # A JPEG's would force a key frame.
             file.mux(stream.encode(frame))
         file.mux(stream.encode())
-        return Video(stream.height, stream.width, np.array(sample, float).reshape(-1, 3) / 255)
+        return Video(encoder.height, encoder.width, np.array(sample, float).reshape(-1, 3) / 255)
