@@ -16,9 +16,9 @@ from avatar.core.recording import TAKE_GAP
 from avatar.core.roles import CHEST, ELBOW, HAND, SHOULDER, SIDES
 from avatar.formats.read import read_recording
 from avatar.geometry.poses import compose, invert, transform
+from avatar.kinematics.source import xacro_arguments
 from avatar.pipeline import Avatar
 from avatar.robots import load_robot, retarget
-from avatar.robots.model.loading import xacro_arguments
 from avatar.robots.recorded import Player, warm_up
 from benchmarks.retarget_peers import ELBOW_COST, SETTLING_DT, SETTLING_STEPS, Judge, Mink, plain_urdf
 
