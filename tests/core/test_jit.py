@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from avatar.core import compiler, first_run, jit
+from avatar.core import compiler, first_run, garbage, jit
 from avatar.geometry import vector
 from tests.core import kernel_sample
 
@@ -21,7 +21,7 @@ def package_in(folder, statement="from avatar.folder import inner"):
     package = folder / "avatar"
     (package / "folder").mkdir(parents=True)
     (package / "core").mkdir()
-    for module in (jit, compiler, first_run):
+    for module in (jit, compiler, first_run, garbage):
         shutil.copy(module.__file__, package / "core")
     (package / "__init__.py").touch()
     (package / "constants.py").write_text("NUMBER = 1")

@@ -100,9 +100,8 @@ class AvatarLeader(Teleoperator):
 
     def _listen_to_follower(self) -> None:
         items = gc.get_objects()
-        kinds = {
-            kind for kind in set(map(type, items)) if Robot in kind.__mro__
-        }  # `issubclass` takes seconds.
+        # `issubclass` would take seconds.
+        kinds = {kind for kind in set(map(type, items)) if Robot in kind.__mro__}
         robots = [item for item in items if type(item) in kinds and item.is_connected]
         parts = [part for robot in robots for part in vars(robot).values()]  # A pair's arms are robots too.
         robots = [robot for robot in robots if not any(robot is part for part in parts)]

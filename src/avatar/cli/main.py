@@ -16,6 +16,7 @@ import typer
 from avatar.cli.support.progress import CompileCounter
 from avatar.core.errors import AvatarError
 from avatar.core.first_run import NOTICE
+from avatar.core.garbage import uncollected
 
 COMMANDS = {
     "demo": "Show a moving avatar in the browser.",
@@ -68,12 +69,8 @@ def main() -> None:
 
 def _load(name: str) -> typer.Typer:
     """Imports make no garbage, and looking for some would take a tenth of their time."""
-    gc.disable()
-    app = import_module(f"avatar.cli.{name}").app
-    gc.freeze()  # With the next line, this counts all of it as old.
-    gc.unfreeze()
-    gc.enable()
-    return app
+    with uncollected():
+        return import_module(f"avatar.cli.{name}").app
 
 
 def _interrupt(number: int, frame: FrameType | None) -> None:

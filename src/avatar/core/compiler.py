@@ -4,7 +4,6 @@ Left alone, it optimises every function and makes machine code for it, and then 
 caller, at every level. Here only a kernel that Python calls becomes machine code, with all that it reaches.
 """
 
-import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -22,6 +21,8 @@ from numba.core.registry import CPUDispatcher, cpu_target
 from numba.core.targetconfig import ConfigStack
 from numba.core.typed_passes import NativeLowering, NopythonRewrites
 from numba.core.untyped_passes import InlineClosureLikes, IRProcessing
+
+from avatar.core.garbage import uncollected
 
 _STACK_WORDS = 2**17  # A megabyte, where Python's own blocks have 16 kB.
 # The operations in Numba's code that hand on an array without making one.
@@ -115,20 +116,14 @@ def _owns_arrays(state: Any) -> bool:
 def _economies() -> Iterator[None]:
     """They cover Numba's own functions too, but only while a kernel compiles, under Numba's lock."""
     codegen, typing = cpu_target.target_context.codegen(), cpu_target.typing_context
-    collecting = gc.isenabled()
     try:
         codegen._library_class = _Library
         typing.resolve_function_type = _remembering(typing.resolve_function_type)
-        gc.disable()  # It would take an eighth of the time, and most of what is made stays in use.
-        yield
+        with uncollected():  # Collecting would take an eighth of the time.
+            yield
     finally:
         vars(codegen).pop("_library_class", None)
         vars(typing).pop("resolve_function_type", None)
-        if not gc.get_freeze_count():  # Count what was made as old, or the next collection would scan it all.
-            gc.freeze()
-            gc.unfreeze()
-        if collecting:
-            gc.enable()
 
 
 def _with_room(function: Callable[[Any], Any], argument: Any) -> Any:

@@ -41,10 +41,8 @@ _HELD = 0.25  # share of the motion that is held out; it is learnt from afterwar
 _MOST_HELD = 120 * RATE  # frames: two minutes are enough to tell models apart
 _HELD_PARTS = 4  # the fewest stretches that they are made of
 _SPARE = 0.1  # share of the motion that is too small to be worth learning everything again for
-_LONG, _POOL = (
-    12_000,
-    60_000,
-)  # frames: from which motion is varied only once for all epochs, and how many are
+_LONG = 12_000  # frames beyond which motion is varied only once, for all epochs
+_POOL = 60_000  # frames that are then made of it, at least
 _PART = 3_000  # frames of it that are varied alike
 _BLENDS = (1.0, 0.8, 0.6)  # shares of what was learnt to keep, of which the held-out motion picks one
 _USUALLY = 0.1  # share of the frames from which an arm or the chest counts as recorded

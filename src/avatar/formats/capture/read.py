@@ -51,7 +51,5 @@ def _kind(path: PathName) -> str:
         return suffix[1:] if suffix in _SUFFIXES else ""
     with open_text(path) as file:
         start = checked_text(path, file.read(_START))
-    found = _EXPORTER.search(
-        f"\n{start}"
-    )  # A pattern that starts with a fixed character is found far faster.
+    found = _EXPORTER.search(f"\n{start}")  # A pattern with a fixed first character is far faster.
     return (found and found.lastgroup) or ""

@@ -54,11 +54,12 @@ class RowParser:
 
     def _small(self, first: int, text: str) -> tuple[Array, np.ndarray] | None:
         """A small table of bare numbers, which NumPy reads in the time that Polars takes to start."""
-        if len(text) < _SMALL and self.separator == "," and not self._marks and text.strip():
+        bare = self.separator == "," and not self._marks and self.dated is None
+        if bare and len(text) < _SMALL and text.strip():
             rows = text.removesuffix("\n").split("\n")
             with suppress(ValueError):
                 values = np.loadtxt(rows, delimiter=",", comments=None, ndmin=2)
-                if values.shape == (len(rows), self.width) and self.dated is None:
+                if values.shape == (len(rows), self.width):
                     return values.T[list(self.wanted)], np.arange(first, first + len(rows))
         return None
 
