@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from std_msgs.msg import String
@@ -42,7 +44,8 @@ def test_the_service_guides_fits_writes_and_applies(graph, tmp_path):
     graph.start("elbow_predictor", method="rule")
     calibrations = graph.listen("calibration", String, LATCHED)
     graph.wait(lambda: calibrations)
-    graph.start("calibrator", output=tmp_path / "me.yaml")
+    memory = Path(graph.start("calibrator", output=tmp_path / "me.yaml").memory, "calibrator.json")
+    graph.wait(memory.exists)  # it has found the predictor, which can take longer than our hurried steps
     reply, prompts = perform(graph, PERSON.raw.frames)
     assert reply.success, reply.message
     assert "Residuals" in reply.message

@@ -36,13 +36,17 @@ def press(graph, buttons, name):
         graph.spin(0.02)
 
 
-def wait_for_frame(graph, bag, frame):
-    """Until the bag on disk ends with `frame`."""
+def wait_for_frame(graph, bag, frame, user=None):
+    """Until the bag on disk ends with `frame`, and holds `user` if one is given.
+
+    A new recorder can find the predictor, which names the user, seconds after it has found the tracker.
+    """
 
     def written():
         graph.spin(0.2)
         with contextlib.suppress(FileError):
-            return np.array_equal(read_recording(bag).frames[-1], frame, equal_nan=True)
+            held = read_recording(bag)
+            return np.array_equal(held.frames[-1], frame, equal_nan=True) and user in (None, held.user)
 
     graph.wait(written)
 
@@ -68,7 +72,7 @@ def test_the_triggers_toggle_recording_and_tracking_and_nothing_is_overwritten(g
     graph.wait(lambda: status(markers).startswith("RECORDING"))
     live = body.play(motion)
     graph.wait(lambda: not status(markers).startswith("RECORDING: 0%"))
-    wait_for_frame(graph, tmp_path / "take-2", motion.frames[-1])
+    wait_for_frame(graph, tmp_path / "take-2", motion.frames[-1], body.user)
     press(graph, buttons, "right_trigger")
     graph.wait(lambda: not state[-1].data)
 

@@ -75,7 +75,7 @@ def test_record_kill_train_load_live_and_evaluate(graph, tmp_path):
         return 100 * np.mean([error.data for error in errors[first:]])
 
     body.play(lesson)
-    wait_for_frame(graph, tmp_path / "take", lesson.frames[-1])
+    wait_for_frame(graph, tmp_path / "take", lesson.frames[-1], body.user)
     recorder.kill()
     before = live_error()
 
@@ -87,7 +87,7 @@ def test_record_kill_train_load_live_and_evaluate(graph, tmp_path):
     graph.start("recorder", *TESTING, output=tmp_path / "test", recording=True)
     graph.wait(lambda: subscribers() == 3)
     after = live_error()
-    wait_for_frame(graph, tmp_path / "test", exam.frames[-1])
+    wait_for_frame(graph, tmp_path / "test", exam.frames[-1], body.user)
     assert graph.call("record", SetBool, data=False).success
 
     assert after < 0.8 * before
