@@ -84,7 +84,7 @@ class Process:
 
 
 @dataclass(frozen=True)
-class _NoParameters:
+class NoParameters:
     pass
 
 
@@ -102,7 +102,7 @@ class Graph(contextlib.AbstractContextManager):
         rclpy.init(
             args=[], context=self.context, domain_id=domain, signal_handler_options=SignalHandlerOptions.NO
         )
-        self.node = AvatarNode("test", _NoParameters, context=self.context)
+        self.node = AvatarNode("test", NoParameters, context=self.context)
         self.executor = SingleThreadedExecutor(context=self.context)
         self.executor.add_node(self.node)
 

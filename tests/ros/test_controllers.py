@@ -15,10 +15,12 @@ from tf2_msgs.msg import TFMessage
 from trajectory_msgs.msg import JointTrajectory
 
 from avatar.geometry.poses import compose, invert
+from avatar.nodes.support.controllers.outlets import Plant, Positions, Route
 from avatar.nodes.support.messages import from_pose, from_time, from_transform, to_time
+from avatar.nodes.support.node import AvatarNode
 from avatar.nodes.support.streams import LATCHED, STREAM_OUT
 from tests.robots.bench import robot_named
-from tests.ros.harness import EVERYTHING
+from tests.ros.harness import EVERYTHING, NoParameters
 from tests.ros.wearer import AWAY, PATIENT, Operator
 
 action = pytest.importorskip("control_msgs.action")
@@ -87,7 +89,7 @@ def test_positions_go_to_the_active_controller_in_its_order_and_at_its_rate(grap
     start = [rig.state[joint] for joint in order]
     _, wrong = rig.forward("/velocities", robot.joints, interface="velocity")
     entry, got = rig.forward("/arm", order, state="inactive")
-    graph.start("robot_bridge", output="position", **PATIENT)
+    graph.start("robot_bridge", output="position", rate=25, **PATIENT)
     operator.refused("/velocities is one that takes velocities or efforts, /arm is not active")
 
     def robots_level():
@@ -103,7 +105,7 @@ def test_positions_go_to_the_active_controller_in_its_order_and_at_its_rate(grap
     assert {message[-2] for message in got} == {0.25}
     assert (np.abs(np.diff(got, axis=0))[:, 6::-1] <= robot.limits[2] / 250 + 1e-9).all()
     steps = np.abs(np.diff(got, axis=0))[:, :7].max(axis=1)
-    assert np.median(steps[steps > 1e-3]) < 0.7 * 0.5 / 100  # well under a command's, at the first speed
+    assert np.median(steps[steps > 1e-3]) < 0.7 * 0.5 / 25  # well under a command's, at the first speed
 
     entry.state = "inactive"
     operator.wait_for("disengaged: no position controller is active")
@@ -112,6 +114,22 @@ def test_positions_go_to_the_active_controller_in_its_order_and_at_its_rate(grap
     entry.state, count = "active", len(got)
     graph.spin(0.5)
     assert (len(got), wrong) == (count, [])
+
+
+def test_steady_commands_give_a_faster_controller_even_steps(graph):
+    robot, got = robot_named("demo"), graph.listen("/arm/commands", Float64MultiArray)
+    joint, millisecond = robot.joints[0], 10**6
+    node = AvatarNode("bridge", NoParameters, context=graph.context)  # never spun, so our stamps pace it
+    outlet = Positions(node, Plant(robot, 0.01), Route("position", "/arm/commands", (joint,), rate=250))
+    graph.wait(outlet.connected)
+    outlet.begin(0, {joint: 0.0})
+    for time in range(1, 401):
+        if time % 10 == 0:
+            outlet.send(time * millisecond, {joint: 0.5 * time / 1000})
+        if time % 4 == 0 and outlet.cycle(time * millisecond):
+            count = len(got)
+            graph.wait(lambda count=count: len(got) > count)
+    assert np.diff([message.data[0] for message in got[-40:]]) == pytest.approx([0.5 / 250] * 39, rel=0.02)
 
 
 def test_of_two_robots_of_one_make_only_the_chosen_one_moves(graph):

@@ -165,9 +165,10 @@ class RobotBridge(AvatarNode[Parameters]):
         teleop = self._teleop
         q = teleop.step(to_seconds(stamp))
         if q is None:
-            self._wiring.send(stamp, None)
+            self._wiring.send(stamp, None, teleop.start)
             return
-        self._wiring.send(stamp, dict(zip(teleop.robot.joints, q.tolist(), strict=True)) | teleop.grippers())
+        command = dict(zip(teleop.robot.joints, q.tolist(), strict=True)) | teleop.grippers()
+        self._wiring.send(stamp, command, teleop.start)
         for publisher, closed in zip(self._grippers, teleop.closed.tolist(), strict=True):
             if not math.isnan(closed):
                 publisher.publish(Float64(data=closed))

@@ -59,6 +59,7 @@ class Teleop:
         longest_step: The seconds that one `step` may move by, however late it comes.
         refusal: Set it to why the robot cannot be driven just now: it disengages, and `engage` refuses.
         closed: `(arms,)` each gripper's command, from 0 to 1, or NaN until the operator has asked for one.
+        start: `(joints,)` where the commands of the latest engagement began, in rad.
     """
 
     def __init__(
@@ -83,7 +84,7 @@ class Teleop:
         self._roles = self._controller.control.limbs["role"][: len(robot.arms)].tolist()
         self.engaged, self.reason = False, _NOT_YET
         self.refusal, self._watchdog = "", Watchdog(0.0, robot.home, leash)
-        self._grips = Grips(robot)
+        self._grips, self.start = Grips(robot), robot.home
         self.closed, self.longest_step = self._grips.closed, LONGEST_STEP
         self._measured, self._measured_at = np.full((2, len(robot.joints)), [[np.nan], [-math.inf]])
         self._oldest_state = self._now = self._tracked_at = -math.inf
@@ -239,7 +240,7 @@ class Teleop:
         self._grips.resume()
         self._operator.face_forward()
         self._stream.skip()
-        self.engaged, self._tracked_at = True, now
+        self.engaged, self._tracked_at, self.start = True, now, self._controller.command.copy()
         self._watchdog = Watchdog(now, self._measured, self._leash)
 
     def disengage(self, reason: str = _ASKED) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from avatar.core.errors import AvatarError
+from avatar.core.types import Array
 from avatar.nodes.support.controllers.outlets import OUTLETS, Joints, Outlet, Plant, Route
 from avatar.nodes.support.controllers.routing import Router
 from avatar.nodes.support.node import AvatarNode
@@ -49,14 +50,15 @@ class Wiring:
                 return f"no state for {', '.join(unknown)}, which {route.topic} must hold"
         return ""
 
-    def send(self, stamp: int, command: Mapping[str, float] | None) -> None:
-        """Pass on each period's command, or None while there is none."""
+    def send(self, stamp: int, command: Mapping[str, float] | None, start: Array) -> None:
+        """Pass on each period's command, or None while there is none. The arms engaged at `start`."""
         began, self._sending = self._sending, command is not None
         if command is None:
             return
         for outlet in self._outlets.values():
             if not began:
-                outlet.begin(stamp, {**self._plant.state, **command})
+                arms = dict(zip(self._plant.robot.joints, start.tolist(), strict=True))
+                outlet.begin(stamp, {**self._plant.state, **command, **arms})
             outlet.send(stamp, command)
         if self._copy and self._copy.connected():
             self._copy.send(stamp, command)
