@@ -125,6 +125,17 @@ def test_tracker_csv_stays_as_it_is_however_its_person_lies_or_its_trackers_sit(
         assert_same_poses(read_recording(tmp_path / "t.csv", **stated).frames[:, WORN], frames[:, WORN], 1e-6)
 
 
+def test_tracker_csv_of_someone_on_their_side_who_lifts_their_head_is_not_converted(tmp_path):
+    poses = POSES.copy()
+    poses[:, 0] = compose(poses[:, 0], (0, 0, 0, *Rotation.from_euler("x", 40, degrees=True).as_quat()))
+    lying = Rotation.from_euler("zx", (180, -90), degrees=True)
+    poses = compose((0, 0, 0.2, *lying.as_quat()), poses)
+    path = log(tmp_path, (OURS, "{}_{}", "{}_q{}"), "FLU", poses=poses)
+    with pytest.raises(FileError, match=r"whether its axes are ros .* or "):
+        read_recording(path)
+    assert_read(path, poses, axes="ros")
+
+
 def test_a_user_whose_world_is_tipped_keeps_the_axes_that_it_corrects(tmp_path):
     path = log(tmp_path, (OURS, "{}_{}", "{}_q{}"))
     user = replace(User.from_height(), world=(0, 0, 0, 0.5, -0.5, -0.5, 0.5))

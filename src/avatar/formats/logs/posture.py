@@ -130,7 +130,8 @@ def find_axes(sample: Array, promised: bool, oriented: Oriented | None = None) -
     """The axes, as letters, of frames in metres.
 
     If the file `promised` ours, its trackers may be worn at any angle and its person may be doing anything,
-    so only a person who plainly stands along another axis overrules that.
+    so only a person who plainly stands along another axis overrules that. Positions alone do not, as they are
+    the same for someone lying down: the file is refused unless the orientations agree.
     """
     ours = AXES["ros"]
     postures = _postures(sample, "", oriented)
@@ -143,11 +144,12 @@ def find_axes(sample: Array, promised: bool, oriented: Oriented | None = None) -
         _may_overrule(found, postures[ours], best) and found.score - postures[ours].score > _OVERRULE
     ):
         return ours
+    if promised and not _is_oriented(found, postures[ours]):
+        raise _in_doubt(ours, best)
     if found.upright < _HARDLY:
         raise AvatarError("no usual axes make its head upright; state `axes`")
     if scores[best] - scores[second] < _MARGIN:
-        doubt = f"{describe_axes(best)} or {describe_axes(second)}"
-        raise AvatarError(f"its motion does not show whether its axes are {doubt}; state `axes`")
+        raise _in_doubt(best, second)
     return best
 
 
@@ -194,8 +196,17 @@ def _postures(sample: Array, stated: str, oriented: Oriented | None = None) -> d
 def _may_overrule(found: Posture, plain: Posture, axes: str) -> bool:
     placed = found.below >= plain.below and found.on_floor >= plain.on_floor  # Whatever the trackers' angles.
     stands = found.below > _HARDLY or found.on_floor - plain.on_floor > _CLEARLY  # The hands may be raised.
-    built = stands and found.upright > _CLEARLY and found.sides > _HARDLY and plain.sides < _CLEARLY
-    return axes[2] != "U" and (placed or built)
+    return axes[2] != "U" and (placed or (stands and _is_oriented(found, plain)))
+
+
+def _is_oriented(found: Posture, plain: Posture) -> bool:
+    """Whether the head is upright between the hands, and is not between them in our axes."""
+    return found.upright > _CLEARLY and found.sides > _HARDLY and plain.sides < _CLEARLY
+
+
+def _in_doubt(first: str, second: str) -> AvatarError:
+    doubt = f"{describe_axes(first)} or {describe_axes(second)}"
+    return AvatarError(f"its motion does not show whether its axes are {doubt}; state `axes`")
 
 
 def _spans(sample: Array) -> Array:
